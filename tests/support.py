@@ -19,6 +19,7 @@ from sniffd.lab.scenes import Sent, radiotap_frame
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
+STORED = ROOT / "tests" / "stored"
 PUBLIC_DATA = Path(os.environ.get("PUBLIC_CAPTURES", ROOT.parent / "shared" / "data"))
 SNIFFD = [sys.executable, "-m", "sniffd"]
 START = 1_800_000_000  # a multiple of every interval used here

@@ -13,9 +13,7 @@ from sniffd.lab.site_file import check_output
 from sniffd.settings.loading import load_settings
 from tests.counted_room import COUNTS, write_capture, write_counts
 from tests.prometheus import promtool, running_prometheus
-from tests.support import ROOT, assert_refused, at_head_counts, needs, replay_ticks, sniffd
-
-STORED = ROOT / "tests" / "stored" / "calibration-v1.toml"
+from tests.support import STORED, assert_refused, at_head_counts, needs, replay_ticks, sniffd
 
 
 @pytest.fixture(scope="module")
@@ -89,18 +87,12 @@ def test_the_plot_shows_the_head_counts(room, calibrated):
 
 
 def test_a_calibration_of_another_format_is_replaced_in_place(room, calibrated):
-    (room / "again.toml").write_text(STORED.read_text().replace("format_version = 1", "format_version = 2"))
+    stored = (STORED / "calibration-v1.toml").read_text()
+    (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 2"))
     with pytest.raises(UserError, match="reads format 1; upgrade it, or calibrate again"):
         load_settings(room / "again.toml")
     run(room, "calibrate --sniffer door=room.pcap --config again.toml --output again.toml")
     assert load_settings(room / "again.toml").calibration == load_settings(room / "site.toml").calibration
-
-
-def test_a_stored_file_of_format_1_keeps_its_meaning():
-    settings = load_settings(STORED)
-    assert settings.filter.min_rssi_dbm == -65
-    assert people_with_range(settings.calibration, 16, 0, 0) == (8, 6.5, 9.5)
-    assert [people_with_range(settings.calibration, count, 0, 0)[0] for count in (10, 64)] == [4.5, 32]
 
 
 @pytest.mark.parametrize(

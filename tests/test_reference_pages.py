@@ -2,44 +2,19 @@
 
 import json
 import re
-from collections import Counter
 from dataclasses import fields
-from types import SimpleNamespace
 
 import pytest
 from prometheus_client import generate_latest
 from typer.main import get_command
 
 from sniffd.cli.app import app
-from sniffd.daemon.sharing import BurstSender
-from sniffd.export.broker import Broker
-from sniffd.export.metrics import StatusCollector
 from sniffd.export.routes import room_routes
-from sniffd.fusion.link import SnifferHealth
-from sniffd.fusion.metrics import RoomsCollector
-from sniffd.radio.health import RadioHealth
 from sniffd.settings import Settings
-from sniffd.settings.mqtt import MqttSettings
 from sniffd.snapshot import Snapshot
-from tests.boards import counting_board, snapshot
+from tests.collectors import BOARD, COLLECTORS, SAMPLES
 from tests.prometheus import promtool
 from tests.support import ROOT, needs
-
-BOARD = counting_board(snapshot(people=8))
-SNIFFER = SnifferHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0)
-COLLECTORS = [
-    StatusCollector(BOARD.status),
-    RadioHealth(1, [2412]),
-    Broker(MqttSettings(host="127.0.0.1")),  # it is never told to connect
-    BurstSender(lambda *_: True, "topic", b"secret"),
-    RoomsCollector({"lab": SimpleNamespace(status=BOARD.status, sniffers=lambda: {"door": SNIFFER})}),
-]
-SAMPLES = [
-    (metric.type, sample)
-    for collector in COLLECTORS
-    for metric in collector.collect()
-    for sample in metric.samples
-]
 
 
 def page(name):

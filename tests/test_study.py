@@ -13,7 +13,7 @@ from sniffd.lab.study.dataset import MAX_FRAMES, load_devices
 from sniffd.lab.study.experiments import scenes_of
 from sniffd.lab.study.methods import score_scene
 from sniffd.lab.synthetic import synthetic_scans
-from tests.support import BODY, START, assert_refused, pcap_bytes, probe_frame, sniffd
+from tests.support import BODY, START, STORED, assert_refused, pcap_bytes, probe_frame, sniffd
 
 
 def record(path, seed=0, seconds=400):
@@ -52,6 +52,15 @@ def test_results_hold_every_combination_once(folder, study):
         assert all(0 <= float(row[measure]) <= 100 for measure in ("accuracy", "precision", "recall"))
         if algorithm == "dbscan":
             assert float(row["accuracy"]) <= float(results[setup, "dbscan_tuned"]["accuracy"])
+
+
+def test_results_keep_the_columns_and_rows_of_format_1(folder, study):
+    stored, current = (
+        list(csv.reader(path.read_text().splitlines()))
+        for path in (STORED / "results-v1.csv", folder / "first" / "results.csv")
+    )
+    assert current[0] == stored[0]
+    assert {(*row[:3], row[-1]) for row in stored} <= {(*row[:3], row[-1]) for row in current}
 
 
 def test_the_report_has_its_tables_and_plots(folder, study):

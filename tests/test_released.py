@@ -1,0 +1,118 @@
+"""What a release offered or wrote still works. tests/stored/README.md describes the samples."""
+
+import base64
+import json
+import threading
+import tomllib
+from contextlib import ExitStack
+
+import pytest
+
+from sniffd.counting.calibration import people_with_range
+from sniffd.daemon.fused_room import FusedRoom
+from sniffd.daemon.outputs import mqtt_workers
+from sniffd.export.broker import Broker
+from sniffd.export.home_assistant import Counter
+from sniffd.export.routes import room_routes
+from sniffd.fusion.keys import RoomPseudonyms
+from sniffd.fusion.link import Moment
+from sniffd.fusion.messages import bursts_topic, open_message
+from sniffd.settings import Settings
+from sniffd.settings.loading import load_settings
+from tests.collectors import BOARD, SAMPLES
+from tests.mosquitto import Bystander, Mosquitto, needs_mosquitto
+from tests.support import STORED, eventually
+
+SETTINGS_FILE = STORED / "settings-0.1.0.toml"
+FUSION = json.loads((STORED / "fusion-v1.json").read_text())
+SECRET = FUSION["secret"].encode()
+MESSAGES = [(each["unix_time"], base64.b64decode(each["base64"])) for each in FUSION["messages"]]
+
+
+def flattened(value, path=()):
+    """Each value of a nested dictionary, by the keys that lead to it."""
+    if not isinstance(value, dict):
+        return {path: value}
+    return {at: leaf for key in value for at, leaf in flattened(value[key], (*path, key)).items()}
+
+
+def missing(stored, current):
+    """The stored values that are gone or changed. New keys are allowed."""
+    now = flattened(current)
+    return {at: value for at, value in flattened(stored).items() if at not in now or now[at] != value}
+
+
+def test_every_setting_is_read():
+    stored = tomllib.loads(SETTINGS_FILE.read_text())
+    assert missing(stored, load_settings(SETTINGS_FILE).model_dump(mode="json")) == {}
+
+
+@pytest.mark.parametrize("separator", ["_", "__"])
+def test_every_setting_is_read_from_its_variable(monkeypatch, separator):
+    stored = tomllib.loads(SETTINGS_FILE.read_text())
+    for (section, key), value in flattened(stored).items():
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        monkeypatch.setenv(f"SNIFFD_{section}{separator}{key}".upper(), text)
+    assert missing(stored, load_settings().model_dump(mode="json")) == {}
+
+
+def test_a_calibration_of_format_1_keeps_its_meaning():
+    settings = load_settings(STORED / "calibration-v1.toml")
+    assert settings.filter.min_rssi_dbm == -65
+    assert people_with_range(settings.calibration, 16, 0, 0) == (8, 6.5, 9.5)
+    assert [people_with_range(settings.calibration, count, 0, 0)[0] for count in (10, 64)] == [4.5, 32]
+
+
+def test_every_series_keeps_its_type_and_labels():
+    def spelled(label, value):
+        return f'{label}="{value}"' if label in ("reason", "fault", "remedy", "min_rssi_dbm") else label
+
+    served = {
+        f"{kind} {sample.name}{{{','.join(spelled(*label) for label in sorted(sample.labels.items()))}}}"
+        for kind, sample in SAMPLES
+    }
+    assert set((STORED / "metrics-0.1.0.txt").read_text().splitlines()) - served == set()
+
+
+def test_the_status_keeps_its_keys():
+    stored = json.loads((STORED / "status-v1.json").read_text())
+    current = json.loads(room_routes(Settings(), BOARD.status, BOARD.history)["/status.json"]().body)
+    assert current["format_version"] == stored["format_version"]
+    assert flattened(stored).keys() - flattened(current).keys() == set()
+    assert stored["health"][0].keys() <= current["health"][0].keys()
+
+
+@needs_mosquitto
+def test_every_mqtt_topic_keeps_its_payload(tmp_path):
+    stored, stop = json.loads((STORED / "mqtt-0.1.0.json").read_text()), threading.Event()
+    with Mosquitto(tmp_path) as mosquitto, Bystander(mosquitto.port) as home, ExitStack() as stack:
+        stack.callback(stop.set)
+        settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}})
+        for kind, name in (("sniffer", "door"), ("room", "lab")):
+            workers = mqtt_workers(settings, Broker(settings.mqtt), [Counter(kind, name, True, BOARD.status)])
+            for worker in workers.values():
+                threading.Thread(target=worker, args=[stop]).start()
+        eventually(lambda: all(map(home.latest, stored)))
+        texts = {topic: home.latest(topic).decode() for topic in stored}
+    current = {topic: json.loads(text) if text[0] == "{" else text for topic, text in texts.items()}
+    assert missing(stored, current) == {}
+
+
+def test_the_fuser_counts_messages_of_format_1():
+    assert bursts_topic("lab", "door") == FUSION["topic"]
+    room = FusedRoom("lab", Settings(), SECRET, lambda: True, lambda: Moment(now, now))
+    for now, message in MESSAGES:  # noqa: B007 (the room's clock reads it)
+        room.receive(FUSION["topic"], message)
+    door = room.sniffers()["door"]
+    assert (door.up, door.messages, door.dropped) == (True, len(MESSAGES), {})
+    tick = room.tick(now, round(now))()
+    assert (tick.addresses, tick.signatures, tick.frames) == (3, 3, 3 * tick.bursts)
+    assert tick.devices == pytest.approx(3, abs=0.5)
+
+
+def test_a_new_sniffer_makes_the_same_tokens_as_one_of_format_1():
+    bursts = [burst for _, each in MESSAGES for burst in open_message(each, FUSION["topic"], SECRET).bursts]
+    keys = RoomPseudonyms(SECRET, "lab", lambda: MESSAGES[0][0])
+    assert {burst.address: burst.rssi_dbm for burst in bursts} == {
+        keys.token(bytes([2, 0, 0, 0, 0, phone])): rssi for phone, rssi in ((1, -45), (2, -50), (3, -55))
+    }
