@@ -12,17 +12,17 @@ import time
 from collections import deque
 from pathlib import Path
 
-from sniffd.daemon.sharing import BurstSender
-from sniffd.export.broker import Broker
 from sniffd.frames.decode import decode
 from sniffd.fusion.keys import RoomPseudonyms
 from sniffd.fusion.messages import bursts_topic
-from sniffd.lab.simulation import steady_crowd
+from sniffd.fusion.sender import BurstSender
+from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.snapshot import Tally
-from tests.mosquitto import Mosquitto
-from tests.support import Daemon, eventually
+from sniffd.simulation.crowds import steady_crowd
+from sniffd.tick import Tally
+from tests.support.mosquitto import Mosquitto
+from tests.support.program import Daemon, eventually
 
 MEASURED_SECONDS, SCRAPE_SECONDS = 60, 15
 MQTT_HEADER_BYTES = 5

@@ -13,10 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from sniffd.lab.simulation import steady_crowd
 from sniffd.settings import Settings
-from tests.live.tap import BEACON, NAME, Tap, own_network
-from tests.support import Daemon, eventually
+from sniffd.simulation.crowds import steady_crowd
+from tests.support.program import Daemon, eventually
+from tests.support.tap import BEACON, NAME, Tap, own_network
 
 RATES = (5_000, 20_000, 30_000, 45_000, 60_000, 80_000, 100_000, 130_000, 160_000, 200_000)
 STEP_SECONDS = Settings().window.interval_seconds

@@ -11,14 +11,14 @@ from collections import deque
 from itertools import islice
 from pathlib import Path
 
-from sniffd.counting.pseudonyms import KEY_LIFETIME_SECONDS, Pseudonyms
-from sniffd.daemon.board import Board
+from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, Pseudonyms
+from sniffd.daemon.status_store import Board
 from sniffd.frames.decode import decode
-from sniffd.lab.scenes import Propagation, overhear
-from sniffd.lab.synthetic import synthetic_scans
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.snapshot import Tally
+from sniffd.simulation.propagation import Propagation, overhear
+from sniffd.simulation.synthetic_phones import synthetic_scans
+from sniffd.tick import Tally
 
 DAYS, SETTLING_DAYS = 30, 3
 START, DAY, HOUR = 1_800_000_000, KEY_LIFETIME_SECONDS, 3600

@@ -9,8 +9,8 @@ import atheris
 
 with atheris.instrument_imports(include=["sniffd.capture", "sniffd.frames"]):
     from sniffd.frames.records import Frame, Link
-    from tests.any_bytes import SAMPLE_CAPTURES, check_capture, check_frame
-    from tests.captures import HEADED_FRAMES
+    from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture, check_frame
+    from tests.support.frames import HEADED_FRAMES
 
 
 def check(content):

@@ -11,10 +11,10 @@ import atheris
 
 with atheris.instrument_imports(include=["sniffd.fusion", "sniffd.daemon"]):
     from sniffd.counting.bursts import Burst
-    from sniffd.daemon.fused_room import FusedRoom
     from sniffd.frames.records import Signature
-    from sniffd.fusion.link import Moment
     from sniffd.fusion.messages import Batch, bursts_topic, pack_batch, seal_message
+    from sniffd.fusion.room import FusedRoom
+    from sniffd.fusion.sniffer_state import Moment
     from sniffd.settings import Settings
 
 SECRET, SETTINGS, START = secrets.token_bytes(32), Settings(), 1.8e9

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from sniffd.calibration.people import people_with_range
 from sniffd.counting.bursts import Burst, BurstBuilder
-from sniffd.counting.calibration import people_with_range
 from sniffd.counting.estimator import Estimate, Estimator
-from sniffd.counting.pseudonyms import Pseudonyms
+from sniffd.counting.tokens import Pseudonyms
 from sniffd.counting.window import Window, WindowView
 from sniffd.frames.decode import decode
 from sniffd.frames.records import Frame, FrameError, Probe
 from sniffd.settings import Settings
-from sniffd.snapshot import Snapshot, Tally
+from sniffd.tick import Snapshot, Tally
 
 
 def decode_or_tally(frame: Frame, tally: Tally) -> Probe | None:

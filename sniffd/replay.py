@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from sniffd.frames.records import Frame, Probe
 from sniffd.pipeline import Pipeline, Tick, decode_or_tally
 from sniffd.settings import Settings
-from sniffd.snapshot import Snapshot, Tally
+from sniffd.tick import Snapshot, Tally
 
 log = logging.getLogger(__name__)
 

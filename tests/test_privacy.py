@@ -6,8 +6,9 @@ import pytest
 
 from sniffd.capture.files import read_capture
 from sniffd.frames.decode import decode
-from tests.leaks import leaks, telling_frames
-from tests.support import FIXTURES, eventually, pcap_bytes, sniffd
+from tests.support.frames import pcap_bytes
+from tests.support.leaks import leaks, telling_frames
+from tests.support.program import FIXTURES, eventually, sniffd
 
 FRAMES = telling_frames()
 PROBE = decode(FRAMES[0])

@@ -8,20 +8,20 @@ from contextlib import ExitStack
 
 import pytest
 
-from sniffd.counting.calibration import people_with_range
-from sniffd.daemon.fused_room import FusedRoom
+from sniffd.calibration.people import people_with_range
 from sniffd.daemon.outputs import mqtt_workers
-from sniffd.export.broker import Broker
-from sniffd.export.home_assistant import Counter
-from sniffd.export.routes import room_routes
 from sniffd.fusion.keys import RoomPseudonyms
-from sniffd.fusion.link import Moment
 from sniffd.fusion.messages import bursts_topic, open_message
+from sniffd.fusion.room import FusedRoom
+from sniffd.fusion.sniffer_state import Moment
+from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.home_assistant import Counter
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from tests.collectors import BOARD, SAMPLES
-from tests.mosquitto import Bystander, Mosquitto, needs_mosquitto
-from tests.support import STORED, eventually
+from sniffd.web.routes import room_routes
+from tests.support.collectors import BOARD, SAMPLES
+from tests.support.mosquitto import Bystander, Mosquitto, needs_mosquitto
+from tests.support.program import STORED, eventually
 
 SETTINGS_FILE = STORED / "settings-0.1.0.toml"
 FUSION = json.loads((STORED / "fusion-v1.json").read_text())

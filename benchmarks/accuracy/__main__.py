@@ -11,11 +11,11 @@ import numpy as np
 from benchmarks.accuracy.cases import Surveyed, room_cases
 from benchmarks.accuracy.crowds import ONE_MODEL, SECONDS, SETUPS, SIZES, crowd_cases
 from benchmarks.accuracy.fitting import fit_margin, fit_weights
+from sniffd.counting.ablation import Ingredients
 from sniffd.counting.estimator import margin
-from sniffd.counting.ingredients import Ingredients
-from sniffd.counting.survey import NO_SIGNAL_LIMIT_DBM
-from sniffd.lab.mixed import load_phones
+from sniffd.counting.window_count import NO_SIGNAL_LIMIT_DBM
 from sniffd.settings.loading import load_settings
+from sniffd.simulation.recorded_phones import load_phones
 
 USUAL_SETUP, USUAL_SECONDS = "one channel", 300
 CROWD_SIZES = [size for size in SIZES if size >= 5]

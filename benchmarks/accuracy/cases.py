@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sniffd.calibration.device_counts import tick_of
+from sniffd.calibration.head_counts import read_head_counts
 from sniffd.capture.files import read_capture
+from sniffd.counting.ablation import ALL_INGREDIENTS
 from sniffd.counting.alignment import align
-from sniffd.counting.ingredients import ALL_INGREDIENTS
 from sniffd.counting.multiplicity import Multiplicity
-from sniffd.counting.survey import survey
 from sniffd.counting.window import WindowView
-from sniffd.lab.head_counts import read_head_counts
-from sniffd.lab.history import tick_of
+from sniffd.counting.window_count import survey
 from sniffd.replay import replay_ticks
-from sniffd.snapshot import Tally
+from sniffd.tick import Tally
 
 
 class Case(NamedTuple):

@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.accuracy.cases import Case
 from sniffd.counting.bursts import BurstBuilder
-from sniffd.counting.pseudonyms import Pseudonyms
+from sniffd.counting.tokens import Pseudonyms
 from sniffd.counting.window import WindowView, tabulate
-from sniffd.lab.mixed import recorded_scans
-from sniffd.lab.scenes import Propagation, overhear, sniffer_places
 from sniffd.pipeline import decode_or_tally
-from sniffd.snapshot import Tally
+from sniffd.simulation.propagation import Propagation, overhear, sniffer_places
+from sniffd.simulation.recorded_phones import recorded_scans
+from sniffd.tick import Tally
 
 CHANNELS_MHZ = (2412, 2437, 2462)
 # name: (propagation, sniffers)

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.accuracy.crowds import ONE_MODEL
+from sniffd.calibration.fit import COVERAGE
 from sniffd.counting.estimator import MARGIN, margin
 from sniffd.counting.multiplicity import WEIGHTS
-from sniffd.lab.site_fit import COVERAGE
 
 _ROOM_WEIGHT = 2.0  # against the crowds: only the room has real signal, and all the models that people carry
 _ONE_MODEL_WEIGHT = 0.3

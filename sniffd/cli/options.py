@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from sniffd.export.plots import check_plot_path
-from sniffd.paths import expand_home
 from sniffd.settings.loading import CONFIG_VARIABLE
+from sniffd.user_files import expand_home
 
 
 def _checked_plot(path: Path | None) -> Path | None:

@@ -13,7 +13,7 @@ from rich.progress import Progress
 from sniffd.capture.files import STANDARD_INPUT, Opener, is_pipe, open_plainly, read_capture
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
-from sniffd.paths import expand_home
+from sniffd.user_files import expand_home
 
 MAX_SNIFFERS = 16
 _SPARE_DESCRIPTORS = 64

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sniffd.counting.pseudonyms import Pseudonyms
+from sniffd.counting.tokens import Pseudonyms
 from sniffd.frames.records import Probe, Signature
 
 BURST_GAP_SECONDS = 1.0

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import DBSCAN
 
+from sniffd.counting.ablation import Ingredients
 from sniffd.counting.groups import Groups, Rows, Values
-from sniffd.counting.ingredients import Ingredients
-from sniffd.counting.sightings import Sightings
+from sniffd.counting.observations import Sightings
 
 _RADIUS = 8  # features are whole steps, so that like points are equal and can be merged
 _TRAIT_STEPS = 2 * _RADIUS  # one differing trait is another model

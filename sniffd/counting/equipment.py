@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from sniffd.counting.alignment import current_tokens
 from sniffd.counting.groups import Flags, Groups
-from sniffd.counting.pseudonyms import KEY_OVERLAP_SECONDS
+from sniffd.counting.tokens import KEY_OVERLAP_SECONDS
 from sniffd.counting.window import BurstTable
 
 FIXED_AFTER_SECONDS = 18 * 3600  # longer than anyone's working day

@@ -7,10 +7,10 @@ import numpy as np
 from sniffd.counting.alignment import align
 from sniffd.counting.equipment import Equipment
 from sniffd.counting.groups import Groups, Values
-from sniffd.counting.steadying import Steadier
-from sniffd.counting.survey import survey
+from sniffd.counting.smoothing import Steadier
 from sniffd.counting.window import WindowView
-from sniffd.snapshot import SIGNAL_LIMITS_DBM
+from sniffd.counting.window_count import survey
+from sniffd.tick import SIGNAL_LIMITS_DBM
 
 # Fitted, so that the range covers the truth 80% of the time: docs/method.md has the command.
 MARGIN = {"per_root_device": 0.22, "per_device": 0.2}

@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist
 
 from sniffd.counting.alignment import align
 from sniffd.counting.groups import Groups, Rows, Values
-from sniffd.counting.survey import survey
 from sniffd.counting.window import WindowView
+from sniffd.counting.window_count import survey
 
 _DISTINCT_PLACES_DB = 5.0
 _LEAST_SHARE_OF_A_DEVICE = 0.25

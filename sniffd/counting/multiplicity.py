@@ -15,10 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from sniffd.counting.ablation import Ingredients
+from sniffd.counting.features import families
 from sniffd.counting.groups import Groups, Values
-from sniffd.counting.ingredients import Ingredients
-from sniffd.counting.models import families
-from sniffd.counting.sightings import Sightings
+from sniffd.counting.observations import Sightings
 
 # Fitted: docs/method.md has the command.
 WEIGHTS = {

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from prometheus_client.registry import Collector
 
 from sniffd.counting.bursts import Burst
-from sniffd.counting.pseudonyms import Pseudonyms
-from sniffd.daemon.board import Board
-from sniffd.daemon.listener import Listener
+from sniffd.counting.tokens import Pseudonyms
+from sniffd.daemon.capture_loop import Listener
+from sniffd.daemon.live_pipeline import Sensor, tick_labels
 from sniffd.daemon.outputs import output_workers
-from sniffd.daemon.sensor import Sensor, tick_labels
+from sniffd.daemon.status_store import Board
 from sniffd.daemon.supervisor import Worker, supervise
 from sniffd.daemon.systemd import Pulse, status_line, systemd_workers
-from sniffd.export.broker import Broker
+from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
+from sniffd.radio.channel_allocation import Shares
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.privileges import require_privileges
 from sniffd.radio.protocol import Radio
-from sniffd.radio.shares import Shares
 from sniffd.radio.unmanaged import UnmanagedRadio
 from sniffd.settings import Settings
 from sniffd.settings.capture import CaptureSettings

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from prometheus_client.registry import Collector
 
-from sniffd.daemon.board import Board
+from sniffd.daemon.status_store import Board
 from sniffd.daemon.supervisor import Worker
-from sniffd.export.broker import Broker
-from sniffd.export.home_assistant import Counter, HomeAssistant
-from sniffd.export.http import HttpServer
 from sniffd.export.metrics import StatusCollector
-from sniffd.export.routes import Route, metrics_route, room_routes
+from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.home_assistant import Counter, HomeAssistant
 from sniffd.settings import Settings
+from sniffd.web.routes import Route, metrics_route, room_routes
+from sniffd.web.server import HttpServer
 
 log = logging.getLogger(__name__)
 

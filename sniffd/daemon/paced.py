@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from sniffd.daemon.board import Board
 from sniffd.daemon.outputs import output_workers
+from sniffd.daemon.status_store import Board
 from sniffd.daemon.supervisor import supervise
 from sniffd.replay import Recordings, replay_ticks
 from sniffd.settings import Settings

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from sniffd.daemon.supervisor import Worker
-from sniffd.snapshot import Status
+from sniffd.tick import Status
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from sniffd.doctor.findings import Finding, problem
 from sniffd.doctor.listening import listen_briefly
 from sniffd.radio.adapters import MONITOR, Adapter, choose_adapter, rfkill_fault, scanner_fault
-from sniffd.radio.claims import is_claimed
+from sniffd.radio.channel_allocation import Shares
 from sniffd.radio.faults import RadioError
 from sniffd.radio.health import RadioHealth
+from sniffd.radio.lock import is_claimed
 from sniffd.radio.managed import ManagedRadio
 from sniffd.radio.netlink import Netlink
-from sniffd.radio.shares import Shares
 from sniffd.radio.unmanaged import UnmanagedRadio
 from sniffd.settings.capture import CaptureSettings, channel_name
 

@@ -8,8 +8,8 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 from sniffd.doctor.findings import Finding, problem
 from sniffd.errors import UserError
-from sniffd.export.http import SERVER_NAME, HttpServer, PortInUseError
 from sniffd.settings.http import HttpSettings
+from sniffd.web.server import SERVER_NAME, HttpServer, PortInUseError
 
 _ANSWER_SECONDS = 5
 

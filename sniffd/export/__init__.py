@@ -1,1 +1,1 @@
-"""The outputs. They read snapshots, and nothing else."""
+"""Ticks as Prometheus metrics, tables and plots."""

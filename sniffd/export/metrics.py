@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd import __version__
-from sniffd.snapshot import Snapshot, Status
+from sniffd.tick import Snapshot, Status
 
 # metric: (field of Snapshot, help)
 _SNAPSHOT_GAUGES = {

@@ -10,7 +10,7 @@ from prometheus_client import Metric
 
 from sniffd.errors import UserError
 from sniffd.export.metrics import capture_up_metric, probes_metric, snapshot_metrics
-from sniffd.snapshot import Snapshot
+from sniffd.tick import Snapshot
 
 # A scrape would add these, and the dashboard finds its sensors by them.
 _TARGET_LABELS = {"job": "sniffd", "instance": "replay"}

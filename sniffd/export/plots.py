@@ -13,7 +13,7 @@ from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
 from sniffd.errors import UserError
-from sniffd.snapshot import Snapshot
+from sniffd.tick import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

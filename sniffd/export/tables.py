@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TextIO
 
-from sniffd.snapshot import Snapshot
+from sniffd.tick import Snapshot
 
 
 def write_table(snapshots: Iterable[Snapshot], out: TextIO) -> None:

@@ -1,1 +1,1 @@
-"""What the sniffers of a room tell the fuser, and how far it can be trusted. No threads, no sockets."""
+"""One count for a room with several sniffers: their messages, their sender, and the fuser."""

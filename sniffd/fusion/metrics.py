@@ -8,10 +8,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd.export.metrics import build_info, health_metrics, snapshot_metrics
-from sniffd.fusion.link import PROBLEMS, SnifferHealth
 from sniffd.fusion.messages import Refusal
-from sniffd.fusion.roster import OTHERS
-from sniffd.snapshot import Status
+from sniffd.fusion.registry import OTHERS
+from sniffd.fusion.sniffer_state import PROBLEMS, SnifferHealth
+from sniffd.tick import Status
 
 # metric: (field of SnifferHealth, help)
 _SNIFFER_METRICS = {

@@ -10,14 +10,14 @@ from functools import partial
 
 from sniffd.frames.records import Frame
 from sniffd.radio.adapters import Adapter, Interface, choose_adapter, rfkill_fault, scanner_fault
-from sniffd.radio.claims import claim
+from sniffd.radio.channel_allocation import Shares
 from sniffd.radio.faults import Fault, RadioError, explain
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.hopper import Hopper
+from sniffd.radio.lock import claim
 from sniffd.radio.monitor_mode import Route, enter_monitor_mode, restore, rivals
 from sniffd.radio.netlink import Netlink
 from sniffd.radio.remedies import Remedies, Remedy
-from sniffd.radio.shares import Shares
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sniffd.errors import UserError
-from sniffd.paths import expand_home
 from sniffd.settings import Settings
 from sniffd.settings.example import sections
+from sniffd.user_files import expand_home
 
 log = logging.getLogger(__name__)
 

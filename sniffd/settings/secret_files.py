@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 
 from sniffd.errors import UserError
-from sniffd.paths import expand_home
+from sniffd.user_files import expand_home
 
 MAX_SECRET_BYTES = 4096
 

@@ -13,8 +13,8 @@ from sniffd.settings.counting import CALIBRATION_FORMAT
 from sniffd.settings.loading import load_settings
 
 if TYPE_CHECKING:
-    from sniffd.lab.history import History
-    from sniffd.lab.site_fit import Observations, SiteFit
+    from sniffd.calibration.device_counts import History
+    from sniffd.calibration.fit import Observations, SiteFit
 
 log = logging.getLogger(__name__)
 
@@ -56,11 +56,12 @@ def calibrate(
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION)
 
-    from sniffd.lab.head_counts import read_head_counts
-    from sniffd.lab.history import replayed_history
-    from sniffd.lab.prometheus_history import prometheus_history
-    from sniffd.lab.site_file import check_output, write_calibrated
-    from sniffd.lab.site_fit import Observations, check_enough, fit_site
+    from sniffd.calibration.device_counts import History
+    from sniffd.calibration.fit import Observations, check_enough, fit_site
+    from sniffd.calibration.head_counts import read_head_counts
+    from sniffd.calibration.prometheus import prometheus_history
+    from sniffd.calibration.settings_file import check_output, write_calibrated
+    from sniffd.replay import replay
 
     check_output(output, config)
     head_counts = read_head_counts(counts, timezone)
@@ -68,7 +69,8 @@ def calibrate(
         history = prometheus_history(prometheus, labels or (), head_counts)
     else:
         with recordings_with_progress(capture_paths(files, sniffers)) as recordings:
-            history = replayed_history(recordings, settings)
+            devices_above = {tick.time: tick.devices_above for tick in replay(recordings, settings)}
+        history = History(devices_above, settings.window.interval_seconds)
     observed = Observations.of(head_counts, history)
     check_enough(observed)
     fit = fit_site(observed, settings.filter.min_rssi_dbm)
@@ -82,8 +84,8 @@ def calibrate(
 
 
 def _print_report(fit: "SiteFit", observed: "Observations", usual_limit_dbm: int) -> None:
-    from sniffd.lab.head_counts import describe_counts
-    from sniffd.lab.site_fit import COVERAGE, FOLDS
+    from sniffd.calibration.fit import COVERAGE, FOLDS
+    from sniffd.calibration.head_counts import describe_counts
 
     known = fit.calibration
     shown = slice(None, None, 1 + len(known.devices) // _MAX_POINTS_SHOWN)
@@ -101,7 +103,7 @@ def _print_report(fit: "SiteFit", observed: "Observations", usual_limit_dbm: int
 
 
 def _series(fit: "SiteFit", history: "History") -> list[Series]:
-    from sniffd.counting.calibration import people_with_range
+    from sniffd.calibration.people import people_with_range
 
     limit = fit.min_rssi_dbm
     devices = {time: above[limit] for time, above in history.devices_above.items() if limit in above}

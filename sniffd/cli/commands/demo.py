@@ -16,7 +16,7 @@ def demo(config: Config = None, listen: Listen = None) -> None:
     settings = load_settings(config, {"http.listen": listen})
 
     from sniffd.daemon.paced import serve_paced
-    from sniffd.lab.synthetic import filling_room
+    from sniffd.simulation.demo_room import filling_room
 
     log.info("This room is simulated. It fills and empties at %d times real time; Ctrl-C stops.", _SPEED)
     serve_paced(lambda: [[filling_room(time.time())]], settings, _SPEED, simulated=True)

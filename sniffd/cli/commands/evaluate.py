@@ -20,8 +20,8 @@ def evaluate(
     """
     paths, settings = capture_paths(files, sniffers), load_settings(config)
 
-    from sniffd.lab.evaluation import evaluate_recordings
-    from sniffd.lab.head_counts import describe_counts, read_head_counts
+    from sniffd.calibration.head_counts import describe_counts, read_head_counts
+    from sniffd.evaluation.scores import evaluate_recordings
 
     head_counts = read_head_counts(counts, timezone)
     with recordings_with_progress(paths) as recordings:

@@ -19,6 +19,6 @@ def fuse(
     exit_quietly_on_signals()
     settings = load_settings(config, {"fusion.rooms": rooms or None, "http.listen": listen})
 
-    from sniffd.daemon.fuser import serve_fused
+    from sniffd.fusion.fuser import serve_fused
 
     serve_fused(settings)

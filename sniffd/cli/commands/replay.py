@@ -24,7 +24,7 @@ from sniffd.export.plots import estimate_series, plot_over_time
 from sniffd.export.tables import write_csv, write_json_lines, write_table
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from sniffd.snapshot import Snapshot
+from sniffd.tick import Snapshot
 
 
 class Format(StrEnum):
@@ -83,7 +83,7 @@ def replay(
     elif speed is not None or loop:
         raise UserError("--speed and --loop pace a served replay; add --listen 127.0.0.1:9802")
     elif plot:
-        from sniffd.lab.head_counts import read_head_counts
+        from sniffd.calibration.head_counts import read_head_counts
 
         head_counts = read_head_counts(counts, timezone) if counts else []
         ticks = _print(paths, settings, _writer(format, labels), keep=True)

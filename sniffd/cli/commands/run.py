@@ -17,7 +17,7 @@ def run(
     settings = load_settings(config, {"capture.interface": interface, "http.listen": listen})
 
     from sniffd.daemon.live import Sharing, serve_live
-    from sniffd.daemon.sharing import serve_shared
+    from sniffd.fusion.sender import serve_shared
 
     if settings.fusion.room:
         serve_shared(settings, settings.fusion.room)

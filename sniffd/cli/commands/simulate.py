@@ -7,7 +7,7 @@ import typer
 
 from sniffd.cli.recordings import MAX_SNIFFERS
 from sniffd.errors import UserError
-from sniffd.paths import expand_home
+from sniffd.user_files import expand_home
 
 MAX_DEVICE_MINUTES = 50_000  # all frames are held in memory
 
@@ -41,23 +41,21 @@ def simulate(
     _check_sizes(devices, minutes, sniffers, channels or [])
     captures, truth = _paths(expand_home(output), sniffers, force)
 
-    from sniffd.lab import simulation
-    from sniffd.lab.mixed import load_phones, recorded_scans
-    from sniffd.lab.scenes import Propagation
-    from sniffd.lab.synthetic import synthetic_scans
+    from sniffd.simulation import crowds
+    from sniffd.simulation.propagation import Propagation
+    from sniffd.simulation.recorded_phones import load_phones, recorded_scans
+    from sniffd.simulation.synthetic_phones import synthetic_scans
 
     stay = partial(recorded_scans, load_phones([*map(expand_home, phones)])) if phones else synthetic_scans
     propagation = Propagation(channels_mhz=tuple(2407 + 5 * channel for channel in channels or []))
-    crowd = simulation.simulate_crowd(
-        stay, devices, simulation.START, 60 * minutes, sniffers, propagation, seed
-    )
-    heard = simulation.by_sniffer(crowd)
+    crowd = crowds.simulate_crowd(stay, devices, crowds.START, 60 * minutes, sniffers, propagation, seed)
+    heard = crowds.by_sniffer(crowd)
     if channels and not any(heard):
         raise UserError("no phone sent on that --channel; made-up phones use 6, and recorded ones their own")
     for path, frames in zip(captures, heard, strict=True):
-        simulation.write_capture(path, frames)
+        crowds.write_capture(path, frames)
         print(f"Wrote {path}: {len(frames)} simulated probe requests")
-    simulation.write_truth(truth, crowd, 60 * minutes)
+    crowds.write_truth(truth, crowd, 60 * minutes)
     print(f"Wrote {truth}: the truth, for sniffd evaluate --counts")
 
 

@@ -1,0 +1,129 @@
+"""Reads the daemon's own past counts from Prometheus, so that a site need not record frames."""
+
+import base64
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from http.client import HTTPException
+from itertools import groupby
+from typing import NamedTuple
+from urllib.error import HTTPError
+from urllib.parse import unquote, urlencode, urlsplit
+from urllib.request import Request, urlopen
+
+from sniffd.calibration.device_counts import History, tick_of, time_span
+from sniffd.calibration.head_counts import HeadCount
+from sniffd.errors import UserError
+
+_METRIC, _LIMIT_LABEL = "sniffd_devices_above", "min_rssi_dbm"
+_STEP_SECONDS = 30
+_QUERY_SECONDS = 86_400  # Prometheus refuses more than 11,000 steps in one query
+_TIMEOUT_SECONDS = 60
+_MAX_ANSWER_BYTES = 64 << 20
+_MAX_CHOICES_SHOWN = 5
+
+
+class _Series(NamedTuple):
+    sensor: frozenset[tuple[str, str]]  # its labels, less the limit
+    limit_dbm: int
+    samples: list[tuple[int, float]]
+
+
+def prometheus_history(url: str, labels: Sequence[str], counts: Sequence[HeadCount]) -> History:
+    """`labels` are NAME=VALUE, and must leave the series of one sensor."""
+    server, selector = _Server(url), _selector(labels)
+    found = [series for start, end in _spans(counts) for series in server.query_range(selector, start, end)]
+    if not found:
+        raise UserError(
+            f"{server.url} holds no {selector} {time_span([count.time for count in counts])};\n"
+            "check --label and --timezone, and that Prometheus scrapes sniffd and keeps data for that long"
+        )
+    if len(sensors := {series.sensor for series in found}) > 1:
+        choices = _choices([dict(sensor) for sensor in sensors])
+        raise UserError(f"{server.url} holds {len(sensors)} sensors; choose one with --label:\n{choices}")
+    devices_above: dict[int, dict[int, float]] = defaultdict(dict)
+    for series in found:
+        for time, devices in series.samples:
+            if 0 <= devices < math.inf:
+                devices_above[time][series.limit_dbm] = devices
+    return History(dict(sorted(devices_above.items())), _STEP_SECONDS)
+
+
+def _selector(labels: Sequence[str]) -> str:
+    matchers = []
+    for label in labels:
+        name, equals, value = label.partition("=")
+        if not (equals and re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", name)):
+            raise UserError(f"--label {label}: write it as NAME=VALUE, for example instance=pi:9802")
+        # PromQL reads every escape that JSON writes here.
+        matchers.append(f"{name}={json.dumps(value, ensure_ascii=False)}")
+    return f"{_METRIC}{{{','.join(matchers)}}}" if matchers else _METRIC
+
+
+def _spans(counts: Sequence[HeadCount]) -> Iterator[tuple[int, int]]:
+    """From the first to the last head count of each day."""
+    ticks = (tick_of(count, _STEP_SECONDS) for count in counts)
+    for _, group in groupby(ticks, lambda tick: tick // _QUERY_SECONDS):
+        day = list(group)
+        yield day[0], day[-1]
+
+
+def _choices(sensors: Sequence[Mapping[str, str]]) -> str:
+    """The labels that tell the sensors apart."""
+    names = sorted({name for sensor in sensors for name in sensor})
+    telling = [name for name in names if len({sensor.get(name) for sensor in sensors}) > 1]
+    choices = sorted(" ".join(repr(f"{name}={one.get(name, '')}") for name in telling) for one in sensors)
+    return ", or ".join(choices[:_MAX_CHOICES_SHOWN]) + (", ..." if choices[_MAX_CHOICES_SHOWN:] else "")
+
+
+class _Server:
+    def __init__(self, url: str) -> None:
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise UserError("--prometheus: write the server's address like http://localhost:9090")
+        # The password stays out of `url`, which messages show.
+        self._login, _, host = parts.netloc.rpartition("@")
+        self.url = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+    def query_range(self, selector: str, start: int, end: int) -> list[_Series]:
+        query = urlencode({"query": selector, "start": start, "end": end, "step": _STEP_SECONDS})
+        answer = self._get(f"/api/v1/query_range?{query}")
+        try:
+            return [
+                _Series(
+                    frozenset(label for label in series["metric"].items() if label[0] != _LIMIT_LABEL),
+                    int(series["metric"][_LIMIT_LABEL]),
+                    [(round(time), float(value)) for time, value in series["values"]],
+                )
+                for series in json.loads(answer)["data"]["result"]
+            ]
+        except (ValueError, LookupError, TypeError):
+            raise UserError(f"{self.url} does not answer as Prometheus does; check its address") from None
+
+    def _get(self, path: str) -> bytes:
+        request = Request(self.url + path)
+        if self._login:
+            login = base64.b64encode(unquote(self._login).encode()).decode()
+            request.add_unredirected_header("Authorization", f"Basic {login}")
+        try:
+            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+                answer: bytes = response.read(_MAX_ANSWER_BYTES + 1)
+        except HTTPError as error:
+            fix = (
+                "give a login, as in https://USER:PASSWORD@HOST"
+                if error.code in (401, 403)
+                else "check that it is the address of Prometheus, not of sniffd or Grafana"
+            )
+            raise UserError(f"{self.url} answers {error.code} {error.reason}; {fix}") from None
+        except (OSError, HTTPException, ValueError) as error:
+            cause = str(getattr(error, "reason", error)).strip()
+            raise UserError(f"cannot reach {self.url}: {cause}; check that Prometheus runs there") from None
+        if len(answer) > _MAX_ANSWER_BYTES:
+            raise UserError(f"{self.url} answers with more than 64 MiB; choose one sensor with --label")
+        return answer

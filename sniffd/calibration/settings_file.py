@@ -1,0 +1,78 @@
+"""Writes a calibration into a copy of the site's settings."""
+
+import os
+import shutil
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from sniffd.calibration.fit import SiteFit
+from sniffd.errors import UserError
+from sniffd.settings.loading import read_settings_text
+
+
+def check_output(output: Path, config: Path | None) -> None:
+    """Refuses, before the long work, a place that cannot be written or where something would be lost."""
+    folder = output.resolve().parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UserError(f"--output {output}: cannot write in {folder}; check the folder and its permissions")
+    if not output.exists():
+        return
+    held = _setting_names(output)
+    if held is None:
+        raise UserError(f"--output {output} exists and is no settings file; choose another name")
+    if lost := held - ((config and _setting_names(config)) or set()):
+        raise UserError(
+            f"--output {output} has settings that would be lost, such as {min(lost)}; "
+            f"keep them with --config {output}, or choose another name"
+        )
+
+
+def write_calibrated(output: Path, config: Path | None, fit: SiteFit) -> None:
+    """The settings and comments of `config`, with the fit. `output` may be `config` itself."""
+    document = tomlkit.parse(read_settings_text(config) if config else "")
+    document.setdefault("filter", {})["min_rssi_dbm"] = fit.min_rssi_dbm
+    document.setdefault("calibration", {}).update(fit.calibration.model_dump(mode="json"))
+    try:
+        _replace(output.resolve(), document.as_string(), like=output if output.exists() else config)
+    except OSError as error:
+        raise UserError(f"cannot write {output}: {error.strerror}; nothing was changed") from None
+
+
+def _setting_names(path: Path) -> set[str] | None:
+    """Of the settings that calibrating does not replace. None if the file holds no settings."""
+    try:
+        values = tomllib.loads(read_settings_text(path)) if path.is_file() else None
+    except (UserError, tomllib.TOMLDecodeError):
+        return None
+    return None if values is None else _names(values) - {"filter.min_rssi_dbm"}
+
+
+def _names(values: Mapping[str, Any]) -> set[str]:
+    return {
+        name
+        for section, keys in values.items()
+        if section != "calibration"
+        for name in ([f"{section}.{key}" for key in keys] if isinstance(keys, dict) else [section])
+    }
+
+
+def _replace(path: Path, text: str, like: Path | None) -> None:
+    """All or nothing. Settings may hold a password, so they keep the permissions and the owner of `like`."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            if like:
+                shutil.copymode(like, draft)
+                with suppress(PermissionError):
+                    shutil.chown(draft, like.stat().st_uid, like.stat().st_gid)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

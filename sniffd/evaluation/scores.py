@@ -1,0 +1,74 @@
+"""Scores sniffd, and simpler rules, against head counts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from sniffd.calibration.device_counts import covered_counts, tick_of
+from sniffd.calibration.head_counts import HeadCount
+from sniffd.evaluation.baselines import baseline_counts
+from sniffd.replay import Recordings, replay_ticks
+from sniffd.settings import Settings
+from sniffd.tick import Snapshot, Tally
+
+
+class MethodScore(NamedTuple):
+    mean_error: float  # absolute, in people
+    relative_error: float | None  # as a share of the mean head count; None for an empty room
+    bias: float  # above 0 where the method counts too many
+    coverage: float | None  # the share of the head counts within its range; None without one
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    counts: Sequence[HeadCount]  # those that were scored
+    scores: Mapping[str, MethodScore]
+    snapshots: Sequence[Snapshot]
+
+
+def evaluate_recordings(
+    recordings: Recordings, settings: Settings, counts: Sequence[HeadCount]
+) -> Evaluation:
+    interval = settings.window.interval_seconds
+    wanted = {tick_of(count, interval) for count in counts}
+    snapshots: dict[int, Snapshot] = {}
+    baselines: dict[int, dict[str, int]] = {}
+    for pipeline, tick in replay_ticks(recordings, settings, Tally()):
+        snapshots[tick.label] = pipeline.count(tick)
+        if tick.label in wanted:
+            baselines[tick.label] = baseline_counts(tick.window.bursts, settings.filter.min_rssi_dbm)
+
+    covered = covered_counts(counts, snapshots, interval)
+    times, truth = [tick_of(count, interval) for count in covered], [count.people for count in covered]
+
+    def column(field: str) -> list[float]:
+        return [getattr(snapshots[time], field) for time in times]
+
+    kinds = ("people", "devices") if settings.calibration else ("devices",)
+    scores = {
+        f"sniffd {kind}": score_counts(column(kind), truth, (column(f"{kind}_low"), column(f"{kind}_high")))
+        for kind in kinds
+    }
+    for name in baselines[times[0]]:
+        scores[name] = score_counts([baselines[time][name] for time in times], truth)
+    scores["addresses, no signal limit"] = score_counts(column("addresses"), truth)
+    return Evaluation(covered, scores, list(snapshots.values()))
+
+
+def score_counts(
+    estimates: Sequence[float],
+    truth: Sequence[float],
+    bounds: tuple[Sequence[float], Sequence[float]] | None = None,
+) -> MethodScore:
+    errors = [estimate - people for estimate, people in zip(estimates, truth, strict=True)]
+    mean_error = fmean(map(abs, errors))
+    within = (
+        [low <= people <= high for low, high, people in zip(*bounds, truth, strict=True)] if bounds else []
+    )
+    return MethodScore(
+        mean_error,
+        mean_error / fmean(truth) if any(truth) else None,
+        fmean(errors),
+        fmean(within) if within else None,
+    )

@@ -1,0 +1,111 @@
+"""K-Means, DBSCAN and OPTICS with the settings of the paper's Table IV. Noise gets the label -1."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from sklearn.cluster import DBSCAN, KMeans, cluster_optics_dbscan, cluster_optics_xi
+from sklearn.metrics import silhouette_samples
+
+from sniffd.counting.groups import Values
+from sniffd.evaluation.study.scenes import Labels
+
+NOISE = -1
+MIN_SAMPLES, STEEPNESS = 5, 0.2
+
+_KMEANS_STARTS = 10
+_SILHOUETTE_ROWS = 600
+_RADII = np.geomspace(0.01, 10, 61)  # in standard deviations; the least stands for "equal"
+
+
+class _Walk(NamedTuple):
+    ordering: Labels
+    reachability: Values
+    predecessor: Labels
+
+
+class Points:
+    """Standardised frames. Equal rows become one row with a weight, where the algorithm takes weights."""
+
+    def __init__(self, rows: Values) -> None:
+        self._rows = rows
+        self._distinct, self._kind, self._weights = np.unique(
+            rows, axis=0, return_inverse=True, return_counts=True
+        )
+
+    def kmeans(self, clusters: int) -> Labels:
+        model = KMeans(min(clusters, len(self._distinct)), n_init=_KMEANS_STARTS, random_state=0)
+        return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._kind])
+
+    def dbscan(self, radius: float) -> Labels:
+        model = DBSCAN(eps=radius, min_samples=MIN_SAMPLES)
+        return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._kind])
+
+    def knee_radius(self) -> float:
+        """A quicker rule: where the sorted k-distances of Ester et al. lie furthest below their chord."""
+        distances = np.sort(self._core_distances[np.isfinite(self._core_distances)])
+        if not len(distances):
+            return float(_RADII[0])
+        chord = np.linspace(distances[0], distances[-1], len(distances))
+        return float(max(distances[np.argmax(chord - distances)], _RADII[0]))
+
+    def silhouette_radius(self) -> float:
+        """ε without labels: the one whose clusters have the best mean silhouette, with 0 for noise."""
+        sample = slice(None, None, 1 + len(self._rows) // _SILHOUETTE_ROWS)
+        distances = cdist(self._rows[sample], self._rows[sample])
+
+        def silhouette(radius: float) -> float:
+            labels = self.dbscan_sweep[radius][sample]
+            kept = labels != NOISE
+            if not 1 < len(np.unique(labels[kept])) < kept.sum():
+                return 0
+            widths = silhouette_samples(distances[np.ix_(kept, kept)], labels[kept], metric="precomputed")
+            return float(widths.sum() / len(labels))
+
+        return max(self.dbscan_sweep, key=silhouette)
+
+    @cached_property
+    def dbscan_sweep(self) -> dict[float, Labels]:
+        """DBSCAN at many radii for the price of one. Only border points may differ from `dbscan`."""
+        ordering, reachability, _ = self._walk
+        return {
+            radius: cluster_optics_dbscan(
+                reachability=reachability, core_distances=self._core_distances, ordering=ordering, eps=radius
+            )
+            for radius in _RADII.tolist()
+        }
+
+    def optics(self, least_share: float | None = None) -> Labels:
+        """`least_share` of the frames make a cluster; without it, `MIN_SAMPLES` frames do."""
+        if len(self._rows) < MIN_SAMPLES:
+            return np.full(len(self._rows), NOISE)
+        with np.errstate(divide="ignore"):  # equal rows are reached at distance 0
+            labels, _ = cluster_optics_xi(
+                **self._walk._asdict(), min_samples=MIN_SAMPLES, xi=STEEPNESS, min_cluster_size=least_share
+            )
+        return np.asarray(labels)
+
+    @cached_property
+    def _core_distances(self) -> Values:
+        return np.asarray(KDTree(self._rows).query(self._distinct, k=MIN_SAMPLES)[0][self._kind, -1])
+
+    @cached_property
+    def _walk(self) -> _Walk:
+        """The order of scikit-learn's OPTICS, whose checks at every step would take most of a study."""
+        count = len(self._rows)
+        walk = _Walk(np.empty(count, np.intp), np.full(count, np.inf), np.full(count, -1))
+        waiting, expanded = np.arange(count), set()
+        for step in range(count):
+            nearest = walk.reachability[waiting].argmin()
+            point = walk.ordering[step] = waiting[nearest]
+            waiting = np.delete(waiting, nearest)
+            if self._kind[point] in expanded:  # an equal row brings nothing closer
+                continue
+            expanded.add(self._kind[point])
+            distances = cdist(self._rows[point, None], self._distinct)[0, self._kind[waiting]]
+            reach = np.maximum(distances, self._core_distances[point]).round(12)
+            closer = reach < walk.reachability[waiting]
+            walk.reachability[waiting[closer]], walk.predecessor[waiting[closer]] = reach[closer], point
+        return walk

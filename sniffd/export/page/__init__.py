@@ -1,1 +1,0 @@
-"""The status page: one self-contained document, which asks for `status.json` beside it."""

@@ -1,0 +1,91 @@
+"""A sniffer's part in fusion: sends its bursts to the broker, sealed, once a second."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
+
+from sniffd.counting.bursts import Burst
+from sniffd.daemon.live import Sharing, serve_live
+from sniffd.daemon.status_store import Board
+from sniffd.fusion.keys import RoomPseudonyms, read_site_secret
+from sniffd.fusion.messages import (
+    BATCH_SECONDS,
+    MAX_BATCH_BURSTS,
+    Batch,
+    bursts_topic,
+    can_send,
+    pack_batch,
+    seal_message,
+)
+from sniffd.mqtt.broker import Broker
+from sniffd.settings import Settings
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING_BURSTS = 20_000
+
+
+class BurstSender(Collector):
+    def __init__(self, publish: Callable[[str, bytes], bool], topic: str, secret: bytes) -> None:
+        self._publish, self._topic, self._secret = publish, topic, secret
+        self._session = secrets.randbits(64)
+        self._sequence = 0
+        self._lock = threading.Lock()
+        self._waiting: list[Burst] = []
+        self._bursts = self._dropped = 0
+
+    def queue(self, bursts: Sequence[Burst]) -> None:
+        """Runs under the capture lock, so it does no more than this."""
+        with self._lock:
+            kept = bursts[: MAX_WAITING_BURSTS - len(self._waiting)]
+            self._waiting += kept
+            self._bursts += len(bursts)
+            self._dropped += len(bursts) - len(kept)
+
+    def serve(self, board: Board, stop: threading.Event) -> None:
+        while not stop.wait(BATCH_SECONDS):
+            self.send(board.capture_up, time.monotonic(), time.time())
+
+    def send(self, capture_up: bool, now: float, unix_time: float) -> None:
+        with self._lock:
+            due = [burst for burst in self._waiting if burst.end <= now]
+            self._waiting = [burst for burst in self._waiting if burst.end > now]
+        bursts, sent = [burst for burst in due if can_send(burst, now)], 0
+        for first in range(0, len(bursts) or 1, MAX_BATCH_BURSTS):
+            # A batch that is dropped uses up its number, which is how the fuser learns of the gap.
+            self._sequence += 1
+            part = bursts[first : first + MAX_BATCH_BURSTS]
+            batch = Batch(self._session, self._sequence, unix_time, now, capture_up, part)
+            if self._publish(self._topic, seal_message(pack_batch(batch), self._topic, self._secret)):
+                sent += len(part)
+        with self._lock:
+            self._dropped += len(due) - sent
+
+    def collect(self) -> Iterator[Metric]:
+        yield CounterMetricFamily("sniffd_shared_bursts_total", "Bursts meant for the fuser.", self._bursts)
+        yield CounterMetricFamily(
+            "sniffd_shared_bursts_dropped_total", "Bursts that could not be sent to the fuser.", self._dropped
+        )
+
+
+def serve_shared(settings: Settings, room: str) -> None:
+    """`sniffd run` as one of a room's sniffers."""
+    secret = read_site_secret(settings.fusion)
+    broker = Broker(settings.mqtt)
+    sender = BurstSender(broker.publish, bursts_topic(room, settings.mqtt.name), secret)
+    log.info("sharing with the room %s, as the sniffer %s", room, settings.mqtt.name)
+    sharing = Sharing(
+        pseudonyms=RoomPseudonyms(secret, room),
+        on_bursts=sender.queue,
+        workers=lambda board: {"sharing": partial(sender.serve, board)},
+        collectors=[sender],
+        broker=broker,
+    )
+    serve_live(settings, sharing)

@@ -1,1 +1,0 @@
-"""Simulation, calibration and evaluation. Nothing in the daemon's path imports this."""

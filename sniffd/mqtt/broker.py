@@ -1,0 +1,183 @@
+"""The connection to the MQTT broker. It has a thread of its own, so that nothing else waits for it."""
+
+import logging
+import secrets
+import ssl
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from sniffd.errors import UserError
+from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.secret_files import read_secret
+from sniffd.user_files import expand_home
+
+log = logging.getLogger(__name__)
+
+MAX_QUEUED_BYTES = 4 << 20
+MAX_RECEIVED_BYTES = 16 << 20  # the broker discards what is larger; MQTT itself allows 256 MiB
+_KEEPALIVE_SECONDS = 15
+_POLL_SECONDS = 0.05
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 8.0
+
+# Takes a message's topic and payload, on the broker's thread.
+Receiver = Callable[[str, bytes], None]
+
+
+class Broker(Collector):
+    """Every message is sent at most once: what cannot go now is out of date by the time that it could."""
+
+    def __init__(self, settings: MqttSettings, subscriptions: Mapping[str, Receiver] = {}) -> None:
+        try:
+            from paho.mqtt.client import Client, MQTTv5, MQTTv311
+            from paho.mqtt.enums import CallbackAPIVersion
+            from paho.mqtt.packettypes import PacketTypes
+            from paho.mqtt.properties import Properties
+        except ImportError:
+            raise UserError(
+                'mqtt.host needs the mqtt extra; run `pip install ".[mqtt]"` in the folder of sniffd'
+            ) from None
+        if settings.host is None:
+            raise UserError("several sniffers meet at an MQTT broker; set mqtt.host")
+        self.connected = False
+        self.connections = 0
+        self._host, self._port = settings.host, settings.port or (8883 if settings.tls else 1883)
+        self._lock = threading.Lock()
+        self._queue: deque[tuple[str, bytes, bool]] = deque()
+        self._queued_bytes = self._messages = self._dropped = 0
+        self._filters = list(subscriptions)
+        self._will: tuple[str, bytes] | None = None
+        self._refusal: str | None = None
+
+        # Every broker speaks MQTT 3.1.1, but only version 5 lets a subscriber limit what it is sent.
+        protocol, self._limits = MQTTv311, None
+        if subscriptions:
+            protocol, self._limits = MQTTv5, Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            self._limits.MaximumPacketSize = MAX_RECEIVED_BYTES
+        self._client = Client(CallbackAPIVersion.VERSION2, f"sniffd{secrets.token_hex(8)}", protocol=protocol)
+        for topic_filter, receive in subscriptions.items():
+            self._client.message_callback_add(topic_filter, partial(_deliver, receive))
+        self._client.on_connect = self._on_connect
+        self._client.on_subscribe = self._on_subscribe
+        if settings.tls:
+            self._client.tls_set_context(_tls_context(settings.ca_file))
+        if settings.username:
+            path = settings.password_file
+            password = read_secret(path, "mqtt.password_file") if path else None
+            self._client.username_pw_set(settings.username, password)  # type: ignore[arg-type]
+
+    def set_will(self, topic: str, payload: bytes) -> None:
+        """Call before `serve`. The message is retained once the connection ends, however it ends."""
+        self._will = topic, payload
+        self._client.will_set(topic, payload, retain=True)
+
+    def publish(self, topic: str, payload: bytes, retain: bool = False) -> bool:
+        """Never waits. False says that the message was dropped, as the broker is away or too slow."""
+        size = len(topic) + len(payload)
+        with self._lock:
+            self._messages += 1
+            if not self.connected or self._queued_bytes + size > MAX_QUEUED_BYTES:
+                self._dropped += 1
+                return False
+            self._queue.append((topic, payload, retain))
+            self._queued_bytes += size
+            return True
+
+    def serve(self, stop: threading.Event) -> None:
+        reported, pause = None, _FIRST_RETRY_SECONDS
+        while not stop.is_set():
+            problem = self._converse(stop)
+            if self.connected:
+                reported, pause = None, _FIRST_RETRY_SECONDS
+            with self._lock:
+                self.connected = False
+                self._dropped += len(self._queue)
+                self._queue.clear()
+                self._queued_bytes = 0
+            if problem and problem != reported:
+                log.warning("MQTT broker %s, port %d: %s", self._host, self._port, problem)
+                reported = problem
+            stop.wait(pause)
+            pause = min(2 * pause, _LAST_RETRY_SECONDS)
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("sniffd_mqtt_connected", "1 while connected to the broker.", self.connected)
+        yield CounterMetricFamily(
+            "sniffd_mqtt_messages_total", "Messages meant for the broker.", self._messages
+        )
+        yield CounterMetricFamily(
+            "sniffd_mqtt_messages_dropped_total",
+            "Messages not sent: the broker was away or slow.",
+            self._dropped,
+        )
+
+    def _converse(self, stop: threading.Event) -> str | None:
+        """One connection from start to end. Returns what ended it, or None if `stop` did."""
+        client, self._refusal = self._client, None
+        try:
+            client.connect(self._host, self._port, _KEEPALIVE_SECONDS, properties=self._limits)
+            while not stop.is_set():
+                if client.loop(_POLL_SECONDS):
+                    if self.connected:
+                        return "the connection was lost; trying again"
+                    return self._refusal or "it does not answer as a broker; check mqtt.port and mqtt.tls"
+                self._send_queued()
+            if self._will and self.connected:
+                client.publish(*self._will, retain=True)
+            client.disconnect()
+        except ssl.SSLCertVerificationError as error:
+            return (
+                f"its certificate is not trusted ({error.verify_message}); check mqtt.ca_file and mqtt.host"
+            )
+        except OSError as error:
+            return f"{error.strerror or error}; check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
+        except Exception as error:  # whatever a broker sends, the counting goes on
+            log.debug("the connection to the broker failed", exc_info=True)
+            return f"the connection failed with {type(error).__name__}; trying again"
+        return None
+
+    def _send_queued(self) -> None:
+        # paho's own queue has no limit, so it is given a message only once the last has gone out.
+        while self._queue and not self._client.want_write():
+            with self._lock:
+                topic, payload, retain = self._queue.popleft()
+                self._queued_bytes -= len(topic) + len(payload)
+            self._client.publish(topic, payload, retain=retain)
+
+    def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+        if reason.is_failure:
+            too_old = reason == "Unsupported protocol version"
+            fix = "a fuser needs MQTT 5" if too_old else "check mqtt.username and mqtt.password_file"
+            self._refusal = f"it refused the connection ({reason}); {fix}"
+            return
+        if self._filters:
+            self._client.subscribe([(topic_filter, 0) for topic_filter in self._filters])
+        self.connections += 1
+        self.connected = True
+        log.info("connected to the MQTT broker %s, port %d", self._host, self._port)
+
+    def _on_subscribe(self, _client: Any, _data: Any, _id: int, reasons: list[Any], _properties: Any) -> None:
+        for topic_filter, reason in zip(self._filters, reasons, strict=False):
+            if reason.is_failure:
+                log.warning(
+                    "the broker does not let this account read %s; check its access list", topic_filter
+                )
+
+
+def _deliver(receive: Receiver, _client: Any, _data: Any, message: Any) -> None:
+    receive(message.topic, bytes(message.payload))
+
+
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file and expand_home(ca_file))
+    except OSError as error:
+        cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise UserError(f"mqtt.ca_file: cannot use {ca_file}: {cause}; name a readable PEM file") from None

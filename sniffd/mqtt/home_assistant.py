@@ -1,0 +1,111 @@
+"""Publishes counts over MQTT, and announces them by Home Assistant's discovery."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sniffd import __version__
+from sniffd.mqtt.broker import Broker
+from sniffd.tick import Snapshot, Status
+
+FORMAT_VERSION = 1
+# Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
+REPEAT_SECONDS = 15
+_EXPIRE_SECONDS = 4 * REPEAT_SECONDS
+_POLL_SECONDS = 1.0
+
+_ONLINE, _OFFLINE = b"online", b"offline"
+_STATE_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
+_ICONS = {"devices": "mdi:cellphone-wireless", "people": "mdi:account-group"}
+
+
+@dataclass(frozen=True)
+class Counter:
+    """What becomes one device in Home Assistant."""
+
+    kind: Literal["sniffer", "room"]
+    name: str
+    calibrated: bool
+    read_status: Callable[[], Status]
+
+    @property
+    def topic(self) -> str:
+        return f"sniffd/{self.kind}s/{self.name}"
+
+    @property
+    def identifier(self) -> str:
+        return f"sniffd-{self.kind}-{self.name}"
+
+
+class HomeAssistant:
+    def __init__(self, broker: Broker, discovery_prefix: str, counters: Sequence[Counter]) -> None:
+        self._broker = broker
+        self._discovery_prefix = discovery_prefix
+        self._counters = counters
+        # A connection has one will, which therefore speaks for all of its counters.
+        self._connection_topic = f"{counters[0].topic}/connection"
+        broker.set_will(self._connection_topic, _OFFLINE)
+
+    def serve(self, stop: threading.Event) -> None:
+        announced_on, repeated_at = 0, -math.inf
+        sent: dict[str, bytes] = {}
+        while not stop.wait(_POLL_SECONDS):
+            if not self._broker.connected:
+                continue
+            if (connection := self._broker.connections) != announced_on:
+                if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
+                    continue
+                announced_on, repeated_at = connection, -math.inf
+            if time.monotonic() - repeated_at >= REPEAT_SECONDS:
+                repeated_at = time.monotonic()
+                sent.clear()
+            for topic, payload, retain in self._states():
+                if sent.get(topic) != payload and self._broker.publish(topic, payload, retain):
+                    sent[topic] = payload
+
+    def _states(self) -> Iterator[tuple[str, bytes, bool]]:
+        """A count goes ahead of its `online`, so that an old one never shows. It is not retained."""
+        for counter in self._counters:
+            if snapshot := counter.read_status().snapshot:
+                yield f"{counter.topic}/state", _state(snapshot), False
+            yield f"{counter.topic}/availability", _ONLINE if snapshot else _OFFLINE, True
+        yield self._connection_topic, _ONLINE, True
+
+    def _discovery(self) -> Iterator[tuple[str, bytes]]:
+        for counter in self._counters:
+            for quantity in _ICONS:
+                # An empty message removes the sensor that an earlier calibration may have left.
+                wanted = quantity == "devices" or counter.calibrated
+                topic = f"{self._discovery_prefix}/sensor/{counter.identifier}/{quantity}/config"
+                yield topic, json.dumps(self._sensor(counter, quantity)).encode() if wanted else b""
+
+    def _sensor(self, counter: Counter, quantity: str) -> dict[str, object]:
+        return {
+            "name": quantity.capitalize(),
+            "unique_id": f"{counter.identifier}-{quantity}",
+            "state_topic": f"{counter.topic}/state",
+            "value_template": f"{{{{ value_json.{quantity} }}}}",
+            "unit_of_measurement": quantity,
+            "state_class": "measurement",
+            "suggested_display_precision": 0,
+            "icon": _ICONS[quantity],
+            "expire_after": _EXPIRE_SECONDS,
+            "availability": [{"topic": self._connection_topic}, {"topic": f"{counter.topic}/availability"}],
+            "availability_mode": "all",
+            "device": {
+                "identifiers": [counter.identifier],
+                "name": counter.name,
+                "model": f"sniffd {counter.kind}",
+                "sw_version": __version__,
+            },
+            "origin": {"name": "sniffd", "sw_version": __version__},
+        }
+
+
+def _state(snapshot: Snapshot) -> bytes:
+    fields = {field: getattr(snapshot, field) for field in _STATE_FIELDS}
+    return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

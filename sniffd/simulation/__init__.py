@@ -1,0 +1,1 @@
+"""Simulated crowds of known size, from synthetic or recorded phones."""

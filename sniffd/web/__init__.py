@@ -1,0 +1,1 @@
+"""The HTTP server, who may use it, and the status page."""

@@ -1,0 +1,86 @@
+"""How the sensor is doing, in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from sniffd.tick import Status
+
+_NOTABLE_LOSS = 0.01
+_NOTABLE_DAMAGE = 0.25  # some frames always arrive damaged
+_FULL_WINDOW = 0.9
+
+
+class Finding(NamedTuple):
+    level: Literal["good", "warning", "problem"]
+    text: str
+
+
+def assess(
+    status: Status, window_seconds: int, sniffers: Mapping[str, str | None], now: float
+) -> list[Finding]:
+    """Worst first."""
+    findings = [*_of_capture(status, now), *_of_frames(status), *_of_estimates(status, window_seconds)]
+    for name, problem in sniffers.items():
+        findings.append(
+            Finding("warning" if problem else "good", f"Sniffer {name}: {problem or 'listening'}.")
+        )
+    return sorted(findings, key=lambda finding: ("problem", "warning", "good").index(finding.level))
+
+
+def _of_capture(status: Status, now: float) -> Iterator[Finding]:
+    if status.problem:
+        yield Finding("problem", f"No count: {status.problem}.")
+    if not status.capture_up:
+        return
+    if status.last_frame_time is None:
+        yield Finding("warning", "The radio is listening, but has heard no probe request yet.")
+    else:
+        ago = _duration(max(now - status.last_frame_time, 1))
+        yield Finding("good", f"The radio is listening. It last heard a probe request {ago} ago.")
+
+
+def _of_frames(status: Status) -> Iterator[Finding]:
+    dropped = status.tally.dropped
+    lost, damaged = dropped["kernel"] + dropped["window_limit"], dropped["corrupt"] + dropped["malformed"]
+    # Frames shed from the window were decoded first, so they are among the probes already.
+    arrived = max(status.tally.probes + dropped["kernel"] + damaged, lost)
+    if lost > _NOTABLE_LOSS * arrived:
+        yield Finding(
+            "warning",
+            f"{lost / arrived:.0%} of the frames since the start came faster than they could be handled. "
+            "If that share grows, check the machine's load.",
+        )
+    elif arrived:
+        yield Finding("good", f"Frames received: {arrived:,}. Lost: {f'{lost:,}' if lost else 'none'}.")
+    if damaged > _NOTABLE_DAMAGE * arrived:
+        yield Finding(
+            "warning",
+            f"{damaged / arrived:.0%} of the frames arrive damaged. "
+            "Move the adapter away from USB 3 ports and other sources of noise.",
+        )
+
+
+def _of_estimates(status: Status, window_seconds: int) -> Iterator[Finding]:
+    if status.estimate_failures:
+        yield Finding(
+            "warning", f"{status.estimate_failures:,} of {status.estimates:,} estimates failed; see the log."
+        )
+    if (snapshot := status.snapshot) is None:
+        return
+    if snapshot.degraded:
+        yield Finding(
+            "warning", "There is more on the air than can be kept, so the count rests on part of it."
+        )
+    elif snapshot.listened_seconds < _FULL_WINDOW * window_seconds:
+        listened, window = _duration(snapshot.listened_seconds), _duration(window_seconds)
+        yield Finding(
+            "warning", f"The count is still settling: it rests on {listened} of listening, not {window}."
+        )
+    else:
+        yield Finding("good", f"The count rests on the last {_duration(window_seconds)} of listening.")
+
+
+def _duration(seconds: float) -> str:
+    unit, size = ("hour", 3600) if seconds >= 7200 else ("minute", 60) if seconds >= 120 else ("second", 1)
+    amount = round(seconds / size)
+    return f"{amount} {unit}{'' if amount == 1 else 's'}"

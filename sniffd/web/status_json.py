@@ -1,0 +1,36 @@
+"""The data of the status page, which is served as `status.json`."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from sniffd.settings import Settings
+from sniffd.tick import Snapshot, Status
+from sniffd.web.health import assess
+
+FORMAT_VERSION = 1
+
+_HISTORY_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
+
+
+def status_report(
+    settings: Settings,
+    status: Status,
+    history: Sequence[Snapshot],
+    sniffers: Mapping[str, str | None],
+    name: str,
+    simulated: bool,
+) -> dict[str, object]:
+    findings = assess(status, settings.window.length_seconds, sniffers, time.time())
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "simulated": simulated,
+        "min_rssi_dbm": settings.filter.min_rssi_dbm,
+        "interval_seconds": settings.window.interval_seconds,
+        "problem": status.problem,
+        "latest": vars(status.snapshot) if status.snapshot else None,
+        "health": [finding._asdict() for finding in findings],
+        "sniffers": dict(sniffers),
+        # By column, which is a third of the size.
+        "history": {field: [getattr(tick, field) for tick in history] for field in _HISTORY_FIELDS},
+    }

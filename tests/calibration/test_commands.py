@@ -1,0 +1,160 @@
+"""`sniffd calibrate` and `sniffd evaluate`, as a user runs them on a simulated room."""
+
+import re
+import stat
+import tomllib
+from statistics import fmean
+
+import pytest
+
+from sniffd.calibration.people import people_with_range
+from sniffd.calibration.settings_file import check_output
+from sniffd.errors import UserError
+from sniffd.settings.loading import load_settings
+from tests.support.counted_room import COUNTS, write_capture, write_counts
+from tests.support.program import STORED, assert_refused, at_head_counts, needs, replay_ticks, sniffd
+from tests.support.prometheus import promtool, running_prometheus
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("room")
+    write_capture(folder / "room.pcap")
+    write_counts(folder / "counts.csv")
+    (folder / "base.toml").write_text('# Our lab\n[filter]\nignore = ["aa:bb:cc"]  # the printer\n')
+    (folder / "base.toml").chmod(0o600)
+    return folder
+
+
+def run(room, command):
+    done = sniffd(*command.split(), "--counts", "counts.csv", cwd=room)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def calibrated(room):
+    return run(room, "calibrate room.pcap --config base.toml --output site.toml --plot fit.svg")
+
+
+@pytest.fixture(scope="module")
+def counted(room, calibrated):
+    """The tick at each head count, from a replay with the calibration, and the true number of people."""
+    return at_head_counts(
+        replay_ticks(room / "room.pcap", "--config", room / "site.toml"), room / "counts.csv"
+    )
+
+
+def test_the_calibration_shuts_out_the_corridor_and_counts_people(room, counted):
+    assert load_settings(room / "site.toml").filter.min_rssi_dbm in (-65, -60, -55)
+    assert fmean(abs(tick["people"] - people) for tick, people in counted) < 1.2
+
+
+def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room):
+    (room / "quick.toml").write_text("[window]\nsteady = false\n")
+    run(room, "calibrate room.pcap --config quick.toml --output quick.toml")
+    counted = at_head_counts(
+        replay_ticks(room / "room.pcap", "--config", room / "quick.toml"), room / "counts.csv"
+    )
+    assert fmean(abs(tick["people"] - people) for tick, people in counted) < 0.6
+
+
+def test_the_range_of_people_is_the_fitted_one(room, counted):
+    calibration = load_settings(room / "site.toml").calibration
+    for tick, _ in counted:
+        expected = people_with_range(calibration, tick["devices"], 0, 0)
+        assert (tick["people"], tick["people_low"], tick["people_high"]) == pytest.approx(expected, abs=0.03)
+
+
+def test_the_report_gives_the_error_and_warns_of_few_counts(calibrated):
+    error, before = map(float, re.findall(r"(?:Mean error|Uncalibrated) +([\d.]+)", calibrated.stdout))
+    assert 0 < error < before / 3
+    assert "cross-validated" in calibrated.stdout
+    assert "too few head counts to rely on" in calibrated.stderr
+
+
+def test_settings_comments_and_permissions_are_kept(room, calibrated):
+    site = room / "site.toml"
+    assert site.read_text().startswith((room / "base.toml").read_text())
+    assert stat.S_IMODE(site.stat().st_mode) == 0o600
+    assert tomllib.loads(site.read_text())["calibration"]["format_version"] == 1
+
+
+def test_the_plot_shows_the_head_counts(room, calibrated):
+    assert {"people", "devices", "head count"} <= set(
+        re.findall(r">([^<]+)<", (room / "fit.svg").read_text())
+    )
+
+
+def test_a_calibration_of_another_format_is_replaced_in_place(room, calibrated):
+    stored = (STORED / "calibration-v1.toml").read_text()
+    (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 2"))
+    with pytest.raises(UserError, match="reads format 1; upgrade it, or calibrate again"):
+        load_settings(room / "again.toml")
+    run(room, "calibrate --sniffer door=room.pcap --config again.toml --output again.toml")
+    assert load_settings(room / "again.toml").calibration == load_settings(room / "site.toml").calibration
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("counts.csv", "is no settings file"),
+        ("room.pcap", "is no settings file"),
+        ("base.toml", "would be lost, such as filter.ignore"),
+        ("missing/site.toml", "cannot write in"),
+    ],
+)
+def test_an_output_that_would_lose_something_is_refused(room, name, message):
+    with pytest.raises(UserError, match=message):
+        check_output(room / name, None)
+
+
+def test_counts_from_another_day_are_refused_and_nothing_is_written(room, tmp_path):
+    counts = write_counts(tmp_path / "counts.csv", [(time + 86400, people) for time, people in COUNTS])
+    done = sniffd("calibrate", room / "room.pcap", "--counts", counts, "--output", tmp_path / "site.toml")
+    assert_refused(done, "the head counts run from 2027-01-16", "counted from 2027-01-15", "--timezone")
+    assert not (tmp_path / "site.toml").exists()
+
+
+def test_calibrate_needs_one_source(room):
+    done = sniffd("calibrate", "--counts", room / "counts.csv", "--output", room / "none.toml")
+    assert_refused(done, "FILE...", "--prometheus URL")
+
+
+@needs("prometheus", "promtool")
+def test_history_from_prometheus_gives_the_same_calibration(room, calibrated, tmp_path):
+    (tmp_path / "history").write_text(sniffd("replay", room / "room.pcap", "--format", "openmetrics").stdout)
+    (tmp_path / "prometheus.yml").touch()
+    promtool("tsdb", "create-blocks-from", "openmetrics", "history", "data", cwd=tmp_path)
+    with running_prometheus(tmp_path) as prometheus:
+        run(room, f"calibrate --prometheus {prometheus.url} --output history.toml --plot history.png")
+    from_history, from_capture = load_settings(room / "history.toml"), load_settings(room / "site.toml")
+    assert from_history.calibration == from_capture.calibration
+    assert from_history.filter.min_rssi_dbm == from_capture.filter.min_rssi_dbm
+
+
+def table(output):
+    """For each method: mean error, relative error, bias and coverage."""
+    rows = [re.split(r"  +", line) for line in output.partition("In range\n")[2].splitlines()]
+    return {name: figures for name, *figures in rows}
+
+
+def test_evaluate_scores_what_a_replay_shows(room, counted):
+    scores = table(run(room, "evaluate room.pcap --config site.toml --plot scores.svg").stdout)
+    for kind in ("people", "devices"):
+        errors = [tick[kind] - people for tick, people in counted]
+        covered = fmean(tick[f"{kind}_low"] <= people <= tick[f"{kind}_high"] for tick, people in counted)
+        error, _, bias, coverage = scores[f"sniffd {kind}"]
+        assert (float(error), float(bias)) == pytest.approx(
+            (fmean(map(abs, errors)), fmean(errors)), abs=0.01
+        )
+        assert coverage == f"{covered:.0%}"
+    assert float(scores["addresses"][0]) > 10 * float(scores["sniffd people"][0])
+    assert "head count" in (room / "scores.svg").read_text()
+
+
+def test_evaluate_takes_several_sniffers_and_no_calibration(room):
+    scores = table(run(room, "evaluate --sniffer a=room.pcap --sniffer b=room.pcap").stdout)
+    baselines = ["addresses", "signatures", "paper's DBSCAN", "addresses, no signal limit"]
+    assert list(scores) == ["sniffd devices", *baselines]
+    assert scores["addresses"] == scores["addresses, no signal limit"]  # the corridor is within the default

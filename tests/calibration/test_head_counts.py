@@ -1,0 +1,149 @@
+"""Head counts, as people type them and spreadsheets save them."""
+
+import logging
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sniffd.calibration.head_counts import MAX_FILE_BYTES, read_head_counts
+from sniffd.calibration.typed_times import read_moment
+from sniffd.errors import UserError
+from tests.support.program import ROOT
+
+MORNING = datetime(2025, 3, 13, 8, 30, tzinfo=UTC).timestamp()  # 09:30 in Prague
+TWO_COUNTS = [(MORNING, 12), (MORNING + 6 * 3600, 0)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, timezone="Europe/Prague"):
+        path = tmp_path / "counts.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_head_counts(path, timezone)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,people\n2025-03-13 09:30,12\n2025-03-13 15:30,0\n",
+        "\ufeffTime;People\r\n13.03.2025 09:30;12,0\r\n13.03.2025 15:30;0,0\r\n",
+        "TIME\tPEOPLE\r2025-03-13 15:30\t0\r2025-03-13 09:30\t12",
+        "sep=;\ntime;people\n2025-03-13 09:30;12\n;\n\n2025-03-13 15:30;0\n",
+        "People in the lab over time,\n\ntime,people\n2025-03-13 09:30,12\n2025-03-13 15:30,0\nTotal,12\n",
+        "Notes,Head count,Date,Time\nexam,12,2025-03-13,9:30\n,0,,15:30\n",
+        '"time", "people"\n"2025-03-13 09:30", " 12 people"\n# lunch\n"2025-03-13 15:30", "0"\n',
+        "2025-03-13 09:30,12\n2025-03-13 15:30,0\n",
+        "time,people\n2025-03-13 09:30,12\n2025-03-13 09:30,12\n2025-03-13 15:30,0\n2025-03-13 16:00,\n",
+    ],
+)
+def test_layouts_give_the_same_counts(read, text):
+    assert read(text) == TWO_COUNTS
+
+
+def test_joined_files_are_read_without_a_warning(read, caplog):
+    assert read("time,people\n2025-03-13 09:30,12\ntime,people\n2025-03-13 15:30,0\n") == TWO_COUNTS
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2025-03-13T09:30:00",
+        "2025-03-13T08:30:00Z",
+        "2025-03-13 08:30 UTC",
+        "2025-03-13 03:30-05:00",
+        "2025/3/13 9:30",
+        "13/03/2025 09:30",
+        "3/13/25 9:30 AM",
+        "13. 3. 2025 9.30",
+        "Thursday, March 13, 2025 at 9:30 a.m.",
+        "13-Mar-2025 09:30:00",
+        "45729.3958333",
+        "1741854600",
+        "1741854600000",
+    ],
+)
+def test_spellings_give_the_same_time(read, spelling):
+    assert read(f'time,people\n"{spelling}",12\n') == [(MORNING, 12)]
+
+
+def test_one_clear_date_settles_the_order_of_day_and_month(read):
+    counts = read("time,people\n12/03/2025 09:30,3\n13/03/2025 09:30,12\n")
+    assert counts == [(MORNING - 86400, 3), (MORNING, 12)]
+
+
+def test_the_assumed_zone_is_the_machines_and_is_stated(read, monkeypatch, caplog):
+    with monkeypatch.context() as patch, caplog.at_level(logging.INFO, "sniffd"):
+        patch.setenv("TZ", "EST5")
+        time.tzset()
+        counts = read("time,people\n2025-03-13 03:30,12\n", timezone=None)
+    time.tzset()
+    assert counts == [(MORNING, 12)]
+    assert "EST, UTC-0500" in caplog.text
+
+
+def test_a_row_without_a_count_is_reported(read, caplog):
+    read("time,people\n2025-03-13 09:30,12\n2025-03-13 10:30,\n")
+    assert "leaving out line 3" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("01/02/2025 09:30,12", "line 2: .* may be 01 February or 02 January"),
+        ("2025-10-26 02:30,12", "line 2: the clocks change"),
+        ("2025-03-30 02:30,12", "line 2: the clocks change"),
+        ("2025-03-13 09:30,12\n2025-03-13 09:30,13", "line 3: .* two different counts"),
+        ("09:30,12", "line 2: '09:30' is no date and time"),
+        ("2025-03-13,12", "is no date and time"),
+        ("2025-02-30 09:30,12", "is no date and time"),
+        ("2025-03-13 09:30,-1", "'-1' is no head count"),
+        ("2025-03-13 09:30,1.234", "is no head count"),
+        ("2025-03-13 09:30,NaN", "is no head count"),
+        ("2025-03-13 09:30,about 12", "is no head count"),
+        ("", "holds no head counts"),
+    ],
+)
+def test_unclear_rows_are_refused_with_the_cause(read, rows, message):
+    with pytest.raises(UserError, match=message):
+        read(f"time,people\n{rows}\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        pytest.param("", "start it with the line time,people", id="empty"),
+        pytest.param("time,people in,people out\n", "several columns could be the people", id="two columns"),
+        pytest.param("time,people\n".encode("utf-16"), "save the head counts as CSV UTF-8", id="UTF-16"),
+        pytest.param(b"\n" * (MAX_FILE_BYTES + 1), "8 MiB limit", id="oversized"),
+    ],
+)
+def test_unusable_files_are_refused_with_the_cause(read, content, message):
+    with pytest.raises(UserError, match=message):
+        read(content)
+
+
+def test_an_unknown_zone_is_refused(read):
+    with pytest.raises(UserError, match="no such zone"):
+        read("time,people\n", timezone="Prague")
+
+
+@given(st.text("0123456789 -/.:,+TZapm", max_size=30), st.booleans())
+def test_any_text_is_a_plausible_moment_or_none(text, day_first):
+    moment = read_moment(text, day_first)
+    assert moment is None or 1970 <= moment.year < 2200
+
+
+def test_a_table_of_the_brno_lab_becomes_a_count_a_minute(read, tmp_path):
+    rows = [("06:00:00.5", 0.0), ("09:29:59.5", 12.0), ("09:31:30", 0.0), ("20:00:00", 0.0)]
+    table = tmp_path / "day.csv"
+    table.write_text("datetime;rssi;occupancy\n" + "".join(f"2025-03-13 {at};-60;{n}\n" for at, n in rows))
+    counts = read(subprocess.check_output([sys.executable, ROOT / "scripts/brno_head_counts.py", table]))
+    assert counts == [(MORNING + 60 * minute, 12 * (minute in (0, 1))) for minute in range(-30, 30)]

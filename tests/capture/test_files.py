@@ -1,0 +1,156 @@
+import gzip
+import io
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sniffd.capture.files import read_capture
+from sniffd.errors import UserError
+from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture
+from tests.support.frames import (
+    START,
+    block,
+    interface,
+    packet,
+    pcap_bytes,
+    pcapng_bytes,
+    probe_frame,
+    section,
+)
+from tests.support.program import needs
+
+FRAMES = [probe_frame(number / 4, number) for number in range(5)]
+DATA = FRAMES[0].data
+PCAP, PCAPNG = pcap_bytes(FRAMES), pcapng_bytes(FRAMES)
+
+
+class Trickle(io.RawIOBase):
+    """A pipe at its worst: one byte at a time, and no seeking."""
+
+    def __init__(self, content):
+        self._content = io.BytesIO(content)
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self._content.readinto(memoryview(buffer)[:1])
+
+
+def frames_in(content):
+    return list(read_capture(Path("room.pcap"), lambda _: Trickle(content)))
+
+
+FORMS = {
+    "pcap": PCAP,
+    "big-endian": pcap_bytes(FRAMES, order=">"),
+    "nanoseconds": pcap_bytes(FRAMES, per_second=10**9),
+    "big-endian nanoseconds": pcap_bytes(FRAMES, order=">", per_second=10**9),
+    "FCS bits beside the link type": pcap_bytes(FRAMES, link=0x0400_007F),
+    "pcapng": PCAPNG,
+    "big-endian pcapng": pcapng_bytes(FRAMES, ">"),
+    "two sections": pcapng_bytes(FRAMES[:2]) + pcapng_bytes(FRAMES[2:], ">"),
+    "after an Ethernet section": section() + interface(1) + packet(0, DATA) + PCAPNG,
+    "with statistics and unknown blocks": PCAPNG + block(5, bytes(12)) + block(0xBAD, b""),
+    "gzip": gzip.compress(PCAP),
+    "gzip in two members": gzip.compress(PCAPNG[:99]) + gzip.compress(PCAPNG[99:]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_frames(form, caplog):
+    assert frames_in(FORMS[form]) == FRAMES
+    assert not caplog.text
+
+
+@needs("editcap")
+@pytest.mark.parametrize("form", ["pcapng", "nsecpcap"])
+def test_files_that_wireshark_wrote(form):
+    command = ["editcap", "-F", form, "-a", "1:a comment", "-", "-"]
+    assert frames_in(subprocess.run(command, input=PCAP, capture_output=True, check=True).stdout) == FRAMES
+
+
+@pytest.mark.parametrize(
+    ("options", "stamp"),
+    [
+        (struct.pack("<HHB3x", 9, 1, 9), START * 10**9 + 500_000_000),
+        (struct.pack("<HHB3x", 9, 1, 0x80 | 10), START * 1024 + 512),
+        (struct.pack("<HH5s3xHHq", 2, 5, b"wlan0", 14, 8, START), 500_000),
+    ],
+    ids=["nanoseconds", "a power of two", "an offset"],
+)
+def test_each_pcapng_interface_has_its_own_clock(options, stamp):
+    content = section() + interface(1) + interface(options=options) + packet(1, DATA) + packet(stamp, DATA, 1)
+    assert [frame.time for frame in frames_in(content)] == [START + 0.5]
+
+
+def test_the_obsolete_packet_block_is_read():
+    body = struct.pack("<HH4I", 0, 7, *divmod(START * 10**6, 1 << 32), len(DATA), len(DATA)) + DATA
+    assert frames_in(section() + interface() + block(2, body)) == FRAMES[:1]
+
+
+def test_a_frame_cut_by_the_snapshot_length_is_marked():
+    [frame] = frames_in(pcap_bytes([]) + struct.pack("<4I", START, 0, 40, len(DATA)) + DATA[:40])
+    assert frame.snapped
+
+
+@pytest.mark.parametrize("write", [pcap_bytes, pcapng_bytes])
+def test_a_file_cut_anywhere_gives_every_whole_frame_and_a_warning(write, caplog):
+    whole, ends = write(FRAMES), [len(write(FRAMES[:number])) for number in range(len(FRAMES) + 1)]
+    for size in range(ends[0], len(whole)):
+        caplog.clear()
+        assert frames_in(whole[:size]) == FRAMES[: sum(end <= size for end in ends[1:])]
+        assert ("room.pcap is cut off" in caplog.text) == (size not in ends)
+
+
+def test_a_cut_gzip_file_gives_every_whole_frame_and_a_warning(caplog):
+    stored = gzip.compress(PCAP, compresslevel=0)
+    assert frames_in(stored[: stored.index(FRAMES[-1].data) + 5]) == FRAMES[:-1]
+    assert "room.pcap is cut off" in caplog.text
+
+
+REFUSED = {
+    "empty": (b"", "is empty"),
+    "text": (b"time,people\n", "no pcap or pcapng"),
+    "zip": (b"PK\x03\x04" + PCAP, "unpack it"),
+    "gzipped text": (gzip.compress(b"time,people\n"), "no pcap or pcapng"),
+    "half a header": (PCAP[:12], "ends inside its header"),
+    "Ethernet": (pcap_bytes(FRAMES, link=1), "Ethernet.*monitor mode"),
+    "tcpdump -i any": (pcap_bytes(FRAMES, link=276), "link type 276.*monitor mode"),
+    "Ethernet in pcapng": (section() + interface(1) + packet(0, DATA), "Ethernet.*monitor mode"),
+    "no times": (section() + interface() + block(3, bytes(4) + DATA), "without times"),
+    "huge record": (
+        PCAP + struct.pack("<4I", START, 0, 2**32 - 1, 2**32 - 1),
+        "claims a record of 4,294,967,295",
+    ),
+    "huge block": (PCAPNG + struct.pack("<3I", 6, 2**31, 0), "claims a record of 2,147,483,648"),
+    "unknown interface": (PCAPNG + packet(0, DATA, 3), "damaged block"),
+    "block of no size": (PCAPNG + bytes(12), "damaged block"),
+    "block with two sizes": (PCAPNG[:-4] + bytes(4), "damaged block"),
+    "time without end": (PCAPNG + packet(2**64 - 1, DATA), "damaged block"),
+    "gzip with a wrong sum": (gzip.compress(PCAP)[:-8] + bytes(8), "damaged gzip"),
+    "gzip with wrong data": (gzip.compress(PCAP)[:10] + b"\xff" * 40, "damaged gzip"),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_what_is_no_wifi_capture_is_refused_by_name(kind):
+    content, cause = REFUSED[kind]
+    with pytest.raises(UserError, match=rf"^room\.pcap .*{cause}"):
+        frames_in(content)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("absent.pcap", "No such file"), ("", "is a folder")])
+def test_a_wrong_path_is_refused(tmp_path, name, cause):
+    with pytest.raises(UserError, match=cause):
+        list(read_capture(tmp_path / name))
+
+
+@settings(max_examples=600)
+@given(st.sampled_from(SAMPLE_CAPTURES), st.integers(0, 200), st.integers(0, 8), st.binary(max_size=8))
+def test_any_damage_to_a_file_is_read_or_refused(content, at, removed, inserted):
+    check_capture(content[:at] + inserted + content[at + removed :])

@@ -1,0 +1,38 @@
+"""The real program on the project's own captures, against their true counts and a stored scrape."""
+
+import re
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+
+from tests.support.program import FIXTURES, at_head_counts, eventually, replay_ticks
+
+CROWD = FIXTURES / "crowd.pcap.gz"
+HALL = [f"--sniffer={number}={FIXTURES}/hall-{number}.pcap.gz" for number in (1, 2, 3)]
+GOLDEN_SCRAPE = Path(__file__).with_name("crowd.prom")
+CHANGING = re.compile(r"^(sniffd_(?:build_info|estimate_seconds_total|last_\w+))\b.*", re.MULTILINE)
+
+
+@pytest.mark.parametrize(("captures", "truth"), [([CROWD], "crowd.csv"), (HALL, "hall.csv")])
+def test_a_simulated_crowd_is_counted(captures, truth):
+    counted = at_head_counts(replay_ticks(*captures), FIXTURES / truth)
+    assert fmean(abs(tick["devices"] / phones - 1) for tick, phones in counted) < 0.1
+    for tick, phones in counted:
+        assert tick["devices_low"] < phones < tick["devices_high"]
+        assert tick["signatures"] < 0.7 * phones < 3 * phones < tick["addresses"]
+
+
+def test_a_capture_with_the_kernels_own_radio_headers_is_counted():
+    last = replay_ticks(FIXTURES / "hwsim.pcap")[-1]
+    assert (last["probes_total"], last["addresses"]) == (148, 8)
+    assert last["devices"] == pytest.approx(8, rel=0.25)
+
+
+def test_the_scrape_is_the_stored_one(start_daemon, tmp_path):
+    daemon = start_daemon("replay", CROWD, "--speed", 1000)
+    eventually(lambda: "has ended" in daemon.log)
+    lines = daemon.get("/metrics")[1].splitlines(keepends=True)
+    scrape = CHANGING.sub(r"\1 CHANGES", "".join(line for line in lines if "sniffd_" in line))
+    (tmp_path / "crowd.prom").write_text(scrape)
+    assert scrape == GOLDEN_SCRAPE.read_text(), f"if the change is meant, store {tmp_path}/crowd.prom"

@@ -1,0 +1,166 @@
+"""The files in config/prometheus and config/grafana, against a real Prometheus.
+
+It scrapes a paced replay, and holds an old capture that was backfilled.
+"""
+
+import json
+import math
+import re
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from string import Template
+
+import pytest
+
+from sniffd.tick import SIGNAL_LIMITS_DBM
+from tests.support.frames import START, pcap_bytes
+from tests.support.leaks import telling_frames
+from tests.support.program import ROOT, Daemon, assert_refused, eventually, needs, replay_ticks, sniffd
+from tests.support.prometheus import promtool, running_prometheus
+
+pytestmark = needs("prometheus", "promtool")
+
+PROMETHEUS, GRAFANA = ROOT / "config" / "prometheus", ROOT / "config" / "grafana"
+DASHBOARD = json.loads((GRAFANA / "sniffd.json").read_text())
+QUERIES = {
+    f"{panel['title']} {target['refId']}": target["expr"]
+    for panel in DASHBOARD["panels"]
+    for target in panel.get("targets", ())
+}
+THURSDAY_AT_NINE = int(datetime(2024, 3, 7, 9, tzinfo=UTC).timestamp())
+ROOM, NOTE = 'Café "A"\\n} 1', "two\nlines"
+CALIBRATION = "[calibration]\nformat_version = 1\ndevices = [0, 10]\npeople = [0, 5]\n"
+
+
+def chosen(query, instance=".+", room=".*", utc_offset=0):
+    """Fills the variables in as Grafana does."""
+    return Template(query).safe_substitute(
+        instance=instance, room=room, utc_offset=utc_offset, __rate_interval="1m"
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prometheus")
+    frames = [frame._replace(time=frame.time - START + THURSDAY_AT_NINE) for frame in telling_frames(600)]
+    (folder / "old.pcap").write_bytes(pcap_bytes(frames))
+    (folder / "site.toml").write_text(CALIBRATION)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def replay_arguments(folder):
+    return [folder / "old.pcap", "--config", folder / "site.toml"]
+
+
+@pytest.fixture(scope="module")
+def sensor(folder, replay_arguments):
+    daemon = Daemon(["replay", *replay_arguments, "--speed", 30, "--loop"], folder / "sniffd.log")
+    yield daemon
+    daemon.stop()
+
+
+@pytest.fixture(scope="module")
+def prometheus(folder, replay_arguments, sensor):
+    labels = ["--label", f"room={ROOM}", "--label", f"note={NOTE}"]
+    backfill = sniffd("replay", *replay_arguments, "--format", "openmetrics", *labels, check=True)
+    (folder / "old.om").write_text(backfill.stdout)
+    promtool("tsdb", "create-blocks-from", "openmetrics", "old.om", "data", cwd=folder)
+    shipped = (PROMETHEUS / "prometheus.yml").read_text()
+    (folder / "prometheus.yml").write_text(shipped.replace(":9802", f":{sensor.port}").replace("15s", "1s"))
+    shutil.copy(PROMETHEUS / "alerts.yml", folder)
+    with running_prometheus(folder) as server:
+        eventually(lambda: server.query("rate(sniffd_estimates_total[1m]) > 0 and sniffd_devices > 0"))
+        yield server
+
+
+def test_the_configuration_and_the_alerts_hold():
+    promtool("check", "config", PROMETHEUS / "prometheus.yml")
+    promtool("test", "rules", PROMETHEUS / "alerts_test.yml")
+
+
+def test_every_alert_is_tested():
+    alerts = re.findall(r"alert: (\w+)", (PROMETHEUS / "alerts.yml").read_text())
+    assert set(alerts) == set(re.findall(r"alertname: (\w+)", (PROMETHEUS / "alerts_test.yml").read_text()))
+
+
+def test_the_dashboard_is_what_its_generator_prints():
+    printed = subprocess.run(
+        [sys.executable, GRAFANA / "generate.py"], capture_output=True, check=True
+    ).stdout
+    assert json.loads(printed) == DASHBOARD
+
+
+def test_the_scrape_is_clean(prometheus, sensor):
+    assert promtool("check", "metrics", input=sensor.get("/metrics")[1]) == ""
+
+
+def test_a_healthy_sensor_raises_no_alert(prometheus):
+    def rules():
+        return [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
+
+    eventually(lambda: prometheus.values("sniffd:capacity:people") == [50])
+    eventually(lambda: all(rule["health"] == "ok" and not rule.get("alerts") for rule in rules()))
+
+
+@pytest.mark.parametrize("panel", QUERIES)
+def test_every_panel_has_figures_for_the_chosen_sensor_only(prometheus, sensor, panel):
+    if panel.startswith("A typical week"):  # it samples every five minutes
+        moment = {"time": prometheus.values("vector(time())")[0] + 290}
+        query = QUERIES[panel].replace(":5m]", ":1m]")
+    else:
+        moment, query = {}, QUERIES[panel]
+    values = prometheus.values(chosen(query, f"127.0.0.1:{sensor.port}"), **moment)
+    assert values
+    assert all(math.isfinite(value) and value >= 0 for value in values)
+    assert prometheus.query(chosen(query, "another"), **moment) == []
+
+
+def test_the_variables_find_live_and_backfilled_sensors(prometheus, sensor):
+    found = {}
+    for variable in DASHBOARD["templating"]["list"]:
+        if variable["type"] == "query":
+            selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
+            found[variable["name"]] = prometheus.api(f"label/{label}/values", **{"match[]": chosen(selector)})
+    assert found == {"instance": [f"127.0.0.1:{sensor.port}", "replay"], "room": [ROOM]}
+
+
+def test_a_backfill_comes_back_tick_for_tick(prometheus, replay_arguments):
+    ticks = replay_ticks(*replay_arguments)
+    span = {"start": ticks[0]["time"], "end": ticks[-1]["time"], "step": 30}
+    for panel, field in ("Devices A", "devices"), ("Devices C", "devices_high"), ("People A", "people"):
+        [series] = prometheus.api("query_range", query=chosen(QUERIES[panel]), **span)["result"]
+        assert (series["metric"]["room"], series["metric"]["note"]) == (ROOM, NOTE)
+        assert [(time, float(value)) for time, value in series["values"]] == [
+            (t["time"], t[field]) for t in ticks
+        ]
+    bands = prometheus.query(chosen(QUERIES["Devices by signal band A"]), time=span["end"])
+    assert len(bands) == len(SIGNAL_LIMITS_DBM)
+    assert {labels["min_rssi_dbm"]: value for labels, value in bands} == ticks[-1]["devices_above"]
+
+
+@pytest.mark.parametrize(("utc_offset", "day", "hour"), [(0, "4", "09"), (5.5, "4", "14"), (-10, "3", "23")])
+def test_the_typical_week_files_a_count_under_its_local_day_and_hour(prometheus, utc_offset, day, hour):
+    query = chosen(QUERIES["A typical week A"], utc_offset=utc_offset)
+    [(labels, devices)] = prometheus.query(query, time=THURSDAY_AT_NINE + 86_400)
+    assert labels == {"day": day, "hour": hour}
+    assert devices > 0
+
+
+@pytest.mark.parametrize("label", ["room", "room=", "1st=a", "__name__=a", "min_rssi_dbm=1"])
+def test_a_wrong_label_is_refused(label):
+    assert_refused(sniffd("replay", "-", "--format", "openmetrics", "--label", label, input=""), "--label")
+
+
+def test_an_outage_is_a_gap_and_raises_an_alert(prometheus, sensor):
+    """Last in this file, because it stops the sensor."""
+    [before] = prometheus.values("vector(time())")
+    sensor.stop()
+    eventually(lambda: prometheus.values(chosen(QUERIES["State A"])) == [0])
+    assert prometheus.query(chosen(QUERIES["Devices A"])) == []
+    assert prometheus.values(chosen(QUERIES["State A"]), time=before - 1) == [3]
+    eventually(lambda: prometheus.query('ALERTS{alertname="SniffdDown"}'))
+    graphs = [panel for panel in DASHBOARD["panels"] if panel["type"] == "timeseries"]
+    assert {panel["fieldConfig"]["defaults"]["custom"]["spanNulls"] for panel in graphs} == {False}

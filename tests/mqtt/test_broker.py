@@ -1,0 +1,151 @@
+"""The connection to a real Mosquitto: accounts, TLS, outages and limits."""
+
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from sniffd.errors import UserError
+from sniffd.mqtt.broker import MAX_QUEUED_BYTES, MAX_RECEIVED_BYTES, Broker
+from sniffd.settings.mqtt import MqttSettings
+from tests.support.mosquitto import Bystander, Mosquitto, needs_mosquitto
+from tests.support.program import eventually, needs
+
+pytestmark = needs_mosquitto
+
+PASSWORD = "correct hörse"
+
+
+@contextmanager
+def connection(mosquitto, subscriptions={}, **settings):  # noqa: B006
+    broker = Broker(MqttSettings(**{"host": "127.0.0.1", "port": mosquitto.port} | settings), subscriptions)
+    stop = threading.Event()
+    thread = threading.Thread(target=broker.serve, args=[stop])
+    thread.start()
+    try:
+        yield broker
+    finally:
+        stop.set()
+        thread.join()
+
+
+def metrics(broker):
+    return {sample.name: sample.value for metric in broker.collect() for sample in metric.samples}
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory):
+    """A broker that wants TLS and a password, and the settings that it accepts."""
+    folder = tmp_path_factory.mktemp("secured")
+    for command in (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=broker "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem",
+        f"mosquitto_passwd -b -c accounts sniffd '{PASSWORD}'",
+    ):
+        subprocess.run(shlex.split(command), cwd=folder, check=True, capture_output=True)
+    (folder / "password").write_text(PASSWORD + "\r\n", encoding="utf-8-sig")
+    files = {"certfile": "certificate.pem", "keyfile": "key.pem", "password_file": "accounts"}
+    with Mosquitto(folder, [f"{option} {folder / name}" for option, name in files.items()]) as running:
+        account = {"username": "sniffd", "password_file": folder / "password"}
+        yield running, {"tls": True, "ca_file": folder / "certificate.pem", **account}
+
+
+@needs("openssl")
+def test_a_message_crosses_a_broker_with_tls_and_a_password(secured):
+    mosquitto, settings = secured
+    received = []
+    with (
+        connection(mosquitto, {"a/+": lambda *message: received.append(message)}, **settings),
+        connection(mosquitto, **settings) as sender,
+    ):
+        eventually(lambda: sender.publish("a/b", b"hello") and received)
+    assert received[0] == ("a/b", b"hello")
+
+
+@needs("openssl")
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        ({"username": "nobody"}, "mqtt.username"),
+        ({"password_file": None}, "mqtt.password_file"),
+        ({"ca_file": None}, "certificate is not trusted"),
+        ({"host": "localhost"}, "certificate is not trusted"),
+        ({"tls": False, "ca_file": None}, "mqtt.tls"),
+    ],
+)
+@pytest.mark.parametrize("subscriptions", [{}, {"a": print}], ids=["sniffer", "fuser"])
+def test_a_refused_connection_is_explained(secured, caplog, subscriptions, mistake, advice):
+    mosquitto, settings = secured
+    with connection(mosquitto, subscriptions, **settings | mistake) as broker:
+        eventually(lambda: caplog.text)
+        assert not broker.connected
+    assert advice in caplog.text
+    assert PASSWORD not in caplog.text
+
+
+def test_tls_towards_a_plain_broker_is_explained(mosquitto, caplog):
+    with connection(mosquitto, tls=True):
+        assert "mqtt.tls" in eventually(lambda: caplog.text)
+
+
+def test_a_broker_that_starts_late_or_restarts_is_found_again(tmp_path, caplog):
+    mosquitto, received = Mosquitto(tmp_path), []
+    with connection(mosquitto, {"a": lambda _, payload: received.append(payload)}) as broker:
+        assert "check that it runs" in eventually(lambda: caplog.text)
+        for message in (b"first", b"second"):
+            eventually(lambda: not broker.connected)
+            assert not broker.publish("a", b"out of date")
+            with mosquitto:
+                eventually(lambda: broker.publish("a", message) and message in received)  # noqa: B023
+    assert set(received) == {b"first", b"second"}
+    assert metrics(broker)["sniffd_mqtt_messages_dropped_total"] >= 2
+
+
+def test_a_stalled_broker_holds_up_nobody_and_the_queue_is_bounded(mosquitto):
+    payload, offered = bytes(1 << 16), 2000
+    with connection(mosquitto) as broker:
+        eventually(lambda: broker.connected)
+        mosquitto.process.send_signal(signal.SIGSTOP)
+        taken = sum(broker.publish("a", payload) for _ in range(offered))
+        assert taken * len(payload) < MAX_QUEUED_BYTES + (16 << 20)  # the kernel buffers some as well
+        assert metrics(broker)["sniffd_mqtt_messages_dropped_total"] == offered - taken
+        mosquitto.process.send_signal(signal.SIGCONT)
+        with Bystander(mosquitto.port) as bystander:
+            eventually(lambda: broker.publish("b", b"again") and bystander.latest("b"))
+
+
+def test_a_huge_message_never_reaches_a_subscriber(mosquitto):
+    sizes = []
+    with (
+        connection(mosquitto, {"a": lambda _, payload: sizes.append(len(payload))}) as broker,
+        Bystander(mosquitto.port) as bystander,
+    ):
+        eventually(lambda: broker.publish("a", b"1") and sizes)
+        bystander.publish("a", bytes(MAX_RECEIVED_BYTES + 1))
+        bystander.publish("a", b"22")
+        eventually(lambda: 2 in sizes)
+        assert broker.connections == 1
+    assert max(sizes) == 2
+
+
+def test_an_unusable_authority_is_refused_at_the_start(tmp_path):
+    (tmp_path / "text.pem").write_text("no certificate")
+    for name, cause in (("text.pem", "holds no certificate"), ("absent.pem", "No such file")):
+        with pytest.raises(UserError, match=f"mqtt.ca_file.*{name}.*{cause}"):
+            Broker(MqttSettings(host="127.0.0.1", tls=True, ca_file=tmp_path / name))
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "paho.mqtt.client", None)
+    with pytest.raises(UserError, match=r"pip install.*\[mqtt\]"):
+        Broker(MqttSettings(host="127.0.0.1"))

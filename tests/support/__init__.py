@@ -1,0 +1,1 @@
+"""What the tests share: frames, servers, and ways to run the real program."""

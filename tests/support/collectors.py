@@ -1,0 +1,29 @@
+"""One of every Prometheus collector, each with all that it can serve."""
+
+from collections import Counter
+from types import SimpleNamespace
+
+from sniffd.export.metrics import StatusCollector
+from sniffd.fusion.metrics import RoomsCollector
+from sniffd.fusion.sender import BurstSender
+from sniffd.fusion.sniffer_state import SnifferHealth
+from sniffd.mqtt.broker import Broker
+from sniffd.radio.health import RadioHealth
+from sniffd.settings.mqtt import MqttSettings
+from tests.support.ticks import counting_board, snapshot
+
+BOARD = counting_board(snapshot(people=8))
+SNIFFER = SnifferHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0)
+COLLECTORS = [
+    StatusCollector(BOARD.status),
+    RadioHealth(1, [2412]),
+    Broker(MqttSettings(host="127.0.0.1")),  # it is never told to connect
+    BurstSender(lambda *_: True, "topic", b"secret"),
+    RoomsCollector({"lab": SimpleNamespace(status=BOARD.status, sniffers=lambda: {"door": SNIFFER})}),
+]
+SAMPLES = [
+    (metric.type, sample)
+    for collector in COLLECTORS
+    for metric in collector.collect()
+    for sample in metric.samples
+]

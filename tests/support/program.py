@@ -1,0 +1,105 @@
+"""Runs the real program, and waits for what it does."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from sniffd.calibration.head_counts import read_head_counts
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "fixtures"
+STORED = ROOT / "tests" / "stored"
+PUBLIC_DATA = Path(os.environ.get("PUBLIC_CAPTURES", ROOT.parent / "shared" / "data"))
+SNIFFD = [sys.executable, "-m", "sniffd"]
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
+
+
+def sniffd(*arguments, **options):
+    options = {"capture_output": True, "text": True, "timeout": 300} | options
+    return subprocess.run([*SNIFFD, *map(str, arguments)], **options)
+
+
+def replay_ticks(*arguments):
+    done = sniffd("replay", *arguments, "--format", "jsonl")
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def at_head_counts(ticks, path):
+    """(tick, people) for each row of a `time,people` file."""
+    by_time = {tick["time"]: tick for tick in ticks}
+    return [(by_time[time], people) for time, people in read_head_counts(path)]
+
+
+def assert_refused(done, *words):
+    """A short message with these words, and no traceback."""
+    assert done.returncode != 0
+    assert len(done.stderr.splitlines()) <= 2, done.stderr
+    for word in words:
+        assert str(word) in done.stderr
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    """The first true result of `condition`. The limit is generous: no test measures speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.1)
+    return result
+
+
+def http_get(url):
+    """(status, text), or (0, "") while nothing listens."""
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError:
+        return 0, ""
+
+
+class Daemon:
+    def __init__(self, arguments, log_path, prefix=()):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log_path = log_path
+        with log_path.open("w") as log:
+            command = [*prefix, *SNIFFD, *map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def get(self, path):
+        assert self.process.poll() is None, self.log
+        return http_get(self.url + path)
+
+    def metrics(self):
+        """Values by series, written as in the scrape: 'sniffd_devices', 'name{label="value"}'."""
+        lines = [line.rpartition(" ") for line in self.get("/metrics")[1].splitlines() if line[0] != "#"]
+        return {series: float(value) for series, _, value in lines}
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(30)

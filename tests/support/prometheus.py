@@ -1,0 +1,54 @@
+"""A real Prometheus on loopback."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import urlencode
+
+from tests.support.program import eventually, free_port, http_get
+
+
+def promtool(*arguments, **options):
+    done = subprocess.run(["promtool", *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+class Prometheus:
+    def __init__(self, url):
+        self.url = url
+
+    def api(self, path, **parameters):
+        status, text = http_get(f"{self.url}/api/v1/{path}?{urlencode(parameters)}")
+        assert status == 200, text
+        return json.loads(text)["data"]
+
+    def query(self, expression, **parameters):
+        """(labels, value) for each series."""
+        found = self.api("query", query=expression, **parameters)["result"]
+        return [(series["metric"], float(series["value"][1])) for series in found]
+
+    def values(self, expression, **parameters):
+        return [value for _, value in self.query(expression, **parameters)]
+
+
+@contextmanager
+def running_prometheus(folder):
+    """It reads `folder`/prometheus.yml, and keeps its blocks in `folder`/data."""
+    address = f"127.0.0.1:{free_port()}"
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=99y"]
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            ["prometheus", *flags, f"--web.listen-address={address}"], cwd=folder, stderr=log
+        )
+
+    def ready():
+        assert process.poll() is None, (folder / "log").read_text()
+        return http_get(f"http://{address}/-/ready")[0] == 200
+
+    try:
+        eventually(ready)
+        yield Prometheus(f"http://{address}")
+    finally:
+        process.kill()
+        process.wait()

@@ -1,0 +1,85 @@
+"""Sniffers and a fused room in one process, on a simulated clock and with no broker between them."""
+
+from collections import deque
+
+from sniffd.frames.decode import decode
+from sniffd.fusion.keys import RoomPseudonyms
+from sniffd.fusion.messages import bursts_topic
+from sniffd.fusion.room import SETTLE_SECONDS, FusedRoom
+from sniffd.fusion.sender import BurstSender
+from sniffd.fusion.sniffer_state import Moment
+from sniffd.pipeline import Pipeline
+from sniffd.tick import Tally
+
+SECRET = b"0123456789abcdef" * 4
+
+
+class Sniffer:
+    def __init__(self, site, name, frames, secret=SECRET, clock_error=0.0):
+        self.clock_error, self.delay, self.capture_up = clock_error, 0, True
+        self.topic = bursts_topic("lab", name)
+        self.sent = []
+        self._site, self._booted = site, site.now - 100 * len(name)
+        self._frames = deque(frame for frame in frames if frame.time >= site.now)
+        self._on_the_way = deque()
+        self._sender = BurstSender(self._publish, self.topic, secret)
+        pseudonyms = RoomPseudonyms(secret, "lab", lambda: site.now + self.clock_error)
+        self._pipeline = Pipeline(site.settings, Tally(), 1, pseudonyms, self._sender.queue)
+
+    def catch_up(self, now):
+        while self._frames and self._frames[0].time <= now:
+            probe = decode(self._frames.popleft())
+            if self.capture_up:
+                self._pipeline.ingest(probe._replace(time=probe.time - self._booted))
+        self._pipeline.flush(now - self._booted)
+        self._sender.send(self.capture_up, now - self._booted, now + self.clock_error)
+        while self._on_the_way and self._on_the_way[0][0] + self.delay <= now:
+            self._site.room.receive(self.topic, self._on_the_way.popleft()[1])
+
+    def _publish(self, _topic, message):
+        if self._site.broker_up:
+            self.sent.append(message)
+            self._on_the_way.append((self._site.now, message))
+        return self._site.broker_up
+
+
+class Site:
+    def __init__(self, settings, now):
+        self.settings, self.now, self.broker_up = settings, now, True
+        self.sniffers, self.ticks = {}, {}
+        self.restart_fuser()
+
+    def restart_fuser(self):
+        def clock():
+            return Moment(self._monotonic(), self.now)
+
+        self.room = FusedRoom("lab", self.settings, SECRET, lambda: self.broker_up, clock)
+
+    def start(self, name, frames=(), **faults):
+        """A sniffer of that name that is running already is replaced."""
+        self.sniffers[name] = Sniffer(self, name, frames, **faults)
+        return self.sniffers[name]
+
+    def run(self, seconds):
+        """Returns the snapshot that the outputs would show then."""
+        for _ in range(seconds):
+            self.now += 1
+            for sniffer in self.sniffers.values():
+                sniffer.catch_up(self.now)
+            label = round(self.now - SETTLE_SECONDS)
+            if label % self.settings.window.interval_seconds == 0:
+                if count := self.room.tick(self._monotonic() - SETTLE_SECONDS, label):
+                    self.room.board.publish(count)
+                self.ticks[label] = self.room.status().snapshot
+        return self.room.status().snapshot
+
+    def problems(self):
+        return {
+            name: health.problem for name, health in self.room.sniffers().items() if name and health.problem
+        }
+
+    def dropped(self, name):
+        return dict(self.room.sniffers()[name].dropped)
+
+    def _monotonic(self):
+        return self.now - 1.7e9

@@ -1,0 +1,43 @@
+"""Made-up ticks, and a board that shows them, for testing the outputs."""
+
+from dataclasses import replace
+
+from sniffd.daemon.status_store import Board
+from sniffd.tick import SIGNAL_LIMITS_DBM, Snapshot
+from tests.support.frames import START
+
+
+def snapshot(seconds=0, devices=12.0, people=None, **changes):
+    """`seconds` after START. Each range is from 25% below to 50% above."""
+    tick = Snapshot(
+        time=START + seconds,
+        devices=devices,
+        devices_low=devices * 0.75,
+        devices_high=devices * 1.5,
+        people=people,
+        people_low=people and people * 0.75,
+        people_high=people and people * 1.5,
+        fixed_devices=2,
+        devices_above={limit: float(-limit) for limit in SIGNAL_LIMITS_DBM},
+        addresses=90,
+        signatures=7,
+        bursts=120,
+        frames=400,
+        listened_seconds=300,
+        degraded=False,
+        probes_total=1000,
+    )
+    return replace(tick, **changes)
+
+
+def show(board, *snapshots):
+    for tick in snapshots:
+        board.publish(lambda tick=tick: tick)
+
+
+def counting_board(*snapshots):
+    board = Board(interval_seconds=600)
+    board.set_capture_problem(None)
+    board.note_frames()
+    show(board, *snapshots)
+    return board

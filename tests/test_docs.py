@@ -1,0 +1,86 @@
+"""Keeps docs/metrics.md, docs/usage.md and docs/dashboards.md true to the code."""
+
+import json
+import re
+from dataclasses import fields
+
+import pytest
+from prometheus_client import generate_latest
+from typer.main import get_command
+
+from sniffd.cli.app import app
+from sniffd.settings import Settings
+from sniffd.tick import Snapshot
+from sniffd.web.routes import room_routes
+from tests.support.collectors import BOARD, COLLECTORS, SAMPLES
+from tests.support.program import ROOT, needs
+from tests.support.prometheus import promtool
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def first_column(text, heading):
+    """The code words in the first column of the table under this heading."""
+    table = text.partition(heading)[2].partition("\n\n")[0]
+    return [word for cell in re.findall(r"(?m)^\| (.+?) \|", table) for word in re.findall(r"`(.+?)`", cell)]
+
+
+@pytest.fixture(scope="module")
+def documented():
+    rows = re.findall(r"(?m)^\| `(\w+)(?:\{(.+?)\})?` \| (\w+) \| (.+) \|$", page("metrics"))
+    return {name: (kind, re.findall(r"\w+", labels), meaning) for name, labels, kind, meaning in rows}
+
+
+def test_no_collector_is_missing_from_these_tests():
+    source = "".join(path.read_text() for path in (ROOT / "sniffd").rglob("*.py"))
+    assert set(re.findall(r"class (\w+)\(.*\bCollector\b", source)) == {type(c).__name__ for c in COLLECTORS}
+
+
+def test_every_metric_is_listed_with_its_type_and_labels(documented):
+    served = {}
+    for kind, sample in SAMPLES:
+        served.setdefault(sample.name, (kind, list(sample.labels)))  # the fuser's repeats come last
+    assert {name: row[:2] for name, row in documented.items()} == served
+
+
+def test_every_reason_fault_and_remedy_is_named(documented):
+    for _, sample in SAMPLES:
+        for label in sample.labels.keys() & {"reason", "fault", "remedy"}:
+            assert f"`{sample.labels[label]}`" in documented[sample.name][2]
+
+
+def test_no_page_alert_or_panel_names_a_metric_that_is_not_served(documented):
+    paths = [
+        ROOT / "README.md",
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("config/*/*.yml"),
+        *ROOT.glob("config/*/*.json"),
+    ]
+    for path in paths:
+        assert set(re.findall(r"\bsniffd_\w*[a-z]\b", path.read_text())) <= documented.keys(), path
+
+
+@needs("promtool")
+@pytest.mark.parametrize("collector", COLLECTORS, ids=lambda collector: type(collector).__name__)
+def test_promtool_finds_no_fault(collector):
+    assert promtool("check", "metrics", input=generate_latest(collector).decode()) == ""
+
+
+def test_every_field_of_a_tick_is_listed():
+    assert first_column(page("usage"), "| Field |") == [field.name for field in fields(Snapshot)]
+
+
+@pytest.mark.parametrize("command", ["run", "replay", "demo", "simulate"])
+def test_every_option_is_shown(command):
+    section = page("usage").partition(f"\n## {command}\n")[2].partition("\n## ")[0]
+    options = {flag for parameter in get_command(app).commands[command].params for flag in parameter.opts}
+    assert set(re.findall(r"--[a-z]+", section)) == {flag for flag in options if flag.startswith("--")}
+
+
+def test_every_key_of_the_status_and_every_alert_is_listed():
+    report = json.loads(room_routes(Settings(), BOARD.status, BOARD.history)["/status.json"]().body)
+    assert set(first_column(page("dashboards"), "| Key |")) == report.keys()
+    alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
+    assert first_column(page("dashboards"), "| Alert |") == alerts

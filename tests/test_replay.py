@@ -1,0 +1,74 @@
+"""When a replay's ticks fall, and what they cover."""
+
+import random
+
+from sniffd.frames.records import Frame
+from sniffd.replay import replay
+from sniffd.settings import Settings
+from sniffd.tick import Tally
+from tests.support.frames import START, dot11, flagged, probe_frame
+
+
+def ticks(*captures, tally=None, **settings):
+    return list(replay([captures], Settings.model_validate(settings), tally))
+
+
+def at(*seconds):
+    return [probe_frame(second, address) for address, second in enumerate(seconds)]
+
+
+def column(snapshots, field):
+    return [getattr(tick, field) - (START if field == "time" else 0) for tick in snapshots]
+
+
+def test_ticks_run_on_multiples_from_the_first_probe_to_just_after_the_last():
+    assert column(ticks(at(7, 61)), "time") == [30, 60, 90]
+    assert column(ticks(at(7, 61), window={"interval_seconds": 20}), "time") == [20, 40, 60, 80]
+
+
+def test_a_probe_on_a_tick_belongs_to_it():
+    result = ticks(at(0, 30))
+    assert (column(result, "time"), column(result, "addresses")) == ([0, 30], [1, 2])
+
+
+def test_a_tick_covers_the_window_that_ends_there():
+    result = ticks(at(1, 31, 121), window={"length_seconds": 60})
+    assert column(result, "addresses") == [1, 2, 1, 0, 1]
+    assert column(result, "listened_seconds") == [29, 59, 60, 60, 60]
+    assert result[3].devices == 0
+
+
+def test_ticks_stop_after_a_silent_hour_and_resume_with_the_next_frame():
+    result = ticks(at(0, 86_410), window={"interval_seconds": 600})
+    assert column(result, "time") == [*range(0, 3601, 600), 87_000]
+
+
+def test_frames_up_to_two_seconds_out_of_order_count_as_if_sorted():
+    rng = random.Random(1)
+    frames = [probe_frame(number / 7, rng.randrange(40), -rng.randrange(40, 70)) for number in range(700)]
+    shuffled = sorted(frames, key=lambda frame: frame.time + rng.uniform(0, 2))
+    assert shuffled != frames
+    assert ticks(shuffled) == ticks(frames)
+
+
+def test_a_larger_step_back_starts_a_new_window(caplog):
+    result = ticks(at(100, 110, 5))
+    assert (column(result, "time"), column(result, "addresses")) == ([120, 30], [2, 1])
+    assert column(result, "probes_total") == [2, 3]
+    assert "steps back 105 s" in caplog.text
+
+
+def test_several_files_are_merged_by_time_whatever_their_order():
+    frames = at(*range(0, 200, 3))
+    assert ticks(frames[1::2], frames[::2]) == ticks(frames[30:], [], frames[:30]) == ticks(frames)
+
+
+def test_probes_are_counted_before_the_filters_and_bad_frames_apart():
+    def frame(data):
+        return Frame(START + 2, 127, data)
+
+    corrupt, beacon = frame(flagged(0x40) + dot11()), frame(flagged(0) + dot11(control=0x80))
+    frames = [probe_frame(1, b"\xaa\xbb\xcc\0\0\1"), corrupt, beacon, frame(b"\0"), probe_frame(3, rssi=-100)]
+    [tick] = ticks(frames, tally=(tally := Tally()), filter={"ignore": ["AA-BB-CC"], "min_rssi_dbm": -60})
+    assert (tick.probes_total, tick.devices) == (2, 0)
+    assert (tally.ignored, tally.dropped["corrupt"], tally.dropped["malformed"]) == (1, 1, 1)

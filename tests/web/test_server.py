@@ -1,0 +1,136 @@
+import json
+import socket
+import ssl
+import subprocess
+import threading
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from sniffd.errors import UserError
+from sniffd.settings.http import HttpSettings
+from sniffd.web.routes import Response
+from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer
+from tests.support.program import eventually, http_get, needs
+from tests.support.prometheus import running_prometheus
+
+ROUTES = {"/metrics": lambda: Response(b"answer 42\n", "text/plain; version=0.0.4"), "/bug": lambda: 1 / 0}
+
+
+@contextmanager
+def serving(**settings):
+    server, stop = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), ROUTES), threading.Event()
+    thread = threading.Thread(target=server.serve, args=[stop])
+    thread.start()
+    try:
+        yield server
+    finally:
+        stop.set()
+        thread.join()
+
+
+def connect(server):
+    return socket.create_connection(server.server_address, timeout=30)
+
+
+def status_of(server, request):
+    with connect(server) as client:
+        client.sendall(request)
+        return int(client.makefile("rb").readline().split()[1])
+
+
+def certify(folder):
+    tls = {"cert_file": folder / "cert.pem", "key_file": folder / "key.pem"}
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=pi"
+    request += " -addext subjectAltName=IP:127.0.0.1"
+    files = ["-out", tls["cert_file"], "-keyout", tls["key_file"]]
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    return tls
+
+
+@pytest.fixture
+def credentials(tmp_path):
+    (tmp_path / "token").write_bytes(b"s3cret\r\n")
+    (tmp_path / "password").write_text("pass: wörd\n", encoding="utf-8")
+    return {"token_file": tmp_path / "token", "username": "prom", "password_file": tmp_path / "password"}
+
+
+@needs("prometheus", "openssl")
+def test_prometheus_gets_in_over_tls_with_either_credential_and_only_so(tmp_path, credentials):
+    token = {"authorization": {"credentials_file": "token"}}
+    jobs = {
+        "token": token,
+        "password": {"basic_auth": {"username": "prom", "password_file": "password"}},
+        "wrong token": {"authorization": {"credentials": "s3cre"}},
+        "wrong user": {"basic_auth": {"username": "other", "password_file": "password"}},
+        "anonymous": {},
+        "in the clear": token | {"scheme": "http"},
+    }
+    with serving(**credentials, **certify(tmp_path)) as server:
+        targets = [{"targets": [server.url.removeprefix("https://")]}]
+        common = {"scheme": "https", "tls_config": {"ca_file": "cert.pem"}, "static_configs": targets}
+        scrapes = [common | job | {"job_name": name} for name, job in jobs.items()]
+        config = {"global": {"scrape_interval": "1s"}, "scrape_configs": scrapes}
+        (tmp_path / "prometheus.yml").write_text(json.dumps(config))
+        with running_prometheus(tmp_path) as prometheus:
+
+            def admitted():
+                return {labels["job"] for labels, _ in prometheus.query("answer == 42")}
+
+            eventually(lambda: len(prometheus.query("up")) == len(jobs) and len(admitted()) >= 2)
+            assert admitted() == {"token", "password"}
+
+
+@pytest.mark.parametrize("authorization", [b"", b"Bearer", b"Bearer \xff\xfe", b"Basic s3cret", b"Digest x"])
+def test_without_credentials_not_even_the_routes_are_told(credentials, authorization):
+    with serving(**credentials) as server:
+        assert status_of(server, b"GET /none HTTP/1.0\r\nAuthorization: %s\r\n\r\n" % authorization) == 401
+
+
+@needs("openssl")
+def test_a_renewed_certificate_is_served_and_a_broken_one_is_not(tmp_path):
+    tls = certify(tmp_path)
+    with serving(**tls) as server:
+        renewed = certify(tmp_path)["cert_file"].read_text()
+        assert ssl.get_server_certificate(server.server_address) == renewed
+        tls["cert_file"].write_text("half written")
+        assert ssl.get_server_certificate(server.server_address) == renewed
+
+
+@pytest.mark.parametrize(
+    ("settings", "content", "words"),
+    [
+        (["token_file"], None, "http.token_file: cannot read"),
+        (["token_file"], "\n", "is empty"),
+        (["token_file"], "# my token\nabc\n", "several lines"),
+        (["cert_file", "key_file"], None, "http.cert_file: cannot read"),
+        (["cert_file", "key_file"], "text", "must be PEM"),
+    ],
+)
+def test_a_bad_file_is_refused_before_the_port_opens(tmp_path, settings, content, words):
+    if content:
+        (tmp_path / "file").write_text(content)
+    with pytest.raises(UserError, match=words):
+        HttpServer(HttpSettings(listen="127.0.0.1:0", **dict.fromkeys(settings, tmp_path / "file")), ROUTES)
+
+
+def test_past_the_connection_limit_the_oldest_makes_room():
+    with serving() as server, ExitStack() as stack:
+        server.RequestHandlerClass = type("Patient", (server.RequestHandlerClass,), {"timeout": None})
+        oldest, second, *_ = (stack.enter_context(connect(server)) for _ in range(MAX_CONNECTIONS))
+        assert http_get(server.url + "/metrics") == (200, "answer 42\n")
+        assert oldest.recv(1) == b""
+        second.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        assert second.recv(12) == b"HTTP/1.0 200"
+
+
+@pytest.mark.parametrize(("start", "status"), [(b"GET /metrics HTTP/1.0\r\nCookie: ", 431), (b"GET /", 414)])
+def test_a_request_past_the_size_limit_is_refused(start, status):
+    with serving() as server:
+        assert status_of(server, start.ljust(MAX_REQUEST_BYTES + 1, b"a")) == status
+
+
+def test_a_route_that_fails_spoils_no_other():
+    with serving() as server:
+        statuses = [http_get(server.url + path)[0] for path in ("/bug", "/none", "/metrics?x=1")]
+    assert statuses == [500, 404, 200]
