@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More workers than cores, because many tests spend their time waiting for a daemon's next tick.
+WORKERS ?= 5
 
 .PHONY: demo test test-radio lint
 
 demo: .venv/installed
 	$(BIN)/sniffd demo
 
+# The tests start sniffd hundreds of times, so its bytecode is written even where Python is told not to.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q sniffd
+	$(BIN)/pytest --numprocesses $(WORKERS) $(PYTEST_FLAGS)
 
 test-radio: .venv/installed-dev
 	tests/guest/run

@@ -13,14 +13,14 @@ from collections import deque
 from pathlib import Path
 
 from sniffd.frames.decode import decode
-from sniffd.fusion.keys import RoomPseudonyms
+from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.sender import BurstSender
 from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import steady_crowd
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 from tests.support.mosquitto import Mosquitto
 from tests.support.program import Daemon, eventually
 
@@ -35,7 +35,7 @@ class Sniffer:
         self.bytes_per_room = 0
         self._frames, self._broker = deque(frames), broker
         self._senders = [BurstSender(self._publish, bursts_topic(room, name), secret) for room in rooms]
-        self._pipeline = Pipeline(Settings(), Tally(), 1, RoomPseudonyms(secret, "all"), self._queue)
+        self._pipeline = Pipeline(Settings(), FrameTotals(), 1, RoomTokenizer(secret, "all"), self._queue)
 
     def catch_up(self):
         now = time.monotonic()

@@ -11,17 +11,18 @@ from collections import deque
 from itertools import islice
 from pathlib import Path
 
-from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, Pseudonyms
-from sniffd.daemon.status_store import Board
+from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, Tokenizer
+from sniffd.daemon.status_store import StatusStore
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.simulation.propagation import Propagation, overhear
+from sniffd.simulation.crowds import START
+from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 
 DAYS, SETTLING_DAYS = 30, 3
-START, DAY, HOUR = 1_800_000_000, KEY_LIFETIME_SECONDS, 3600
+DAY, HOUR = KEY_LIFETIME_SECONDS, 3600
 EQUIPMENT, VISITORS = 3, 12
 SETTINGS = Settings()
 # To be done in minutes, every tick is counted only while a window holds tokens from both sides of a change.
@@ -29,18 +30,18 @@ QUIET_INTERVAL_SECONDS = 1800
 MAX_GROWTH_MIB, MAX_DIFFERENCE = 2.0, 0.05
 
 
-class LastingKey(Pseudonyms):
+class LastingKey(Tokenizer):
     def advance(self, now):
         pass
 
 
 def phone(seed, arrives, leaves, address=None):
-    """Frames, made a few at a time. With the same seed, `overhear` keeps the phone in the same place."""
+    """Frames, made a few at a time. With the same seed, `receive_scans` keeps the phone in the same place."""
     scans = synthetic_scans(random.Random(seed), arrives, leaves)
     if address:
         scans = ([sent._replace(address=address) for sent in scan] for scan in scans)
     while stretch := list(islice(scans, 20)):
-        yield from overhear(stretch, random.Random(seed), Propagation())[0]
+        yield from receive_scans(stretch, random.Random(seed), Propagation())[0]
 
 
 def month_of_frames():
@@ -80,8 +81,11 @@ def ticks(pipelines):
 
 
 def main():
-    board, keys = Board(SETTINGS.window.interval_seconds), Pseudonyms()
-    rotating, twin = Pipeline(SETTINGS, board.tally, 1, keys), Pipeline(SETTINGS, Tally(), 1, LastingKey())
+    store, keys = StatusStore(SETTINGS.window.interval_seconds), Tokenizer()
+    rotating, twin = (
+        Pipeline(SETTINGS, store.totals, 1, keys),
+        Pipeline(SETTINGS, FrameTotals(), 1, LastingKey()),
+    )
     tokens = deque(maxlen=SETTINGS.window.length_seconds // SETTINGS.window.interval_seconds + 2)
     rotations, difference, memory = 0, 0.0, []
     print("day  devices  fixed  largest difference  MiB")
@@ -90,17 +94,17 @@ def main():
         rotations += len(tokens) > 1 and tokens[-1][0] != tokens[-2][0]
         if tokens[0] == tokens[-1] and now % QUIET_INTERVAL_SECONDS:
             continue
-        snapshot, expected = (pipeline.count(pipeline.tick(now, now)) for pipeline in (rotating, twin))
-        board.publish(lambda: snapshot)  # noqa: B023
+        tick, expected = (pipeline.count(pipeline.prepare_tick(now, now)) for pipeline in (rotating, twin))
+        store.publish(lambda: tick)  # noqa: B023
         for field in ("devices", "fixed_devices", "addresses"):
-            difference = max(difference, abs(getattr(snapshot, field) - getattr(expected, field)))
+            difference = max(difference, abs(getattr(tick, field) - getattr(expected, field)))
         if now > START and (now - START) % DAY == 0:
             memory.append(resident_mib())
-            counts = f"{snapshot.devices:7.1f}  {snapshot.fixed_devices:5.1f}  {difference:18.2f}"
+            counts = f"{tick.devices:7.1f}  {tick.fixed_devices:5.1f}  {difference:18.2f}"
             print(f"{len(memory):3}  {counts}  {memory[-1]:.1f}", flush=True)
 
     growth = max(memory[SETTLING_DAYS:]) - memory[SETTLING_DAYS - 1]
-    print(f"{board.tally.probes:,} simulated frames, {board.status().estimates:,} estimates")
+    print(f"{store.totals.probes:,} simulated frames, {store.status().estimates:,} estimates")
     print(f"{rotations} key rotations moved a count by at most {difference:.2f}")
     print(f"memory grew by {growth:.1f} MiB after day {SETTLING_DAYS}")
     if rotations < DAYS or difference > MAX_DIFFERENCE or growth > MAX_GROWTH_MIB:

@@ -8,7 +8,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sniffd.capture", "sniffd.frames"]):
-    from sniffd.frames.records import Frame, Link
+    from sniffd.frames.records import Frame, LinkType
     from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture, check_frame
     from tests.support.frames import HEADED_FRAMES
 
@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["sniffd.capture", "sniffd.frames"]):
 def check(content):
     """Each input is tried as a file, and as a single frame of every link type."""
     check_capture(content)
-    for link in Link:
+    for link in LinkType:
         check_frame(Frame(0, link, content, snapped=len(content) % 7 == 0))
 
 

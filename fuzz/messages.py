@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["sniffd.fusion", "sniffd.daemon"]):
     from sniffd.frames.records import Signature
     from sniffd.fusion.messages import Batch, bursts_topic, pack_batch, seal_message
     from sniffd.fusion.room import FusedRoom
-    from sniffd.fusion.sniffer_state import Moment
+    from sniffd.fusion.sniffer_state import ClockReading
     from sniffd.settings import Settings
 
 SECRET, SETTINGS, START = secrets.token_bytes(32), Settings(), 1.8e9
@@ -25,14 +25,14 @@ SEPARATOR = b"\nnext\n"
 def check(content):
     """Each part of the input reaches a room as it is, then sealed, so that it gets past the cipher."""
     seconds = 0
-    room = FusedRoom("lab", SETTINGS, SECRET, lambda: True, lambda: Moment(seconds, START + seconds))
+    room = FusedRoom("lab", SETTINGS, SECRET, lambda: True, lambda: ClockReading(seconds, START + seconds))
     parts = content.split(SEPARATOR)
     for seconds, part in enumerate(parts):
         topic = TOPICS[seconds % 2]
         room.receive(topic, part)
         room.receive(topic, seal_message(part, topic, SECRET))
     assert sum(health.messages for health in room.sniffers().values()) == 2 * len(parts)
-    if (count := room.tick(seconds, 0)) and room.status().tally.probes:
+    if (count := room.prepare_tick(seconds, 0)) and room.status().totals.probes:
         assert 0 <= count().devices < math.inf
 
 

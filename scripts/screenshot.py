@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from sniffd.daemon.status_store import Board
-from sniffd.replay import replay_ticks
+from sniffd.daemon.status_store import StatusStore
+from sniffd.replay import pending_ticks
 from sniffd.settings import Settings
 from sniffd.simulation.demo_room import filling_room
 from sniffd.web.routes import room_routes
@@ -15,23 +15,23 @@ SHOWN_SECONDS = 3 * 3600
 WIDTH = 1100
 
 
-def simulated_board(settings):
-    board = Board(settings.window.interval_seconds)
-    board.set_capture_problem(None)
-    for pipeline, tick in replay_ticks([[filling_room(START)]], settings, board.tally):
-        board.publish(partial(pipeline.count, tick))
-        if tick.label >= START + SHOWN_SECONDS:
+def simulated_store(settings):
+    store = StatusStore(settings.window.interval_seconds)
+    store.set_capture_problem(None)
+    for pipeline, pending in pending_ticks([[filling_room(START)]], settings, store.totals):
+        store.publish(partial(pipeline.count, pending))
+        if pending.time >= START + SHOWN_SECONDS:
             break
-    return board
+    return store
 
 
 def main():
     settings = Settings()
-    board = simulated_board(settings)
-    routes = room_routes(settings, board.status, board.history, simulated=True)
+    store = simulated_store(settings)
+    routes = room_routes(settings, store.status, store.recent_ticks, simulated=True)
     with serving(routes) as url, chromium() as browser:
         emulate(browser, WIDTH, 800)
-        board.note_frames()
+        store.note_frames()
         browser.get(url)
         eventually(lambda: texts(browser, "#limits li"))
         emulate(browser, WIDTH, browser.execute_script("return document.body.offsetHeight"), scale=1.5)

@@ -1,4 +1,4 @@
-"""Frames in, snapshots out. Live capture, replay and every evaluation go through here. No threads."""
+"""Frames in, ticks out. Live capture, replay and every evaluation go through here. No threads."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,27 +6,18 @@ from dataclasses import dataclass
 from sniffd.calibration.people import people_with_range
 from sniffd.counting.bursts import Burst, BurstBuilder
 from sniffd.counting.estimator import Estimate, Estimator
-from sniffd.counting.tokens import Pseudonyms
+from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import Window, WindowView
-from sniffd.frames.decode import decode
-from sniffd.frames.records import Frame, FrameError, Probe
+from sniffd.frames.records import Probe
 from sniffd.settings import Settings
-from sniffd.tick import Snapshot, Tally
-
-
-def decode_or_tally(frame: Frame, tally: Tally) -> Probe | None:
-    try:
-        return decode(frame)
-    except FrameError as error:
-        tally.dropped[error.reason] += 1
-        return None
+from sniffd.tick import FrameTotals, Tick
 
 
 @dataclass(frozen=True)
-class Tick:
-    """All that an estimate needs, so that it can run while frames keep coming."""
+class PendingTick:
+    """A tick that is not yet counted. It holds a copy of the window, so that frames can keep coming."""
 
-    label: int
+    time: int  # Unix seconds
     window: WindowView
     probes_total: int
 
@@ -37,17 +28,17 @@ class Pipeline:
     def __init__(
         self,
         settings: Settings,
-        tally: Tally,
+        totals: FrameTotals,
         sniffers: int = 1,
-        pseudonyms: Pseudonyms | None = None,
+        tokenizer: Tokenizer | None = None,
         on_bursts: Callable[[Sequence[Burst]], None] | None = None,
     ) -> None:
-        self.tally = tally
+        self.totals = totals
         self._ignored = settings.filter.ignored_prefixes()
         self._calibration = settings.calibration
-        self._pseudonyms = pseudonyms or Pseudonyms()
+        self._tokenizer = tokenizer or Tokenizer()
         self._on_bursts = on_bursts
-        self._builders = [BurstBuilder(self._pseudonyms) for _ in range(sniffers)]
+        self._builders = [BurstBuilder(self._tokenizer) for _ in range(sniffers)]
         self._window = Window(settings.window.length_seconds)
         self._estimator = Estimator(settings.filter.min_rssi_dbm, settings.window.steady)
 
@@ -56,13 +47,13 @@ class Pipeline:
 
     def note_kernel_drops(self, frames: int, now: float) -> None:
         if frames:
-            self.tally.dropped["kernel"] += frames
+            self.totals.dropped["kernel"] += frames
             self._window.note_loss(now)
 
     def ingest(self, probe: Probe, sniffer: int = 0) -> None:
-        self.tally.probes += 1
+        self.totals.probes += 1
         if probe.address.startswith(self._ignored):
-            self.tally.ignored += 1
+            self.totals.ignored += 1
             return
         builder = self._builders[sniffer]
         builder.add(probe)
@@ -70,8 +61,8 @@ class Pipeline:
             self.flush(probe.time)
 
     def ingest_bursts(self, bursts: Sequence[Burst], now: float, sniffer: int) -> None:
-        """Takes bursts that were built elsewhere."""
-        self.tally.dropped["window_limit"] += self._window.add(bursts, now, sniffer)
+        """A fuser calls this directly, with the bursts that its sniffers built."""
+        self.totals.dropped["window_limit"] += self._window.add(bursts, now, sniffer)
 
     def flush(self, now: float) -> None:
         """Moves the finished bursts into the window."""
@@ -80,20 +71,20 @@ class Pipeline:
             self.ingest_bursts(bursts, now, sniffer)
             if bursts and self._on_bursts:
                 self._on_bursts(bursts)
-        self._pseudonyms.advance(now)
+        self._tokenizer.advance(now)
 
-    def tick(self, now: float, label: int) -> Tick:
-        """Copies the window that ends at `now`. `label` is that moment in Unix time."""
+    def prepare_tick(self, now: float, unix_time: int) -> PendingTick:
+        """Copies the window that ends at `now`. `unix_time` is that moment in Unix time."""
         self.flush(now)
         unfinished = {sniffer: builder.unfinished() for sniffer, builder in enumerate(self._builders)}
-        return Tick(label, self._window.view(now, unfinished), self.tally.probes)
+        return PendingTick(unix_time, self._window.view(now, unfinished), self.totals.probes)
 
-    def count(self, tick: Tick) -> Snapshot:
-        """The slow part. It shares no state with the other methods."""
-        estimate = self._estimator.estimate(tick.window)
+    def count(self, pending: PendingTick) -> Tick:
+        """The slow part. It shares no state with the other methods, so it needs no lock."""
+        estimate = self._estimator.estimate(pending.window)
         people, people_low, people_high = self._people(estimate)
-        return Snapshot(
-            time=tick.label,
+        return Tick(
+            time=pending.time,
             devices=round(estimate.devices, 2),
             devices_low=round(estimate.low, 2),
             devices_high=round(estimate.high, 2),
@@ -104,11 +95,11 @@ class Pipeline:
             devices_above={limit: round(count, 2) for limit, count in estimate.devices_above.items()},
             addresses=estimate.addresses,
             signatures=estimate.signatures,
-            bursts=len(tick.window.bursts),
-            frames=int(tick.window.bursts["frames"].sum()),
-            listened_seconds=round(tick.window.listened_seconds, 1),
-            degraded=tick.window.shedding,
-            probes_total=tick.probes_total,
+            bursts=len(pending.window.bursts),
+            frames=int(pending.window.bursts["frames"].sum()),
+            listened_seconds=round(pending.window.listened_seconds, 1),
+            degraded=pending.window.degraded,
+            probes_total=pending.probes_total,
         )
 
     def _people(self, estimate: Estimate) -> Sequence[float | None]:

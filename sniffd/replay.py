@@ -5,10 +5,11 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from sniffd.frames.decode import decode_or_count
 from sniffd.frames.records import Frame, Probe
-from sniffd.pipeline import Pipeline, Tick, decode_or_tally
+from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.settings import Settings
-from sniffd.tick import Snapshot, Tally
+from sniffd.tick import FrameTotals, Tick
 
 log = logging.getLogger(__name__)
 
@@ -20,30 +21,31 @@ SILENCE_SECONDS = 3600
 Recordings = Sequence[Sequence[Iterable[Frame]]]
 
 
-def replay(recordings: Recordings, settings: Settings, tally: Tally | None = None) -> Iterator[Snapshot]:
-    return (pipeline.count(tick) for pipeline, tick in replay_ticks(recordings, settings, tally or Tally()))
+def replay(recordings: Recordings, settings: Settings, totals: FrameTotals | None = None) -> Iterator[Tick]:
+    for pipeline, pending in pending_ticks(recordings, settings, totals or FrameTotals()):
+        yield pipeline.count(pending)
 
 
-def replay_ticks(
+def pending_ticks(
     recordings: Recordings,
     settings: Settings,
-    tally: Tally,
+    totals: FrameTotals,
     before_probe: Callable[[float], None] | None = None,
-) -> Iterator[tuple[Pipeline, Tick]]:
-    """Each tick, with the pipeline that can count it. `before_probe` is told each time, to set a pace."""
+) -> Iterator[tuple[Pipeline, PendingTick]]:
+    """Each tick, with the pipeline that can count it. `before_probe` lets a caller slow it down."""
     interval = settings.window.interval_seconds
     pipeline: Pipeline | None = None
     latest, due = math.inf, 0
-    for time, sniffer, probe in _merged(recordings, tally):
+    for time, sniffer, probe in _merged(recordings, totals):
         if pipeline is None or time < latest:
             if pipeline is not None:
                 log.warning("the capture's clock steps back %.0f s; starting a new window", latest - time)
-                yield pipeline, pipeline.tick(due, due)
-            pipeline = Pipeline(settings, tally, sniffers=len(recordings))
+                yield pipeline, pipeline.prepare_tick(due, due)
+            pipeline = Pipeline(settings, totals, sniffers=len(recordings))
             pipeline.set_listening(True, time)
             due = math.ceil(time / interval) * interval
         while due < time:
-            yield pipeline, pipeline.tick(due, due)
+            yield pipeline, pipeline.prepare_tick(due, due)
             due += interval
             if due - latest > SILENCE_SECONDS:
                 due = max(due, math.ceil(time / interval) * interval)
@@ -54,24 +56,26 @@ def replay_ticks(
     if pipeline is None:
         log.warning("no probe requests found, so there is nothing to count")
     else:
-        yield pipeline, pipeline.tick(due, due)
+        yield pipeline, pipeline.prepare_tick(due, due)
 
 
-def _merged(recordings: Recordings, tally: Tally) -> Iterator[tuple[float, int, Probe]]:
+def _merged(recordings: Recordings, totals: FrameTotals) -> Iterator[tuple[float, int, Probe]]:
     streams = [
-        _in_order(frames, sniffer, tally)
+        _in_order(frames, sniffer, totals)
         for sniffer, captures in enumerate(recordings)
         for frames in captures
     ]
     return heapq.merge(*streams, key=lambda entry: entry[0])
 
 
-def _in_order(frames: Iterable[Frame], sniffer: int, tally: Tally) -> Iterator[tuple[float, int, Probe]]:
-    """Sorts away small disorder. Time goes backwards in the result only where the capture steps back."""
+def _in_order(
+    frames: Iterable[Frame], sniffer: int, totals: FrameTotals
+) -> Iterator[tuple[float, int, Probe]]:
+    """Sorts frames that are up to 2 s out of order. Time goes back only where the capture's clock does."""
     waiting: list[tuple[float, int, Probe]] = []
     newest = released = -math.inf
     for number, frame in enumerate(frames):
-        probe = decode_or_tally(frame, tally)
+        probe = decode_or_count(frame, totals)
         if probe is None:
             continue
         time = probe.time

@@ -1,15 +1,17 @@
-"""What the pipeline knows and the outputs show. Nothing here is about a single device."""
+"""The records that the outputs read. Nothing here is about a single device."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-SIGNAL_LIMITS_DBM = (-128, -85, -80, -75, -70, -65, -60, -55, -50)
+NO_SIGNAL_LIMIT_DBM = -128
+SIGNAL_LIMITS_DBM = (NO_SIGNAL_LIMIT_DBM, -85, -80, -75, -70, -65, -60, -55, -50)
+COUNT_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
 DROP_REASONS = ("kernel", "window_limit", "corrupt", "malformed")
 
 
 @dataclass
-class Tally:
-    """Running totals since the start. `dropped` counts frames, by reason."""
+class FrameTotals:
+    """Frames since the start: probe requests decoded, those in `filter.ignore`, and drops by reason."""
 
     probes: int = 0
     ignored: int = 0
@@ -17,8 +19,8 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """One tick: the window that ends at `time`, in Unix seconds."""
+class Tick:
+    """The count of the window that ends at `time`, in Unix seconds. docs/usage.md describes each field."""
 
     time: int
     devices: float
@@ -34,20 +36,20 @@ class Snapshot:
     bursts: int
     frames: int
     listened_seconds: float
-    degraded: bool  # a limit was passed, and load was shed
+    degraded: bool
     probes_total: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Status:
     """A running sniffd at one moment. Times are Unix seconds by the machine's clock."""
 
-    snapshot: Snapshot | None  # None whenever there is a problem: a deaf sensor is not an empty room
-    problem: str | None  # in plain words
-    capture_up: bool
-    tally: Tally
-    last_frame_time: float | None
-    last_estimate_time: float | None
-    estimates: int
-    estimate_failures: int
-    estimate_seconds: float
+    tick: Tick | None = None  # None whenever there is a problem: a deaf sensor is not an empty room
+    problem: str | None = None  # in plain words
+    capture_up: bool = False
+    totals: FrameTotals = field(default_factory=FrameTotals)
+    last_frame_time: float | None = None
+    last_estimate_time: float | None = None
+    estimates: int = 0
+    estimate_failures: int = 0
+    estimate_seconds: float = 0.0

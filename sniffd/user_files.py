@@ -1,9 +1,44 @@
-"""Paths as users type them."""
+"""Reads the small files that users name: settings, secrets and head counts."""
 
+import codecs
+import io
 import os
 from pathlib import Path
+
+from sniffd.errors import UserError
+
+MAX_SECRET_BYTES = 4096
 
 
 def expand_home(path: str | Path) -> Path:
     """Unlike Path.expanduser, this takes `~room.pcap` for a file's name where there is no such user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def cannot_read(name: str | Path, error: OSError) -> str:
+    return f"cannot read {name}: {error.strerror}; check the path and its permissions"
+
+
+def _read_bytes(path: Path, limit_bytes: int, setting: str = "") -> bytes:
+    """Refuses a file past the limit without reading it all. An error starts with `setting`, if given."""
+    prefix = setting and f"{setting}: "
+    try:
+        with expand_home(path).open("rb") as file:
+            content = file.read(limit_bytes + 1)
+    except OSError as error:
+        raise UserError(prefix + cannot_read(path, error)) from None
+    if len(content) > limit_bytes:
+        limit = f"{limit_bytes >> 20} MiB" if limit_bytes >> 20 else f"{limit_bytes >> 10} KiB"
+        raise UserError(f"{prefix}{path} is past the {limit} limit; check that it is the right file")
+    return content
+
+
+def read_text(path: Path, limit_bytes: int, errors: str = "strict") -> str:
+    return io.TextIOWrapper(io.BytesIO(_read_bytes(path, limit_bytes)), "utf-8-sig", errors).read()
+
+
+def read_secret(path: Path, setting: str) -> bytes:
+    """A password or key, less what an editor puts around it. Files keep these out of the settings."""
+    if not (secret := _read_bytes(path, MAX_SECRET_BYTES, setting).removeprefix(codecs.BOM_UTF8).strip()):
+        raise UserError(f"{setting}: {path} is empty; check that it is the right file")
+    return secret

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from tests.support.mosquitto import Mosquitto
 from tests.support.program import PUBLIC_DATA, Daemon, eventually
 from tests.support.tap import Tap, own_network
 
@@ -38,6 +39,12 @@ def start_daemon(tmp_path):
     for daemon in started:
         daemon.process.kill()
         daemon.process.wait()
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with Mosquitto(tmp_path) as broker:
+        yield broker
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from typer.main import get_command
 
 from sniffd.cli.app import app
 from sniffd.settings import Settings
-from sniffd.tick import Snapshot
+from sniffd.tick import Tick
 from sniffd.web.routes import room_routes
-from tests.support.collectors import BOARD, COLLECTORS, SAMPLES
+from tests.support.collectors import COLLECTORS, SAMPLES, STORE
 from tests.support.program import ROOT, needs
 from tests.support.prometheus import promtool
 
@@ -69,7 +69,7 @@ def test_promtool_finds_no_fault(collector):
 
 
 def test_every_field_of_a_tick_is_listed():
-    assert first_column(page("usage"), "| Field |") == [field.name for field in fields(Snapshot)]
+    assert first_column(page("usage"), "| Field |") == [field.name for field in fields(Tick)]
 
 
 @pytest.mark.parametrize("command", ["run", "replay", "demo", "simulate"])
@@ -80,7 +80,7 @@ def test_every_option_is_shown(command):
 
 
 def test_every_key_of_the_status_and_every_alert_is_listed():
-    report = json.loads(room_routes(Settings(), BOARD.status, BOARD.history)["/status.json"]().body)
+    report = json.loads(room_routes(Settings(), STORE.status, STORE.recent_ticks)["/status.json"]().body)
     assert set(first_column(page("dashboards"), "| Key |")) == report.keys()
     alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
     assert first_column(page("dashboards"), "| Alert |") == alerts

@@ -7,10 +7,10 @@ import pytest
 from sniffd.capture.files import read_capture
 from sniffd.frames.decode import decode
 from tests.support.frames import pcap_bytes
-from tests.support.leaks import leaks, telling_frames
+from tests.support.leaks import distinctive_frames, leaks
 from tests.support.program import FIXTURES, eventually, sniffd
 
-FRAMES = telling_frames()
+FRAMES = distinctive_frames()
 PROBE = decode(FRAMES[0])
 
 

@@ -2,26 +2,24 @@
 
 import base64
 import json
-import threading
 import tomllib
-from contextlib import ExitStack
 
 import pytest
 
 from sniffd.calibration.people import people_with_range
 from sniffd.daemon.outputs import mqtt_workers
-from sniffd.fusion.keys import RoomPseudonyms
+from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import bursts_topic, open_message
 from sniffd.fusion.room import FusedRoom
-from sniffd.fusion.sniffer_state import Moment
+from sniffd.fusion.sniffer_state import ClockReading
 from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import Counter
+from sniffd.mqtt.home_assistant import CountSource
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from sniffd.web.routes import room_routes
-from tests.support.collectors import BOARD, SAMPLES
-from tests.support.mosquitto import Bystander, Mosquitto, needs_mosquitto
-from tests.support.program import STORED, eventually
+from tests.support.collectors import SAMPLES, STORE
+from tests.support.mosquitto import Subscriber, needs_mosquitto
+from tests.support.program import STORED, eventually, running
 
 SETTINGS_FILE = STORED / "settings-0.1.0.toml"
 FUSION = json.loads((STORED / "fusion-v1.json").read_text())
@@ -76,22 +74,20 @@ def test_every_series_keeps_its_type_and_labels():
 
 def test_the_status_keeps_its_keys():
     stored = json.loads((STORED / "status-v1.json").read_text())
-    current = json.loads(room_routes(Settings(), BOARD.status, BOARD.history)["/status.json"]().body)
+    current = json.loads(room_routes(Settings(), STORE.status, STORE.recent_ticks)["/status.json"]().body)
     assert current["format_version"] == stored["format_version"]
     assert flattened(stored).keys() - flattened(current).keys() == set()
     assert stored["health"][0].keys() <= current["health"][0].keys()
 
 
 @needs_mosquitto
-def test_every_mqtt_topic_keeps_its_payload(tmp_path):
-    stored, stop = json.loads((STORED / "mqtt-0.1.0.json").read_text()), threading.Event()
-    with Mosquitto(tmp_path) as mosquitto, Bystander(mosquitto.port) as home, ExitStack() as stack:
-        stack.callback(stop.set)
-        settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}})
-        for kind, name in (("sniffer", "door"), ("room", "lab")):
-            workers = mqtt_workers(settings, Broker(settings.mqtt), [Counter(kind, name, True, BOARD.status)])
-            for worker in workers.values():
-                threading.Thread(target=worker, args=[stop]).start()
+def test_every_mqtt_topic_keeps_its_payload(mosquitto):
+    stored, workers = json.loads((STORED / "mqtt-0.1.0.json").read_text()), []
+    settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}})
+    for kind, name in (("sniffer", "door"), ("room", "lab")):
+        source = CountSource(kind, name, True, STORE.status)
+        workers += mqtt_workers(settings, Broker(settings.mqtt), [source]).values()
+    with Subscriber(mosquitto.port) as home, running(*workers):
         eventually(lambda: all(map(home.latest, stored)))
         texts = {topic: home.latest(topic).decode() for topic in stored}
     current = {topic: json.loads(text) if text[0] == "{" else text for topic, text in texts.items()}
@@ -100,19 +96,19 @@ def test_every_mqtt_topic_keeps_its_payload(tmp_path):
 
 def test_the_fuser_counts_messages_of_format_1():
     assert bursts_topic("lab", "door") == FUSION["topic"]
-    room = FusedRoom("lab", Settings(), SECRET, lambda: True, lambda: Moment(now, now))
+    room = FusedRoom("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
     for now, message in MESSAGES:  # noqa: B007 (the room's clock reads it)
         room.receive(FUSION["topic"], message)
     door = room.sniffers()["door"]
     assert (door.up, door.messages, door.dropped) == (True, len(MESSAGES), {})
-    tick = room.tick(now, round(now))()
+    tick = room.prepare_tick(now, round(now))()
     assert (tick.addresses, tick.signatures, tick.frames) == (3, 3, 3 * tick.bursts)
     assert tick.devices == pytest.approx(3, abs=0.5)
 
 
 def test_a_new_sniffer_makes_the_same_tokens_as_one_of_format_1():
     bursts = [burst for _, each in MESSAGES for burst in open_message(each, FUSION["topic"], SECRET).bursts]
-    keys = RoomPseudonyms(SECRET, "lab", lambda: MESSAGES[0][0])
+    keys = RoomTokenizer(SECRET, "lab", lambda: MESSAGES[0][0])
     assert {burst.address: burst.rssi_dbm for burst in bursts} == {
         keys.token(bytes([2, 0, 0, 0, 0, phone])): rssi for phone, rssi in ((1, -45), (2, -50), (3, -55))
     }

@@ -5,20 +5,20 @@ import random
 from sniffd.frames.records import Frame
 from sniffd.replay import replay
 from sniffd.settings import Settings
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 from tests.support.frames import START, dot11, flagged, probe_frame
 
 
-def ticks(*captures, tally=None, **settings):
-    return list(replay([captures], Settings.model_validate(settings), tally))
+def ticks(*captures, totals=None, **settings):
+    return list(replay([captures], Settings.model_validate(settings), totals))
 
 
 def at(*seconds):
     return [probe_frame(second, address) for address, second in enumerate(seconds)]
 
 
-def column(snapshots, field):
-    return [getattr(tick, field) - (START if field == "time" else 0) for tick in snapshots]
+def column(ticks, field):
+    return [getattr(tick, field) - (START if field == "time" else 0) for tick in ticks]
 
 
 def test_ticks_run_on_multiples_from_the_first_probe_to_just_after_the_last():
@@ -69,6 +69,8 @@ def test_probes_are_counted_before_the_filters_and_bad_frames_apart():
 
     corrupt, beacon = frame(flagged(0x40) + dot11()), frame(flagged(0) + dot11(control=0x80))
     frames = [probe_frame(1, b"\xaa\xbb\xcc\0\0\1"), corrupt, beacon, frame(b"\0"), probe_frame(3, rssi=-100)]
-    [tick] = ticks(frames, tally=(tally := Tally()), filter={"ignore": ["AA-BB-CC"], "min_rssi_dbm": -60})
+    [tick] = ticks(
+        frames, totals=(totals := FrameTotals()), filter={"ignore": ["AA-BB-CC"], "min_rssi_dbm": -60}
+    )
     assert (tick.probes_total, tick.devices) == (2, 0)
-    assert (tally.ignored, tally.dropped["corrupt"], tally.dropped["malformed"]) == (1, 1, 1)
+    assert (totals.ignored, totals.dropped["corrupt"], totals.dropped["malformed"]) == (1, 1, 1)

@@ -1,4 +1,4 @@
-"""Windows of simulated crowds, made quickly: each phone is overheard once, and joins many crowds."""
+"""Windows of simulated crowds, made quickly: each phone's bursts are made once, and joins many crowds."""
 
 import random
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks.accuracy.cases import Case
 from sniffd.counting.bursts import BurstBuilder
-from sniffd.counting.tokens import Pseudonyms
+from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import WindowView, tabulate
-from sniffd.pipeline import decode_or_tally
-from sniffd.simulation.propagation import Propagation, overhear, sniffer_places
+from sniffd.frames.decode import decode_or_count
+from sniffd.simulation.propagation import Propagation, receive_scans, sniffer_places
 from sniffd.simulation.recorded_phones import recorded_scans
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 
 CHANNELS_MHZ = (2412, 2437, 2462)
 # name: (propagation, sniffers)
@@ -20,7 +20,7 @@ SETUPS = {
     "noisier signal": (Propagation(channels_mhz=CHANNELS_MHZ[:1], noise_between_scans_db=3.5), 1),
     "hopping": (Propagation(channels_mhz=CHANNELS_MHZ), 1),
     "three sniffers": (
-        Propagation(channels_mhz=CHANNELS_MHZ[:1], noise_between_scans_db=3, share_heard=0.6),
+        Propagation(channels_mhz=CHANNELS_MHZ[:1], noise_between_scans_db=3, fraction_heard=0.6),
         3,
     ),
 }
@@ -60,22 +60,24 @@ def _one_model_cases(phones, rng):
 
 
 def _pool(phones, size, propagation, sniffers, rng):
-    stays = (recorded_scans(phones, rng, 0, _STAY_SECONDS) for _ in range(size))
-    return [_bursts(overhear(scans, rng, propagation, sniffer_places(sniffers))) for scans in stays]
+    phones_scans = (recorded_scans(phones, rng, 0, _STAY_SECONDS) for _ in range(size))
+    return [
+        _bursts(receive_scans(scans, rng, propagation, sniffer_places(sniffers))) for scans in phones_scans
+    ]
 
 
 def _crowd(phones, seconds, rng):
     now = rng.uniform(seconds, _STAY_SECONDS)
     heard = [bursts[(bursts["end"] > now - seconds) & (bursts["start"] <= now)] for bursts in phones]
-    window = WindowView(now, np.concatenate(heard), seconds, shedding=False)
+    window = WindowView(now, np.concatenate(heard), seconds, degraded=False)
     return window, sum(len(bursts) > 0 for bursts in heard)
 
 
 def _bursts(frames_by_sniffer):
-    pseudonyms, tables = Pseudonyms(), []
+    tokenizer, tables = Tokenizer(), []
     for sniffer, frames in enumerate(frames_by_sniffer):
-        builder = BurstBuilder(pseudonyms)
-        for probe in filter(None, (decode_or_tally(frame, Tally()) for frame in frames)):
+        builder = BurstBuilder(tokenizer)
+        for probe in filter(None, (decode_or_count(frame, FrameTotals()) for frame in frames)):
             builder.add(probe)
         tables.append(tabulate(builder.take_finished(np.inf), sniffer))
     return np.concatenate(tables)

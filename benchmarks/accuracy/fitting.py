@@ -6,35 +6,42 @@ from scipy.optimize import minimize
 from benchmarks.accuracy.crowds import ONE_MODEL
 from sniffd.calibration.fit import COVERAGE
 from sniffd.counting.estimator import MARGIN, margin
-from sniffd.counting.multiplicity import WEIGHTS
+from sniffd.counting.multiplicity import COEFFICIENTS
 
 _ROOM_WEIGHT = 2.0  # against the crowds: only the room has real signal, and all the models that people carry
 _ONE_MODEL_WEIGHT = 0.3
 _SMOOTHING, _SHRINKAGE = 0.02, 2e-4
-_NAMES = [(factor, name) for factor, weights in WEIGHTS.items() for name in weights]
+_COLUMNS = ("truth", "size", "setup")
+_NAMES = [(factor, name) for factor, coefficients in COEFFICIENTS.items() for name in coefficients]
 
 
-def fit_weights(crowds, rooms):
+def fit_coefficients(crowds, rooms):
     """The least absolute error, relative to the truth."""
-    alike = crowds.setup == ONE_MODEL
+    one_model = crowds.setup == ONE_MODEL
     per_crowd = (
-        _each_size_alike(crowds.size, ~alike) + _ONE_MODEL_WEIGHT * _each_size_alike(crowds.size, alike)
+        _equal_weight_by_size(crowds.size, ~one_model)
+        + _ONE_MODEL_WEIGHT * _equal_weight_by_size(crowds.size, one_model)
     ) / crowds.truth
     per_room = _ROOM_WEIGHT / rooms.truth.sum()
-    constant = np.array([name == "constant" for _, name in _NAMES])
+    intercept = np.array([name == "intercept" for _, name in _NAMES])
 
     def loss(values):
-        weights = _as_weights(values)
-        error = np.sum(_error(crowds, weights) * per_crowd) + np.sum(_error(rooms, weights) * per_room)
-        return error + _SHRINKAGE * np.sum(values[~constant] ** 2)
+        coefficients = _as_coefficients(values)
+        error = np.sum(_error(crowds, coefficients) * per_crowd) + np.sum(
+            _error(rooms, coefficients) * per_room
+        )
+        return error + _SHRINKAGE * np.sum(values[~intercept] ** 2)
 
-    return _as_weights(minimize(loss, -1.5 * constant, method="L-BFGS-B").x.round(2).tolist())
+    return _as_coefficients(minimize(loss, -1.5 * intercept, method="L-BFGS-B").x.round(2).tolist())
 
 
-def fit_margin(cases, devices):
-    """A quantile regression of the error's size, in mixed crowds."""
-    truth, size = np.array([(case.truth, case.size) for case in cases]).T
-    per_case = _each_size_alike(size, (size >= 5) & [case.setup != ONE_MODEL for case in cases]) / devices
+def fit_margin(counted):
+    """A quantile regression of the error's size, in mixed crowds. Takes pairs of crowds and their counts."""
+    truth, size, setup = (
+        np.concatenate([getattr(crowds, name) for crowds, _ in counted]) for name in _COLUMNS
+    )
+    devices = np.concatenate([devices for _, devices in counted])
+    per_case = _equal_weight_by_size(size, (size >= 5) & (setup != ONE_MODEL)) / devices
 
     def loss(values):
         excess = abs(devices - truth) - margin(devices, *values)
@@ -44,18 +51,26 @@ def fit_margin(cases, devices):
     return dict(zip(MARGIN, fitted.round(2).tolist(), strict=True))
 
 
-def _as_weights(values):
-    weights = {factor: {} for factor in WEIGHTS}
+def fit_constants(everyone, halves, rooms):
+    """The coefficients and the margin, from the crowds of some phones and of two halves of those phones."""
+    coefficients = fit_coefficients(everyone, rooms)
+    unseen = [(one, one.devices(fit_coefficients(other, rooms))) for one, other in (halves, halves[::-1])]
+    # The halves show the error on unseen phones, but overstate it, so they get a third of the weight.
+    return coefficients, fit_margin([(everyone, everyone.devices(coefficients))] * 4 + unseen)
+
+
+def _as_coefficients(values):
+    coefficients = {factor: {} for factor in COEFFICIENTS}
     for (factor, name), value in zip(_NAMES, values, strict=True):
-        weights[factor][name] = value
-    return weights
+        coefficients[factor][name] = value
+    return coefficients
 
 
-def _error(cases, weights):
-    return np.hypot(cases.devices(weights) - cases.truth, _SMOOTHING * (cases.truth + 1))
+def _error(cases, coefficients):
+    return np.hypot(cases.devices(coefficients) - cases.truth, _SMOOTHING * (cases.truth + 1))
 
 
-def _each_size_alike(size, chosen):
-    """Shares of 1 for the chosen cases."""
+def _equal_weight_by_size(size, chosen):
+    """Weights that sum to 1 over the chosen cases, with the same total for each size of crowd."""
     copies = np.bincount(size, chosen)
     return chosen / np.maximum(copies[size], 1) / np.count_nonzero(copies)

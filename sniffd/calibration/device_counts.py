@@ -12,7 +12,7 @@ from sniffd.errors import UserError
 log = logging.getLogger(__name__)
 
 
-class History(NamedTuple):
+class DeviceCounts(NamedTuple):
     """For each tick, the devices at each signal limit. Ticks fall on multiples of `interval_seconds`."""
 
     devices_above: Mapping[int, Mapping[int, float]]
@@ -20,7 +20,7 @@ class History(NamedTuple):
 
 
 def tick_of(count: HeadCount, interval_seconds: int) -> int:
-    """The tick that was on show when the heads were counted."""
+    """The time of the last tick at or before a head count."""
     return math.floor(count.time / interval_seconds) * interval_seconds
 
 

@@ -11,8 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sniffd.calibration.typed_times import named_zone, read_moment, unix_time
+from sniffd.calibration.typed_times import named_zone, parse_time, unix_time
 from sniffd.errors import UserError
+from sniffd.user_files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -76,13 +77,7 @@ def describe_counts(people: Sequence[float]) -> str:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
-    if len(text) > MAX_FILE_BYTES:
-        raise UserError(f"{path} is past the 8 MiB limit for head counts; check that it is the right file")
+    text = read_text(path, MAX_FILE_BYTES, errors="replace")
     if "\0" in text:
         raise UserError(f"{path} is not UTF-8 text; save the head counts as CSV UTF-8")
     return unicodedata.normalize("NFKC", text)
@@ -103,7 +98,7 @@ def _entries(path: Path) -> list[_Entry]:
         is_summary = not time and any(map(_SUMMARY.fullmatch, cells))
         is_remark = is_summary or not re.search(r"\d", time or people)  # such as a row of units
         # A date column may be a remark beside a whole date and time, or may hold the weekday.
-        if re.search(r"\d", day) and not (read_moment(time, True) or read_moment(time, False)):
+        if re.search(r"\d", day) and not (parse_time(time, True) or parse_time(time, False)):
             time = f"{day} {time}".strip()
         if people and not is_remark:
             entries.append(_Entry(f"{path}, line {line}", time, people))
@@ -131,7 +126,7 @@ def _table(path: Path, text: str) -> tuple[_Columns, list[tuple[int, list[str]]]
 
 def _is_bare_count(cells: Sequence[str]) -> bool:
     """Whether the table starts without a header."""
-    timed = any(read_moment(cells[0][:_MAX_CELL_CHARACTERS], day_first) for day_first in (True, False))
+    timed = any(parse_time(cells[0][:_MAX_CELL_CHARACTERS], day_first) for day_first in (True, False))
     return timed and len(cells) == 2 and bool(_PEOPLE.fullmatch(cells[1]))
 
 
@@ -156,7 +151,7 @@ def _header(where: str, cells: Sequence[str]) -> _Columns | None:
 
 def _moments(entries: Sequence[_Entry]) -> list[datetime]:
     """One order of day and month must fit the whole file."""
-    readings = [[read_moment(entry.time, day_first) for entry in entries] for day_first in (True, False)]
+    readings = [[parse_time(entry.time, day_first) for entry in entries] for day_first in (True, False)]
     whole = [list(filter(None, reading)) for reading in readings if all(reading)]
     if not whole:
         best = min(readings, key=lambda reading: reading.count(None))

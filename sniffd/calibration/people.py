@@ -15,20 +15,20 @@ def to_people(devices: float, known_devices: Sequence[float], known_people: Sequ
     return float(np.interp(devices, known_devices, known_people))
 
 
-def error_unit(people: float) -> float:
-    """Each person brings devices by chance, so the error grows with the root of their number."""
+def error_scale(people: float) -> float:
+    """Each person brings a random number of devices, so the error grows with the root of the people."""
     return math.sqrt(people + 1)
 
 
 def people_with_range(
     calibration: Calibration, devices: float, devices_low: float, devices_high: float
 ) -> tuple[float, float, float]:
-    """(people, low, high). A fitted spread is preferred, as the devices' range knows nothing of people."""
+    """(people, low, high). Without a fitted spread, the ends of the devices' range are mapped."""
     people, low, high = (
         to_people(count, calibration.devices, calibration.people)
         for count in (devices, devices_low, devices_high)
     )
     if calibration.spread is None:
         return people, low, high
-    margin = calibration.spread * error_unit(people)
+    margin = calibration.spread * error_scale(people)
     return people, max(people - margin, 0), people + margin

@@ -1,4 +1,4 @@
-"""Reads the daemon's own past counts from Prometheus, so that a site need not record frames."""
+"""Reads the daemon's past counts from Prometheus, so that a site need not record frames."""
 
 import base64
 import json
@@ -13,7 +13,7 @@ from urllib.error import HTTPError
 from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
-from sniffd.calibration.device_counts import History, tick_of, time_span
+from sniffd.calibration.device_counts import DeviceCounts, tick_of, time_span
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.errors import UserError
 
@@ -31,7 +31,7 @@ class _Series(NamedTuple):
     samples: list[tuple[int, float]]
 
 
-def prometheus_history(url: str, labels: Sequence[str], counts: Sequence[HeadCount]) -> History:
+def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCount]) -> DeviceCounts:
     """`labels` are NAME=VALUE, and must leave the series of one sensor."""
     server, selector = _Server(url), _selector(labels)
     found = [series for start, end in _spans(counts) for series in server.query_range(selector, start, end)]
@@ -48,7 +48,7 @@ def prometheus_history(url: str, labels: Sequence[str], counts: Sequence[HeadCou
         for time, devices in series.samples:
             if 0 <= devices < math.inf:
                 devices_above[time][series.limit_dbm] = devices
-    return History(dict(sorted(devices_above.items())), _STEP_SECONDS)
+    return DeviceCounts(dict(sorted(devices_above.items())), _STEP_SECONDS)
 
 
 def _selector(labels: Sequence[str]) -> str:
@@ -73,8 +73,8 @@ def _spans(counts: Sequence[HeadCount]) -> Iterator[tuple[int, int]]:
 def _choices(sensors: Sequence[Mapping[str, str]]) -> str:
     """The labels that tell the sensors apart."""
     names = sorted({name for sensor in sensors for name in sensor})
-    telling = [name for name in names if len({sensor.get(name) for sensor in sensors}) > 1]
-    choices = sorted(" ".join(repr(f"{name}={one.get(name, '')}") for name in telling) for one in sensors)
+    differing = [name for name in names if len({sensor.get(name) for sensor in sensors}) > 1]
+    choices = sorted(" ".join(repr(f"{name}={one.get(name, '')}") for name in differing) for one in sensors)
     return ", or ".join(choices[:_MAX_CHOICES_SHOWN]) + (", ..." if choices[_MAX_CHOICES_SHOWN:] else "")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from sniffd.calibration.fit import SiteFit
+from sniffd.calibration.fit import CalibrationFit
 from sniffd.errors import UserError
 from sniffd.settings.loading import read_settings_text
 
@@ -32,7 +32,7 @@ def check_output(output: Path, config: Path | None) -> None:
         )
 
 
-def write_calibrated(output: Path, config: Path | None, fit: SiteFit) -> None:
+def write_calibrated(output: Path, config: Path | None, fit: CalibrationFit) -> None:
     """The settings and comments of `config`, with the fit. `output` may be `config` itself."""
     document = tomlkit.parse(read_settings_text(config) if config else "")
     document.setdefault("filter", {})["min_rssi_dbm"] = fit.min_rssi_dbm

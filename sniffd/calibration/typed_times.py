@@ -1,4 +1,7 @@
-"""Dates and times as people type them and spreadsheets save them."""
+"""Dates and times as people type them and spreadsheets save them.
+
+dateutil would not do: it reads UTC+02 as UTC-02, swaps ISO dates when days come first, and fills in gaps.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -27,7 +30,7 @@ def named_zone(name: str) -> tzinfo:
         raise UserError(f"--timezone {name}: no such zone; use a name like Europe/Prague or UTC") from None
 
 
-def read_moment(text: str, day_first: bool) -> datetime | None:
+def parse_time(text: str, day_first: bool) -> datetime | None:
     """`day_first` settles dates like 01/02/2024. The result has a zone only if the text gives one."""
     try:
         moment = _from_number(text) if re.fullmatch(r"\d+([.,]\d+)?", text) else _from_words(text, day_first)

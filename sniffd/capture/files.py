@@ -1,4 +1,4 @@
-"""Opens capture files and pipes, gzipped or not, and words their failures for the user."""
+"""Opens capture files and pipes, gzipped or not, and turns their failures into messages for the user."""
 
 import gzip
 import io
@@ -13,6 +13,7 @@ from typing import BinaryIO
 from sniffd.capture.pcap import FormatError, read_frames
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
+from sniffd.user_files import cannot_read
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def read_capture(path: Path, opener: Opener = open_plainly) -> Iterator[Frame]:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(opener(path))
             stream = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
-            # One byte tells: no capture begins with it, and a pipe may not have a second one yet.
+            # Only gzip's first byte is checked: no capture starts with it, and a pipe may hold just one.
             gzipped = stream.peek(1)[:1] == b"\x1f"
             yield from read_frames(gzip.GzipFile(fileobj=stream).read if gzipped else stream.read)
     except EOFError:
@@ -47,4 +48,4 @@ def read_capture(path: Path, opener: Opener = open_plainly) -> Iterator[Frame]:
     except IsADirectoryError:
         raise UserError(f"{name} is a folder; name the captures in it, as in {path / '*.pcap'}") from None
     except OSError as error:
-        raise UserError(f"cannot read {name}: {error.strerror}; check the path and its permissions") from None
+        raise UserError(cannot_read(name, error)) from None

@@ -14,7 +14,7 @@ import struct
 import time
 from pathlib import Path
 
-from sniffd.frames.records import Frame, Link
+from sniffd.frames.records import Frame, LinkType
 
 BLOCK_BYTES, BLOCKS = 1 << 17, 96  # 12 MiB: about 50,000 frames
 _BLOCK_TIMEOUT_MS = 100
@@ -108,7 +108,7 @@ class PacketSocket:
     def _read_block(self, first: int, count: int) -> list[Frame]:
         now = time.monotonic()
         to_monotonic = now - time.time()
-        ring, link, at, end, frames = self._ring, Link.RADIOTAP.value, first, first, []
+        ring, link, at, end, frames = self._ring, LinkType.RADIOTAP.value, first, first, []
         for _ in range(count):
             following, seconds, nanoseconds, kept, length, data_at = _FRAME_HEADER.unpack_from(ring, at)
             arrival = seconds + nanoseconds / 1e9 + to_monotonic

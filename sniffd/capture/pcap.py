@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sniffd.frames.records import Frame, Link
+from sniffd.frames.records import Frame, LinkType
 
 MAX_RECORD_BYTES = 1 << 20  # four times the snapshot length of tcpdump and Wireshark
 _MAX_INTERFACES = 4096
@@ -15,7 +15,7 @@ _LAST_SECOND = 1 << 33
 
 Read = Callable[[int], bytes]
 
-_WIFI_LINKS = frozenset(Link)
+_WIFI_LINKS = frozenset(LinkType)
 # magic: (byte order, ticks in a second)
 _PCAP_MAGICS = {
     b"\xd4\xc3\xb2\xa1": ("<", 1e6),

@@ -35,7 +35,7 @@ class _Handler(logging.Handler):
 
 
 def set_up_logging(level: int) -> None:
-    """Libraries stay at warnings: what they log at debug level is not ours to vouch for."""
+    """Libraries log only warnings, because their debug output could hold addresses or secrets."""
     _replace_closed_streams()
     logging.basicConfig(handlers=[_Handler()], format="%(message)s", level=logging.WARNING)
     logging.getLogger("sniffd").setLevel(level)
@@ -58,7 +58,7 @@ def _drop_unwritable_logs() -> None:
 
 
 def discard_output() -> None:
-    """After a failed write; or Python would fail a second time, flushing on the way out."""
+    """Call after a failed write. Python flushes standard output at exit, which would fail again."""
     _discard(sys.stdout)
 
 

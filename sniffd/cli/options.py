@@ -22,6 +22,8 @@ Config = Annotated[
         envvar=CONFIG_VARIABLE, metavar="FILE", help="Settings; `sniffd settings` prints an example."
     ),
 ]
+Interface = Annotated[str | None, typer.Option(metavar="IF", help="The Wi-Fi interface.")]
+Counts = Annotated[Path, typer.Option(metavar="CSV", help="Head counts, in columns named time and people.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve HTTP.")]
 Captures = Annotated[
     list[Path] | None,

@@ -13,9 +13,9 @@ from rich.progress import Progress
 from sniffd.capture.files import STANDARD_INPUT, Opener, is_pipe, open_plainly, read_capture
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
+from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.user_files import expand_home
 
-MAX_SNIFFERS = 16
 _SPARE_DESCRIPTORS = 64
 
 # For each sniffer, its files.

@@ -1,1 +1,4 @@
-"""Probe requests in, counts out. No I/O, and no clock: time is always passed in."""
+"""Probe requests in, counts out: bursts → observations → clusters → devices. Start at estimator.py.
+
+There is no I/O and no clock here: time is always passed in. docs/glossary.md defines the words.
+"""

@@ -1,4 +1,4 @@
-"""Brings a window's bursts onto one clock and under one key."""
+"""Makes a window's bursts comparable: one token for each address, and one clock for all sniffers."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ _MIN_SHARED_BURSTS = 3
 
 
 def align(bursts: BurstTable) -> BurstTable:
-    """A copy, row for row."""
+    """A copy with the same rows in the same order, and with their tokens and times corrected."""
     aligned = bursts.copy()
     aligned["address"] = current_tokens(bursts["address"], bursts)
     _remove_clock_offsets(aligned)
@@ -19,25 +19,25 @@ def align(bursts: BurstTable) -> BurstTable:
 
 
 def current_tokens(tokens: Tokens, bursts: BurstTable) -> Tokens:
-    """Replaces tokens from before a key rotation, where one of the bursts tells what they became."""
-    telling = np.flatnonzero(bursts["former_address"])
-    if not len(telling):
+    """Translates tokens from before a key rotation, using the bursts that carry both the old and the new."""
+    with_both = np.flatnonzero(bursts["former_address"])
+    if not len(with_both):
         return tokens
-    former, first = np.unique(bursts["former_address"][telling], return_index=True)
+    former, first = np.unique(bursts["former_address"][with_both], return_index=True)
     at = np.searchsorted(former, tokens).clip(max=len(former) - 1)
-    return np.where(former[at] == tokens, bursts["address"][telling[first]][at], tokens)
+    return np.where(former[at] == tokens, bursts["address"][with_both[first]][at], tokens)
 
 
 def _remove_clock_offsets(bursts: BurstTable) -> None:
-    """Sets each sniffer by those before it, from the frames that both heard."""
-    frame = bursts["address"] + bursts["sequence"]
+    """Shifts each sniffer's times by its median offset from the lower-numbered ones, in bursts both heard."""
+    burst_id = bursts["address"] + bursts["sequence"]  # tokens are random, so these sums do not collide
     for sniffer in np.unique(bursts["sniffer"])[1:]:
-        own, earlier = bursts["sniffer"] == sniffer, bursts["sniffer"] < sniffer
-        # A frame that seems to come twice is from a device that does not count its sequence numbers.
-        frames, first, copies = np.unique(frame[own], return_index=True, return_counts=True)
-        _, here, there = np.intersect1d(frames[copies == 1], frame[earlier], return_indices=True)
-        if len(here) >= _MIN_SHARED_BURSTS:
-            starts = bursts["start"][own][first[copies == 1]][here]
-            offset = np.median(starts - bursts["start"][earlier][there])
+        own, others = bursts["sniffer"] == sniffer, bursts["sniffer"] < sniffer
+        # Some devices repeat one sequence number. Their bursts cannot be matched, so they are left out.
+        ids, first, copies = np.unique(burst_id[own], return_index=True, return_counts=True)
+        _, in_own, in_others = np.intersect1d(ids[copies == 1], burst_id[others], return_indices=True)
+        if len(in_own) >= _MIN_SHARED_BURSTS:
+            starts = bursts["start"][own][first[copies == 1]][in_own]
+            offset = np.median(starts - bursts["start"][others][in_others])
             bursts["start"][own] -= offset
             bursts["end"][own] -= offset

@@ -2,47 +2,46 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from sniffd.counting.tokens import Pseudonyms
+from sniffd.counting.tokens import Tokenizer
 from sniffd.frames.records import Probe, Signature
 
 BURST_GAP_SECONDS = 1.0
-MAX_BURST_SECONDS = 5.0  # or a device that never pauses would never reach the window
+MAX_BURST_SECONDS = 5.0  # without this limit, the burst of a device that never pauses would never end
 MAX_OPEN_BURSTS = 20_000
 
 _LOCAL_BIT = 0x02
 
 
 class Burst(NamedTuple):
-    """All that is kept of the frames. It holds tokens, never an address or an SSID."""
+    """All that is kept of the frames. It holds tokens, never an address or an SSID.
 
-    start: float
-    end: float
-    frames: int
-    address: int
-    former_address: int  # the token under the previous key, or 0
-    local: bool  # the address says that it is made up; one that does not may be made up too
-    ssid: int  # the token of the first network asked for by name, or 0
-    sequence: int  # of the first frame
-    rssi_dbm: float  # the mean, or NaN without a reading
-    signature: Signature
+    Each annotation is the field's type code for both `struct` and numpy. The window's table and the
+    fusion message follow from them, so a change here needs a new version of the message format.
+    """
 
-    @property
-    def ifat_seconds(self) -> float:
-        """The mean inter-frame arrival time, or NaN for a single frame."""
-        return (self.end - self.start) / (self.frames - 1) if self.frames > 1 else math.nan
+    start: Annotated[float, "d"]  # seconds: monotonic in live capture, Unix time in a replay
+    end: Annotated[float, "d"]
+    frames: Annotated[int, "I"]
+    address: Annotated[int, "Q"]  # the token of the sender's address
+    former_address: Annotated[int, "Q"]  # its token under the previous key, or 0
+    local: Annotated[bool, "?"]  # the address is marked as locally administered, as most random ones are
+    ssid: Annotated[int, "Q"]  # the token of the first network asked for by name, or 0
+    sequence: Annotated[int, "H"]  # the sequence number of the first frame
+    rssi_dbm: Annotated[float, "f"]  # the mean signal, or NaN without a reading
+    signature: Annotated[Signature, "12I"]  # of the first frame
+
+
+BURST_TYPE_CODES = {name: kind.__metadata__[0] for name, kind in Burst.__annotations__.items()}
 
 
 @dataclass(slots=True)
 class _OpenBurst:
-    start: float
+    """A burst as it was at its first frame, and what has changed since."""
+
+    first: Burst
     end: float
-    address: int
-    former_address: int
-    local: bool
-    sequence: int
-    signature: Signature
     frames: int = 0
     ssid: int = 0
     readings: int = 0
@@ -50,32 +49,32 @@ class _OpenBurst:
 
     def summary(self) -> Burst:
         rssi_dbm = self.rssi_sum / self.readings if self.readings else math.nan
-        return Burst(
-            self.start, self.end, self.frames, self.address, self.former_address,
-            self.local, self.ssid, self.sequence, rssi_dbm, self.signature,
-        )  # fmt: skip
+        return self.first._replace(end=self.end, frames=self.frames, ssid=self.ssid, rssi_dbm=rssi_dbm)
 
 
 class BurstBuilder:
-    def __init__(self, pseudonyms: Pseudonyms) -> None:
-        self._pseudonyms = pseudonyms
+    """Takes one sniffer's probe requests, in order of time."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
         self._open: dict[int, _OpenBurst] = {}
         self._finished: list[Burst] = []
 
     @property
     def full(self) -> bool:
-        """Whether `take_finished` is due, to keep memory bounded."""
+        """Whether the caller must call `take_finished` now, to keep memory bounded."""
         return len(self._open) + len(self._finished) >= MAX_OPEN_BURSTS
 
     def add(self, probe: Probe) -> None:
         time, address, sequence, rssi_dbm, _, ssid, signature = probe
-        token = self._pseudonyms.token(address)
+        token = self._tokenizer.token(address)
         burst = self._open.get(token)
-        if burst is None or time - burst.end >= BURST_GAP_SECONDS or time - burst.start > MAX_BURST_SECONDS:
-            if burst is not None:
+        if not burst or time - burst.end >= BURST_GAP_SECONDS or time - burst.first.start > MAX_BURST_SECONDS:
+            if burst:
                 self._finished.append(burst.summary())
-            former, local = self._pseudonyms.former_token(address), bool(address[0] & _LOCAL_BIT)
-            burst = self._open[token] = _OpenBurst(time, time, token, former, local, sequence, signature)
+            former, local = self._tokenizer.former_token(address), bool(address[0] & _LOCAL_BIT)
+            first = Burst(time, time, 1, token, former, local, 0, sequence, math.nan, signature)
+            burst = self._open[token] = _OpenBurst(first, time)
         elif time > burst.end:
             burst.end = time
         burst.frames += 1
@@ -83,10 +82,10 @@ class BurstBuilder:
             burst.readings += 1
             burst.rssi_sum += rssi_dbm
         if ssid and not burst.ssid:
-            burst.ssid = self._pseudonyms.token(ssid)
+            burst.ssid = self._tokenizer.token(ssid)
 
     def take_finished(self, now: float) -> list[Burst]:
-        """Removes and returns the bursts that no frame after `now` can extend."""
+        """Removes and returns the bursts that have ended. In a flood it ends some early, to make room."""
         finished, self._finished = self._finished, []
         still_open: dict[int, _OpenBurst] = {}
         for token, burst in self._open.items():
@@ -98,5 +97,5 @@ class BurstBuilder:
         return finished
 
     def unfinished(self) -> list[Burst]:
-        """What `take_finished` left behind, as it stands."""
+        """The bursts that are still open, as far as they have come."""
         return [burst.summary() for burst in self._open.values()]

@@ -1,50 +1,53 @@
-"""Recognises devices that never leave, such as printers and televisions, by an address that stays."""
+"""Recognises fixed equipment, such as printers: an address heard for 18 hours, with no 3 hours of silence."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sniffd.counting.alignment import current_tokens
-from sniffd.counting.groups import Flags, Groups
+from sniffd.counting.groups import Groups, Mask
 from sniffd.counting.tokens import KEY_OVERLAP_SECONDS
 from sniffd.counting.window import BurstTable
 
 FIXED_AFTER_SECONDS = 18 * 3600  # longer than anyone's working day
-FORGOTTEN_AFTER_SECONDS = KEY_OVERLAP_SECONDS
-MAX_STAYS = 20_000
+FORGOTTEN_AFTER_SECONDS = KEY_OVERLAP_SECONDS  # a longer silence could not be bridged at a key rotation
+MAX_ADDRESSES = 20_000
 
-_STAY = np.dtype([("address", "u8"), ("since", "f8"), ("until", "f8"), ("rssi_dbm", "f8")])
+_RECORD = np.dtype([("address", "u8"), ("first", "f8"), ("last", "f8"), ("rssi_dbm", "f8")])
 
 
 class Equipment:
-    """Remembers, by token, since when each address has been heard without a long silence."""
+    """Keeps a record for each address's token: when it was first and last heard, and its recent signal."""
 
     def __init__(self) -> None:
-        self._stays = np.empty(0, _STAY)
+        self._records = np.empty(0, _RECORD)
 
-    def observe(self, bursts: BurstTable, now: float) -> None:
-        """`bursts` are aligned. To be given the same burst again changes nothing."""
-        heard = np.empty(len(bursts), _STAY)
+    def update(self, bursts: BurstTable, now: float) -> None:
+        """Takes a window's aligned bursts. Windows may overlap."""
+        heard = np.empty(len(bursts), _RECORD)
         heard["address"], heard["rssi_dbm"] = bursts["address"], bursts["rssi_dbm"]
-        heard["since"], heard["until"] = bursts["start"], bursts["end"]
-        known = self._stays[self._stays["until"] > now - FORGOTTEN_AFTER_SECONDS]
+        heard["first"], heard["last"] = bursts["start"], bursts["end"]
+        known = self._records[self._records["last"] > now - FORGOTTEN_AFTER_SECONDS]
         known["address"] = current_tokens(known["address"], bursts)
         rows = np.concatenate([known, heard])
-        addresses = Groups(rows["address"])
-        stays = rows[addresses.first]
-        stays["since"], stays["until"] = -addresses.max(-rows["since"]), addresses.max(rows["until"])
-        stays["rssi_dbm"] = addresses.mean(rows["rssi_dbm"])
-        if len(stays) > MAX_STAYS:
-            # Of the addresses that were heard just once, the oldest go first.
-            worth = np.lexsort([stays["until"], (stays["until"] - stays["since"]) // 60])
-            stays = stays[np.sort(worth[-MAX_STAYS:])]
-        self._stays = stays
+        by_address = Groups(rows["address"])
+        records = rows[by_address.first_rows]
+        records["first"], records["last"] = -by_address.max(-rows["first"]), by_address.max(rows["last"])
+        records["rssi_dbm"] = by_address.mean(rows["rssi_dbm"])
+        if len(records) > MAX_ADDRESSES:
+            # Those that were heard for the most whole minutes are kept and, among equals, the most recent.
+            ranking = np.lexsort([records["last"], (records["last"] - records["first"]) // 60])
+            records = records[np.sort(ranking[-MAX_ADDRESSES:])]
+        self._records = records
 
-    def sent(self, bursts: BurstTable) -> Flags:
+    def is_fixed(self, bursts: BurstTable) -> Mask:
+        """For each burst, whether fixed equipment sent it."""
         return np.isin(bursts["address"], self._fixed()["address"])
 
     def count(self, min_rssi_dbm: int) -> int:
-        """Also those that are silent just now."""
+        """The fixed devices in range, including those that are silent in this window or have no reading."""
         return int(np.sum(~(self._fixed()["rssi_dbm"] < min_rssi_dbm)))
 
     def _fixed(self) -> NDArray[np.void]:
-        return np.compress(self._stays["until"] - self._stays["since"] >= FIXED_AFTER_SECONDS, self._stays)
+        return np.compress(
+            self._records["last"] - self._records["first"] >= FIXED_AFTER_SECONDS, self._records
+        )

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sniffd.counting.alignment import align
+from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.equipment import Equipment
-from sniffd.counting.groups import Groups, Values
-from sniffd.counting.smoothing import Steadier
+from sniffd.counting.groups import Floats, Groups
+from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window import WindowView
-from sniffd.counting.window_count import survey
 from sniffd.tick import SIGNAL_LIMITS_DBM
 
-# Fitted, so that the range covers the truth 80% of the time: docs/method.md has the command.
+# Fitted for a range that holds the true number 80% of the time. docs/method.md tells how to refit.
 MARGIN = {"per_root_device": 0.22, "per_device": 0.2}
 
 
@@ -22,37 +22,37 @@ class Estimate:
     low: float
     high: float
     fixed_devices: float
-    devices_above: dict[int, float]
-    addresses: int
-    signatures: int
+    devices_above: dict[int, float]  # what `devices` would be at each signal limit, in dBm
+    addresses: int  # distinct in the whole window, at any signal and with the fixed equipment
+    signatures: int  # likewise
 
 
 class Estimator:
-    """From window to window it remembers the fixed equipment, and a running mean of the count."""
+    """Takes a room's windows in order. Between them it remembers the fixed equipment and a moving average."""
 
     def __init__(self, min_rssi_dbm: int, steady: bool = True) -> None:
         self._min_rssi_dbm = min_rssi_dbm
         self._equipment = Equipment()
-        self._steadier = Steadier() if steady else None
+        self._average = MovingAverage() if steady else None
 
     def estimate(self, window: WindowView) -> Estimate:
         bursts = align(window.bursts)
-        self._equipment.observe(bursts, window.now)
+        self._equipment.update(bursts, window.now)
         addresses, signatures = len(Groups(bursts["address"])), len(Groups(bursts["signature"]))
-        bursts = bursts[~self._equipment.sent(bursts)]
+        bursts = bursts[~self._equipment.is_fixed(bursts)]
         limits_dbm = np.array([self._min_rssi_dbm, *SIGNAL_LIMITS_DBM])
-        counts = np.zeros(len(limits_dbm))
+        counts = np.zeros(len(limits_dbm))  # the devices at each limit
         if len(bursts):
-            found = survey(bursts, window.listened_seconds)
-            counts = found.multiplicity.devices() @ found.shares_within(limits_dbm)
-        if self._steadier:
-            counts = self._steadier.follow(counts, window.now, window.listened_seconds)
+            clustering = cluster_bursts(bursts, window.listened_seconds)
+            counts = clustering.multiplicity.devices() @ clustering.fraction_in_range(limits_dbm)
+        if self._average:
+            counts = self._average.update(counts, window.now, window.listened_seconds)
         devices, *above = counts.tolist()
-        either_way = float(margin(devices, **MARGIN))
+        half_width = float(margin(devices, **MARGIN))
         return Estimate(
             devices=devices,
-            low=max(devices - either_way, 0.0),
-            high=devices + either_way,
+            low=max(devices - half_width, 0.0),
+            high=devices + half_width,
             fixed_devices=float(self._equipment.count(self._min_rssi_dbm)),
             devices_above=dict(zip(SIGNAL_LIMITS_DBM, above, strict=True)),
             addresses=addresses,
@@ -60,6 +60,6 @@ class Estimator:
         )
 
 
-def margin(devices: Values | float, per_root_device: float, per_device: float) -> Values:
-    """Errors in different clusters partly cancel; an error in the weights does not."""
+def margin(devices: Floats | float, per_root_device: float, per_device: float) -> Floats:
+    """Half the range's width. Independent errors of clusters grow with √devices, and a bias with devices."""
     return np.hypot(per_root_device * np.sqrt(devices), per_device * devices)

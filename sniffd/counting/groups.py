@@ -1,49 +1,53 @@
-"""Sums, means and extremes over groups of rows. NaN stands for a missing reading, and is passed over."""
+"""Group-by for numpy arrays. NaN stands for a missing reading, and every aggregate skips it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Rows = NDArray[np.intp]
-Values = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 class Groups:
-    """Rows with equal keys form a group. Groups are numbered in the order of their first rows."""
+    """Rows with equal keys form a group. Groups are numbered from 0, in the order of their first rows.
+
+    An aggregate takes values of shape (rows, ...) and returns (groups, ...). To get from a value for each
+    group back to one for each row, index it with `labels`.
+    """
 
     def __init__(self, keys: NDArray[Any]) -> None:
-        if keys.ndim == 2:
+        if keys.ndim == 2:  # a whole row is one key
             keys = np.ascontiguousarray(keys).view(f"V{keys.itemsize * keys.shape[1]}").ravel()
-        _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
-        order = np.argsort(first)
-        self.first: Rows = first[order]
-        self.of_row: Rows = np.argsort(order)[of_row]
-        self.sizes: Rows = np.bincount(self.of_row)
+        _, first_rows, labels = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(first_rows)
+        self.labels: Indices = np.argsort(order)[labels]  # (rows,): the group of each row
+        self.first_rows: Indices = first_rows[order]  # (groups,)
+        self.sizes: Indices = np.bincount(self.labels)  # (groups,)
 
     def __len__(self) -> int:
-        return len(self.first)
+        return len(self.first_rows)
 
-    def apart(self, rows: Flags) -> "Groups":
-        """The same groups, but each of these rows is a group by itself."""
-        return Groups(np.where(rows, -1 - np.arange(len(rows)), self.of_row))
+    def isolate(self, rows: Mask) -> "Groups":
+        """The same groups, except that each of these rows becomes a group by itself."""
+        return Groups(np.where(rows, -1 - np.arange(len(rows)), self.labels))
 
-    def sum(self, values: NDArray[Any]) -> Values:
+    def sum(self, values: NDArray[Any]) -> Floats:
         return self._reduce(np.add, np.where(np.isnan(values), 0, values), 0)
 
-    def mean(self, values: NDArray[Any]) -> Values:
+    def mean(self, values: NDArray[Any]) -> Floats:
         readings = self.sum(~np.isnan(values))
         return self.sum(values) / np.where(readings, readings, np.nan)
 
-    def max(self, values: NDArray[Any]) -> Values:
+    def max(self, values: NDArray[Any]) -> Floats:
         return self._reduce(np.fmax, values, np.nan)
 
-    def deviations(self, values: Values) -> Values:
-        """How far each value is from the mean of its group."""
-        return values - self.mean(values)[self.of_row]
+    def deviations(self, values: Floats) -> Floats:
+        """Each value less the mean of its group, in the shape of `values`."""
+        return values - self.mean(values)[self.labels]
 
-    def _reduce(self, combine: np.ufunc, values: NDArray[Any], start: float) -> Values:
+    def _reduce(self, combine: np.ufunc, values: NDArray[Any], start: float) -> Floats:
         result = np.full((len(self), *values.shape[1:]), start, np.float64)
-        combine.at(result, self.of_row, values.astype(np.float64))
+        combine.at(result, self.labels, values.astype(np.float64))
         return result

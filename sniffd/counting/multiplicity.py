@@ -1,12 +1,11 @@
-"""How many devices share a cluster.
+"""Estimates how many devices sent each subcluster. Phones of one model look alike, so it may be several.
 
-A signature names a model, not a phone. Each lasting address in a cluster is one device. The cluster's
-k other scans are between 1 and k devices:
+A subcluster is one persistent address, or all the scans of a cluster. With k observations it holds
 
-    devices = 1 + (k - 1) * (chance that the cluster is shared) * (devices per scan)
+    devices = first + (k - 1) * P(shared) * devices per scan
 
-Each factor is the logistic function of a weighted sum of evidence. The evidence is blind to the model,
-so it carries over to phones that the weights were not fitted on.
+`first` is 1 or a little less. P(shared), the probability that several devices share the subcluster, and
+the devices per scan are each a logistic function of a few predictors. No predictor depends on the model.
 """
 
 from collections.abc import Mapping
@@ -15,84 +14,98 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from sniffd.counting.ablation import Ingredients
-from sniffd.counting.features import families
-from sniffd.counting.groups import Groups, Values
-from sniffd.counting.observations import Sightings
+from sniffd.counting.ablation import Ablation
+from sniffd.counting.features import by_base_signature
+from sniffd.counting.groups import Floats, Groups
+from sniffd.counting.observations import Observations
 
-# Fitted: docs/method.md has the command.
-WEIGHTS = {
+# Each predictor's coefficient in the two logistic functions. docs/method.md tells how to refit them.
+COEFFICIENTS = {
     "shared": {
-        "constant": -6.48,
-        "scans": 0.69,
-        "all_scans": 0.88,
-        "signal_spread": 0.99,
+        "intercept": -6.48,
+        "log_scans": 0.69,
+        "log_scans_in_window": 0.88,
+        "log_rssi_variance": 0.99,
         "regularity": -2.16,
-        "time_listened": -1.62,
+        "log_time_listened": -1.62,
     },
-    "devices_per_scan": {"constant": -1.54, "time_listened": -1.18},
+    "devices_per_scan": {"intercept": -1.54, "log_time_listened": -1.18},
 }
 
-_USUAL_SECONDS, _SHORTEST_SECONDS = 300, 30
+_DEFAULT_WINDOW_SECONDS, _MIN_LISTENED_SECONDS = 300, 30
 _ONE_DEVICE_VARIANCE_DB2, _PRIOR_READINGS = 16.0, 2
-_SHORTEST_PERIOD_SECONDS = 4.0
-_LONE_VARIANT_IS_SAME_DEVICE = 0.75
+_MIN_PERIOD_SECONDS = 4.0
+_SAME_DEVICE_PROBABILITY = 0.75
 
 
 @dataclass(frozen=True)
 class Multiplicity:
-    """A row for each party: a lasting address, or the rest of a cluster."""
+    """The terms of the formula. Each array has a row for each subcluster."""
 
-    first_device: Values  # the chance that there is one at all
-    further_scans: Values
-    evidence: Mapping[str, Values]
+    first_device: Floats
+    further_scans: Floats  # k - 1
+    predictors: Mapping[str, Floats]
 
-    def devices(self, weights: Mapping[str, Mapping[str, float]] = WEIGHTS) -> Values:
-        shared, per_scan = self._factor(weights["shared"]), self._factor(weights["devices_per_scan"])
+    def devices(self, coefficients: Mapping[str, Mapping[str, float]] = COEFFICIENTS) -> Floats:
+        shared, per_scan = (self._logistic(coefficients[name]) for name in ("shared", "devices_per_scan"))
         return self.first_device + self.further_scans * shared * per_scan
 
-    def _factor(self, weights: Mapping[str, float]) -> Values:
-        return np.asarray(expit(sum(weight * self.evidence[name] for name, weight in weights.items())))
+    def _logistic(self, coefficients: Mapping[str, float]) -> Floats:
+        return np.asarray(expit(sum(value * self.predictors[name] for name, value in coefficients.items())))
 
 
-def weigh(sightings: Sightings, parties: Groups, listened_seconds: float, uses: Ingredients) -> Multiplicity:
-    time_listened = np.log(max(listened_seconds, _SHORTEST_SECONDS) / _USUAL_SECONDS)
-    evidence = {
-        "constant": np.ones(len(parties)),
-        "scans": np.log(parties.sizes),
-        "all_scans": np.log(np.maximum(np.sum(~sightings.lasting), parties.sizes)),
-        "time_listened": np.full(len(parties), time_listened),
-        "signal_spread": _signal_spread(sightings, parties) * uses.rssi,
-        "regularity": _regularity(sightings, parties),
+def find_multiplicity(
+    observations: Observations, subclusters: Groups, listened_seconds: float, ablation: Ablation
+) -> Multiplicity:
+    time_listened = max(listened_seconds, _MIN_LISTENED_SECONDS) / _DEFAULT_WINDOW_SECONDS
+    predictors = {
+        "intercept": np.ones(len(subclusters)),
+        "log_scans": np.log(subclusters.sizes),
+        "log_scans_in_window": np.log(np.maximum(np.sum(~observations.persistent), subclusters.sizes)),
+        "log_time_listened": np.full(len(subclusters), np.log(time_listened)),
+        "log_rssi_variance": _log_rssi_variance(observations, subclusters) * ablation.keep_rssi,
+        "regularity": _regularity(observations, subclusters),
     }
-    return Multiplicity(
-        _first_device(sightings, parties), (parties.sizes - 1.0) * uses.multiplicity, evidence
-    )
+    further_scans = (subclusters.sizes - 1.0) * ablation.keep_multiplicity
+    return Multiplicity(_first_device(observations, subclusters), further_scans, predictors)
 
 
-def _first_device(sightings: Sightings, parties: Groups) -> Values:
-    """Two variants of one family, with little else on the air, are more often one phone than two."""
-    family = families(sightings.traits[parties.first]).apart(sightings.lasting[parties.first])
-    outsiders = parties.sizes.sum() - family.sum(parties.sizes)
-    doubt = _LONE_VARIANT_IS_SAME_DEVICE / (1 + outsiders) * (family.sizes - 1) / family.sizes
-    return np.asarray(1 - doubt[family.of_row])
+def _first_device(observations: Observations, subclusters: Groups) -> Floats:
+    """1 for each subcluster, less a discount where several subclusters of scans share a base signature.
+
+    Those may all be one phone, which sends several variants of its signature. That has a probability of
+    0.75 if nothing else is in the window, divided by 1 + the number of other observations. In that case
+    n subclusters are one device, so each gives up (n - 1) / n. A persistent address is never discounted.
+    """
+    first = subclusters.first_rows
+    related = by_base_signature(observations.features[first]).isolate(observations.persistent[first])
+    other_observations = subclusters.sizes.sum() - related.sum(subclusters.sizes)
+    discount = _SAME_DEVICE_PROBABILITY / (1 + other_observations) * (related.sizes - 1) / related.sizes
+    return np.asarray(1 - discount[related.labels])
 
 
-def _signal_spread(sightings: Sightings, parties: Groups) -> Values:
-    """The log of the signal's variance over that of one device. With few readings it stays near 0."""
-    squares = parties.sum(parties.deviations(sightings.signal_dbm) ** 2).sum(axis=1)
-    freedom = np.maximum(parties.sum(~np.isnan(sightings.signal_dbm)) - 1, 0).sum(axis=1)
-    ratio = (squares / _ONE_DEVICE_VARIANCE_DB2 + _PRIOR_READINGS) / (freedom + _PRIOR_READINGS)
+def _log_rssi_variance(observations: Observations, subclusters: Groups) -> Floats:
+    """The log of a subcluster's signal variance, pooled over the sniffers, divided by that of one device.
+
+    Above 0 it suggests devices in several places. A prior of two readings keeps it near 0 for few scans.
+    """
+    squares = subclusters.sum(subclusters.deviations(observations.rssi_dbm) ** 2).sum(axis=1)
+    degrees_of_freedom = np.maximum(subclusters.sum(~np.isnan(observations.rssi_dbm)) - 1, 0).sum(axis=1)
+    ratio = (squares / _ONE_DEVICE_VARIANCE_DB2 + _PRIOR_READINGS) / (degrees_of_freedom + _PRIOR_READINGS)
     return np.asarray(np.log(ratio))
 
 
-def _regularity(sightings: Sightings, parties: Groups) -> Values:
-    """The share of the pauses that are as long as the one before: a single timer is a single device."""
-    order = np.argsort(parties.of_row, kind="stable")
-    party, pauses = parties.of_row[order], np.diff(sightings.start[order])
+def _regularity(observations: Observations, subclusters: Groups) -> Floats:
+    """The fraction of the gaps between a subcluster's scans that equal the gap before, to about 5%.
+
+    One phone scanning on a timer gives nearly 1. Several phones interleave their scans, and give nearly 0.
+    """
+    order = np.argsort(subclusters.labels, kind="stable")
+    subcluster, gaps = subclusters.labels[order], np.diff(observations.start[order])
     repeats = (
-        (party[2:] == party[:-2])
-        & (pauses[1:] > _SHORTEST_PERIOD_SECONDS)
-        & np.isclose(pauses[:-1], pauses[1:], rtol=0.05, atol=0.2)
+        (subcluster[2:] == subcluster[:-2])
+        & (gaps[1:] > _MIN_PERIOD_SECONDS)
+        & np.isclose(gaps[:-1], gaps[1:], rtol=0.05, atol=0.2)
     )
-    return np.bincount(party[2:][repeats], minlength=len(parties)) / np.maximum(parties.sizes - 2, 1)
+    repeated = np.bincount(subcluster[2:][repeats], minlength=len(subclusters))
+    return repeated / np.maximum(subclusters.sizes - 2, 1)

@@ -1,76 +1,76 @@
-"""Merges bursts into sightings, each of which is one device for certain, or nearly so.
+"""Merges bursts into observations: the points that DBSCAN clusters, each sent by a single device.
 
-An address that lasts is a sighting, however often it is heard. A phone that randomizes uses an address
-for one scan, or for one channel of it; so for brief addresses a sighting is a scan. What an address does
-decides which kind it is, since some phones set the local bit at random.
+An address that is heard over more than 20 s is persistent, and all its bursts are one observation. Any
+other address was used for one scan, or for one channel of a scan, and that scan is one observation. The
+local bit does not decide this, because some phones draw it at random with the rest of the address.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sniffd.counting.ablation import Ingredients
-from sniffd.counting.features import Traits, join_signatures, traits
-from sniffd.counting.groups import Flags, Groups, Rows, Values
-from sniffd.counting.window import BurstTable
+from sniffd.counting.ablation import Ablation
+from sniffd.counting.features import Features, merge_signatures, signature_features
+from sniffd.counting.groups import Floats, Groups, Indices, Mask
+from sniffd.counting.window import BurstTable, ifat_seconds
 
-LASTING_SECONDS = 20.0
+PERSISTENT_SECONDS = 20.0
 _SCAN_GAP_SECONDS = 0.6
-_SCAN_GAP_SHARE = 0.3  # of a model's mean gap: in a crowd, near neighbours are mostly different phones
+_SCAN_GAP_FRACTION = 0.3  # of the mean time between two addresses with the same features
 
 
 @dataclass(frozen=True)
-class Sightings:
-    """One row each, in order of time."""
+class Observations:
+    """Each array but `of_burst` has a row for each observation, in order of time."""
 
-    start: Values
-    lasting: Flags
-    factory: Flags  # lasting, and not marked as made up
-    traits: Traits
-    signal_dbm: Values  # a column for each sniffer; NaN where it heard nothing
-    ifat_seconds: Values  # NaN where every burst was a single frame
-    of_burst: Rows  # for each burst, the row that it went into
-
-    @property
-    def strongest_dbm(self) -> Values:
-        return np.asarray(np.fmax.reduce(self.signal_dbm, axis=1))
+    start: Floats
+    persistent: Mask
+    universal: Mask  # a persistent address that is universally administered: the one set by the maker
+    features: Features
+    rssi_dbm: Floats  # (observations, sniffers); NaN where a sniffer has no reading
+    ifat_seconds: Floats  # NaN where every burst was a single frame
+    of_burst: Indices  # (bursts,): the observation that each burst is part of
 
 
-def find_sightings(bursts: BurstTable, listened_seconds: float, uses: Ingredients) -> Sightings:
+def find_observations(bursts: BurstTable, listened_seconds: float, ablation: Ablation) -> Observations:
     """`bursts` are aligned, and there is at least one."""
     order = np.argsort(bursts["start"], kind="stable")
     bursts = bursts[order]
-    addresses = Groups(bursts["address"])
-    signatures = join_signatures(bursts["signature"], addresses)[addresses.first]
-    address_traits = traits(signatures, uses)
-    start, end = bursts["start"][addresses.first], addresses.max(bursts["end"])
-    lasting = end - start > LASTING_SECONDS
-    scans = _scans(Groups(address_traits).apart(lasting), start, end, listened_seconds)
-    sightings = Groups(scans.of_row[addresses.of_row])
-    gaps = bursts["frames"] - 1.0
-    return Sightings(
-        start=start[scans.first],
-        lasting=lasting[scans.first],
-        factory=(lasting & ~bursts["local"][addresses.first])[scans.first],
-        traits=address_traits[scans.first],
-        # The strongest, since a scan is also heard faintly while it is on the neighbouring channels.
-        signal_dbm=scans.max(addresses.mean(_signal_by_sniffer(bursts))),
-        ifat_seconds=sightings.mean((bursts["end"] - bursts["start"]) / np.where(gaps, gaps, np.nan)),
-        of_burst=sightings.of_row[np.argsort(order)],
+    by_address = Groups(bursts["address"])
+    # From here to `merged`, arrays have a row for each address.
+    signatures = merge_signatures(bursts["signature"], by_address)[by_address.first_rows]
+    features = signature_features(signatures, ablation)
+    start, end = bursts["start"][by_address.first_rows], by_address.max(bursts["end"])
+    persistent = end - start > PERSISTENT_SECONDS
+    merged = _merge_into_scans(Groups(features).isolate(persistent), start, end, listened_seconds)
+    by_observation = Groups(merged.labels[by_address.labels])
+    return Observations(
+        start=start[merged.first_rows],
+        persistent=persistent[merged.first_rows],
+        universal=(persistent & ~bursts["local"][by_address.first_rows])[merged.first_rows],
+        features=features[merged.first_rows],
+        # A scan is also heard faintly from the neighbouring channels, so its strongest address is used.
+        rssi_dbm=merged.max(by_address.mean(_rssi_by_sniffer(bursts))),
+        ifat_seconds=by_observation.mean(ifat_seconds(bursts)),
+        of_burst=by_observation.labels[np.argsort(order)],
     )
 
 
-def _signal_by_sniffer(bursts: BurstTable) -> Values:
+def _rssi_by_sniffer(bursts: BurstTable) -> Floats:
+    """(bursts, sniffers): each burst's signal in the column of its sniffer, and NaN in the others."""
     sniffers = Groups(bursts["sniffer"])
-    signal = np.full((len(bursts), len(sniffers)), np.nan)
-    signal[np.arange(len(bursts)), sniffers.of_row] = bursts["rssi_dbm"]
-    return signal
+    rssi_dbm = np.full((len(bursts), len(sniffers)), np.nan)
+    rssi_dbm[np.arange(len(bursts)), sniffers.labels] = bursts["rssi_dbm"]
+    return rssi_dbm
 
 
-def _scans(models: Groups, start: Values, end: Values, listened_seconds: float) -> Groups:
-    """Groups the addresses of one model that follow each other closely."""
-    order = np.argsort(models.of_row, kind="stable")
-    model = models.of_row[order]
-    longest_gap = np.minimum(_SCAN_GAP_SECONDS, _SCAN_GAP_SHARE * listened_seconds / models.sizes[model])
-    goes_on = (np.diff(model) == 0) & (start[order][1:] - end[order][:-1] < longest_gap[1:])
-    return Groups(np.cumsum(np.append(0, ~goes_on))[np.argsort(order)])
+def _merge_into_scans(by_features: Groups, start: Floats, end: Floats, listened_seconds: float) -> Groups:
+    """Groups the addresses that have the same features and follow each other within a short gap.
+
+    The gap shrinks where such addresses are frequent, since neighbours in time are then mostly two phones.
+    """
+    order = np.argsort(by_features.labels, kind="stable")
+    group = by_features.labels[order]
+    max_gap = np.minimum(_SCAN_GAP_SECONDS, _SCAN_GAP_FRACTION * listened_seconds / by_features.sizes[group])
+    continues = (np.diff(group) == 0) & (start[order][1:] - end[order][:-1] < max_gap[1:])
+    return Groups(np.cumsum(np.append(0, ~continues))[np.argsort(order)])

@@ -1,36 +1,41 @@
-"""Evens out the chance in a count: which phones happen to scan varies from window to window."""
+"""Smooths the count over time. Which phones happen to scan varies from one window to the next."""
 
 import math
 
 import numpy as np
 
-from sniffd.counting.groups import Values
+from sniffd.counting.groups import Floats
 
 _MEMORY_WINDOWS = 6
 _EXACT_UP_TO_DEVICES = 2
 _ROUNDING_SECONDS = 0.1
 
 
-class Steadier:
-    """A running mean that stays within √n of the latest count n, so that a larger change shows at once."""
+class MovingAverage:
+    """A plain mean at first, and then an exponential one with a time constant of six windows.
+
+    It is held within √n of the latest count n, so that a change larger than the noise shows at once. That
+    allowance is 0 up to two devices and reaches √n at about seven, so a nearly empty room is not smoothed.
+    """
 
     def __init__(self) -> None:
-        self._mean: Values = np.zeros(1)
-        self._time = self._last_empty = -math.inf
-        self._listened_seconds = self._seconds_in_mean = 0.0
+        self._mean: Floats = np.zeros(1)
+        self._updated_at = self._empty_at = -math.inf
+        self._listened_seconds = self._seconds_averaged = 0.0
 
-    def follow(self, counts: Values, now: float, listened_seconds: float) -> Values:
+    def update(self, counts: Floats, now: float, listened_seconds: float) -> Floats:
+        """Takes the latest window's devices at each signal limit, and returns them smoothed."""
         if not counts.any():
-            self._last_empty = now
-        grown = listened_seconds > self._listened_seconds + _ROUNDING_SECONDS
-        if grown or now - self._last_empty <= listened_seconds:
-            # While the window fills, each count knows all that the earlier ones did.
-            self._mean, self._seconds_in_mean = counts, listened_seconds
+            self._empty_at = now
+        filling = listened_seconds > self._listened_seconds + _ROUNDING_SECONDS
+        if filling or now - self._empty_at <= listened_seconds:
+            # This window holds every burst since the start, or since the room was empty: nothing is to add.
+            self._mean, self._seconds_averaged = counts, listened_seconds
         else:
-            step = abs(now - self._time)
-            self._seconds_in_mean = min(self._seconds_in_mean + step, _MEMORY_WINDOWS * listened_seconds)
-            kept = max(1 - step / max(self._seconds_in_mean, 1), 0)
-            chance = np.clip((counts - _EXACT_UP_TO_DEVICES) / 2, 0, np.sqrt(counts))
-            self._mean = counts + np.clip(kept * (self._mean - counts), -chance, chance)
-        self._time, self._listened_seconds = now, listened_seconds
+            step = abs(now - self._updated_at)
+            self._seconds_averaged = min(self._seconds_averaged + step, _MEMORY_WINDOWS * listened_seconds)
+            old_weight = max(1 - step / max(self._seconds_averaged, 1), 0)
+            allowance = np.clip((counts - _EXACT_UP_TO_DEVICES) / 2, 0, np.sqrt(counts))
+            self._mean = counts + np.clip(old_weight * (self._mean - counts), -allowance, allowance)
+        self._updated_at, self._listened_seconds = now, listened_seconds
         return self._mean

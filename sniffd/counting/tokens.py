@@ -4,14 +4,15 @@ import secrets
 from hashlib import blake2b
 
 KEY_LIFETIME_SECONDS = 24 * 3600
-# Longer than any window, and than any silence that fixed equipment is allowed.
+# How long the previous key is kept: longer than any window.
 KEY_OVERLAP_SECONDS = 3 * 3600
 
 
-class Pseudonyms:
+class Tokenizer:
     """Makes 64-bit tokens under a random key that exists only in memory and is replaced daily.
 
-    For a while after a rotation a value also has a former token, which ties it to what is still held.
+    For a while after a rotation it also gives a value's token under the previous key. That links new
+    bursts to older ones from the same address, so that the device is not counted twice.
     """
 
     def __init__(self) -> None:

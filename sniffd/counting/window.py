@@ -8,22 +8,24 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sniffd.counting.bursts import Burst
-from sniffd.frames.records import Signature
+from sniffd.counting.bursts import BURST_TYPE_CODES, Burst
+from sniffd.counting.groups import Floats
 
 MAX_WINDOW_BURSTS = 100_000
 
-_BURST = np.dtype([
-    ("start", "f8"), ("end", "f8"), ("frames", "u4"), ("address", "u8"), ("former_address", "u8"),
-    ("local", "?"), ("ssid", "u8"), ("sequence", "u2"), ("rssi_dbm", "f4"),
-    ("signature", "u4", len(Signature._fields)), ("sniffer", "u1"),
-])  # fmt: skip
-# One row per burst, with the fields of Burst and the number of the sniffer that heard it.
+# One row for each burst, with the fields of Burst and the number of the sniffer that heard it.
 BurstTable = NDArray[np.void]
+_ROW = np.dtype([*BURST_TYPE_CODES.items(), ("sniffer", "B")])
 
 
 def tabulate(bursts: Sequence[Burst], sniffer: int = 0) -> BurstTable:
-    return np.array([(*burst, sniffer) for burst in bursts], dtype=_BURST)
+    return np.array([(*burst, sniffer) for burst in bursts], dtype=_ROW)
+
+
+def ifat_seconds(bursts: BurstTable) -> Floats:
+    """Each burst's mean inter-frame arrival time, or NaN for a burst of one frame."""
+    gaps = bursts["frames"] - 1.0
+    return np.asarray((bursts["end"] - bursts["start"]) / np.where(gaps, gaps, np.nan))
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class WindowView:
 
     now: float
     bursts: BurstTable
-    listened_seconds: float
-    shedding: bool
+    listened_seconds: float  # less than the window's length after a start, an outage or a flood
+    degraded: bool  # frames of this window were dropped, by the kernel or to keep to the size limit
 
 
 class Window:
@@ -42,11 +44,11 @@ class Window:
         self._max_bursts = max_bursts
         self._tables: deque[BurstTable] = deque()
         self._size = 0
-        self._listening: deque[tuple[float, float]] = deque(maxlen=1024)
+        self._listening: deque[tuple[float, float]] = deque(maxlen=1024)  # (start, stop)
         self._shed_until = self._lost_at = -math.inf
 
     def set_listening(self, listening: bool, now: float) -> None:
-        """Notes when capture starts and stops: a partly filled window is judged by the time listened."""
+        """Notes when capture starts and stops, so that time without capture is not taken for a quiet room."""
         was_listening = bool(self._listening) and self._listening[-1][1] == math.inf
         if listening and not was_listening:
             self._listening.append((now, math.inf))
@@ -54,11 +56,11 @@ class Window:
             self._listening[-1] = (self._listening[-1][0], now)
 
     def note_loss(self, now: float) -> None:
-        """Frames were lost on their way here."""
+        """Notes that the kernel dropped frames."""
         self._lost_at = now
 
     def add(self, bursts: Sequence[Burst], now: float, sniffer: int = 0) -> int:
-        """Returns the number of frames shed to make room. The oldest go, which shortens the window."""
+        """Past the size limit the oldest bursts are dropped. Returns the number of frames that they held."""
         if bursts:
             self._tables.append(tabulate(bursts, sniffer))
             self._size += len(bursts)
@@ -71,8 +73,8 @@ class Window:
         since = max(now - self._length_seconds, self._shed_until)
         listened = sum(max(0.0, min(stop, now) - max(start, since)) for start, stop in self._listening)
         recent = (bursts["end"] > now - self._length_seconds) & (bursts["start"] <= now)
-        shedding = max(self._shed_until, self._lost_at) > now - self._length_seconds
-        return WindowView(now, bursts[recent], listened, shedding)
+        degraded = max(self._shed_until, self._lost_at) > now - self._length_seconds
+        return WindowView(now, bursts[recent], listened, degraded)
 
     def _trim(self, now: float) -> int:
         since, shed = now - self._length_seconds, 0

@@ -1,4 +1,4 @@
-"""Keeps one adapter open and hearing, and passes its frames on."""
+"""The capture thread of one adapter: passes its frames on, and reopens it when it fails or goes deaf."""
 
 import logging
 import threading
@@ -6,30 +6,30 @@ import time
 from contextlib import closing
 
 from sniffd.capture.packet_socket import PacketSocket
-from sniffd.daemon.live_pipeline import Sensor
-from sniffd.daemon.systemd import Pulse
+from sniffd.daemon.live_pipeline import LivePipeline
+from sniffd.daemon.systemd import Heartbeat
 from sniffd.frames.records import Frame
+from sniffd.radio.base import Radio
 from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.health import RadioHealth
-from sniffd.radio.protocol import Radio
 from sniffd.radio.remedies import Remedy
 
 log = logging.getLogger(__name__)
 
 DEAF_SECONDS = 60
-_DOUBT_SECONDS = 30  # an adapter with a share of the channels then tries the others, too
-_TRIAL_SECONDS = 6  # for an adapter that was set up afresh to hear something, however long that took
+_QUIET_SECONDS = 30  # after this silence, an adapter hops over all channels and not only its own
+_TRIAL_SECONDS = 6  # how long a deaf adapter listens after it is set up again, before the next remedy
 _RECEIVE_SECONDS, _COUNTER_SECONDS = 0.5, 2.0
 _CAUSE_SECONDS = 0.3  # an unplugged adapter's link goes down a moment before its interface goes
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS, _LONGEST_CONTESTED_RETRY_SECONDS = 0.5, 3.0, 30.0
-_STEADY_SECONDS = 30
+_RESET_BACKOFF_SECONDS = 30
 _STALLED_SECONDS = 60
 
 
-class Listener:
-    def __init__(self, number: int, radio: Radio, sensor: Sensor, health: RadioHealth) -> None:
-        self.pulse = Pulse(_STALLED_SECONDS)
-        self._number, self._radio, self._sensor, self._health = number, radio, sensor, health
+class CaptureLoop:
+    def __init__(self, number: int, radio: Radio, pipeline: LivePipeline, health: RadioHealth) -> None:
+        self.heartbeat = Heartbeat(_STALLED_SECONDS)
+        self._number, self._radio, self._pipeline, self._health = number, radio, pipeline, health
         self._deaf = False
         self._reported: dict[str, Fault] = {}  # by message, since the adapter last worked
 
@@ -37,10 +37,10 @@ class Listener:
         pause = _FIRST_RETRY_SECONDS
         try:
             while not stop.is_set():
-                self.pulse.beat()
+                self.heartbeat.beat()
                 started = time.monotonic()
                 if fault := self._attempt(stop):
-                    if time.monotonic() - started > _STEADY_SECONDS:
+                    if time.monotonic() - started > _RESET_BACKOFF_SECONDS:
                         pause = _FIRST_RETRY_SECONDS
                     contested = fault in (Fault.BUSY, Fault.DRIVER)
                     pause = min(
@@ -49,7 +49,7 @@ class Listener:
                     stop.wait(pause)
                     pause *= 2
         finally:
-            self._radio.give_back()
+            self._radio.restore()
 
     def _attempt(self, stop: threading.Event) -> Fault | None:
         try:
@@ -69,19 +69,19 @@ class Listener:
         return failure.fault
 
     def _listen(self, packets: PacketSocket, stop: threading.Event) -> None:
-        """Returns to stop, or to have a deaf adapter set up afresh."""
+        """Returns when the daemon stops, or when a deaf adapter is to be set up again."""
         opened_at = heard_at = counted_at = time.monotonic()
         counter = packets.frames_heard()
         frames: list[Frame] = []
         if not self._deaf:
             self._report_up()
         while not stop.is_set():
-            self.pulse.beat()
-            hearing = not self._deaf and time.monotonic() - heard_at < _DOUBT_SECONDS
-            seconds = self._radio.work(frames, hearing)
+            self.heartbeat.beat()
+            hearing = not self._deaf and time.monotonic() - heard_at < _QUIET_SECONDS
+            seconds = self._radio.maintain(frames, hearing)
             frames = packets.receive(min(seconds, _RECEIVE_SECONDS))
-            self._sensor.ingest(frames)
-            self._sensor.lost(packets.take_drops())
+            self._pipeline.ingest(frames)
+            self._pipeline.note_drops(packets.take_drops())
 
             now, before = time.monotonic(), counter
             if now - counted_at >= _COUNTER_SECONDS:
@@ -93,7 +93,7 @@ class Listener:
                     self._report_up()
             elif self._deaf:
                 remedy = self._radio.revive() if now - opened_at >= _TRIAL_SECONDS else None
-                if remedy and remedy.sets_up:
+                if remedy and remedy.needs_reopening:
                     return
                 if remedy is Remedy.CYCLE_LINK:
                     packets.forget_link_down()
@@ -120,4 +120,4 @@ class Listener:
 
     def _report(self, problem: str | None, since: float) -> None:
         self._health.problems[self._number] = problem
-        self._sensor.report(lambda: self._health.problem, since)
+        self._pipeline.report(lambda: self._health.problem, since)

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from prometheus_client.registry import Collector
 
 from sniffd.counting.bursts import Burst
-from sniffd.counting.tokens import Pseudonyms
-from sniffd.daemon.capture_loop import Listener
-from sniffd.daemon.live_pipeline import Sensor, tick_labels
+from sniffd.counting.tokens import Tokenizer
+from sniffd.daemon.capture_loop import CaptureLoop
+from sniffd.daemon.live_pipeline import LivePipeline
 from sniffd.daemon.outputs import output_workers
-from sniffd.daemon.status_store import Board
+from sniffd.daemon.schedule import tick_times
+from sniffd.daemon.status_store import StatusStore
 from sniffd.daemon.supervisor import Worker, supervise
-from sniffd.daemon.systemd import Pulse, status_line, systemd_workers
+from sniffd.daemon.systemd import Heartbeat, systemd_workers
 from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
-from sniffd.radio.channel_allocation import Shares
+from sniffd.radio.base import Radio
+from sniffd.radio.channel_allocation import ChannelAllocator
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.privileges import require_privileges
-from sniffd.radio.protocol import Radio
-from sniffd.radio.unmanaged import UnmanagedRadio
 from sniffd.settings import Settings
 from sniffd.settings.capture import CaptureSettings
 
@@ -29,11 +29,11 @@ _SLOWEST_ESTIMATE_SECONDS = 30
 
 @dataclass(frozen=True)
 class Sharing:
-    """What a sniffer adds to the daemon when it shares its bursts with others."""
+    """What fusion adds to the daemon, on a sniffer that sends its bursts to a fuser."""
 
-    pseudonyms: Pseudonyms | None = None
+    tokenizer: Tokenizer | None = None
     on_bursts: Callable[[Sequence[Burst]], None] | None = None
-    workers: Callable[[Board], Mapping[str, Worker]] = lambda _: {}
+    workers: Callable[[StatusStore], Mapping[str, Worker]] = lambda _: {}
     collectors: Sequence[Collector] = ()
     broker: Broker | None = None
 
@@ -43,37 +43,38 @@ def serve_live(settings: Settings, sharing: Sharing) -> None:
     health = RadioHealth(len(capture.wanted), capture.frequencies_mhz if capture.manage else ())
     radios = _radios(capture, health)
     require_privileges(capture.manage)
-    board = Board(interval)
-    sensor = Sensor(Pipeline(settings, board.tally, 1, sharing.pseudonyms, sharing.on_bursts), board)
-    listeners = {
-        f"capture {number + 1}": Listener(number, radio, sensor, health)
+    store = StatusStore(interval)
+    pipeline = LivePipeline(Pipeline(settings, store.totals, 1, sharing.tokenizer, sharing.on_bursts), store)
+    loops = {
+        f"capture {number + 1}": CaptureLoop(number, radio, pipeline, health)
         for number, radio in enumerate(radios)
     }
-    estimating = Pulse(board.stale_after_seconds + _SLOWEST_ESTIMATE_SECONDS)
+    estimating = Heartbeat(store.stale_after_seconds + _SLOWEST_ESTIMATE_SECONDS)
 
     def estimate(stop: threading.Event) -> None:
-        for label in tick_labels(interval, stop):
-            sensor.estimate(label, estimating.beat)
+        for unix_time in tick_times(interval, stop):
+            pipeline.estimate(unix_time, estimating.beat)
 
-    pulses = {name: listener.pulse for name, listener in listeners.items()} | {"estimation": estimating}
+    heartbeats = {name: loop.heartbeat for name, loop in loops.items()} | {"estimation": estimating}
     workers = {
-        **output_workers(settings, board, [health, *sharing.collectors], broker=sharing.broker),
-        **sharing.workers(board),
-        **{name: listener.run for name, listener in listeners.items()},
+        **output_workers(settings, store, [health, *sharing.collectors], broker=sharing.broker),
+        **sharing.workers(store),
+        **{name: loop.run for name, loop in loops.items()},
         "estimation": estimate,
-        **systemd_workers(lambda: status_line(board.status()), pulses),
+        # The count is left out, because every local user can read the status of a unit.
+        **systemd_workers(lambda: store.status().problem or "counting", heartbeats),
     }
-    supervise(workers, cleaning_up=listeners if capture.manage else ())
+    supervise(workers, cleaning_up=loops if capture.manage else ())
 
 
 def _radios(capture: CaptureSettings, health: RadioHealth) -> Sequence[Radio]:
     if not capture.manage:
-        return [UnmanagedRadio(name) for name in capture.unmanaged_interfaces()]
+        return [Radio(name) for name in capture.unmanaged_interfaces()]
 
     from sniffd.radio.managed import ManagedRadio  # only this needs pyroute2
 
-    shares = Shares()
+    allocator = ChannelAllocator()
     return [
-        ManagedRadio(number, wanted, capture.frequencies_mhz, shares, health)
+        ManagedRadio(number, wanted, capture.frequencies_mhz, allocator, health)
         for number, wanted in enumerate(capture.wanted)
     ]

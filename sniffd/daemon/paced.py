@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 
 from sniffd.daemon.outputs import output_workers
-from sniffd.daemon.status_store import Board
+from sniffd.daemon.status_store import StatusStore
 from sniffd.daemon.supervisor import supervise
-from sniffd.replay import Recordings, replay_ticks
+from sniffd.replay import Recordings, pending_ticks
 from sniffd.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class _Pace:
 
     def reach(self, capture_time: float) -> None:
         if self._position is not None:
-            # A step back takes a second, or a loop over a single instant would spin.
+            # A step back counts as one second, so that looping a very short capture does not spin.
             step = capture_time - self._position
             gap = min(step, self._longest_gap_seconds) if step >= 0 else 1
             self._due += gap / self._speed
@@ -49,15 +49,15 @@ def serve_paced(
     loop: bool = False,
     simulated: bool = False,
 ) -> None:
-    board = Board(settings.window.interval_seconds / min(speed, 1))
-    play = partial(_play, open_recordings, settings, board, speed, loop)
-    supervise({**output_workers(settings, board, simulated=simulated), "replay": play})
+    store = StatusStore(settings.window.interval_seconds / min(speed, 1))
+    play = partial(_play, open_recordings, settings, store, speed, loop)
+    supervise({**output_workers(settings, store, simulated=simulated), "replay": play})
 
 
 def _play(
     open_recordings: Callable[[], Recordings],
     settings: Settings,
-    board: Board,
+    store: StatusStore,
     speed: float,
     loop: bool,
     stop: threading.Event,
@@ -67,19 +67,19 @@ def _play(
 
     def before_probe(capture_time: float) -> None:
         pace.reach(capture_time)
-        board.note_frames()
+        store.note_frames()
 
-    board.set_capture_problem(None)
+    store.set_capture_problem(None)
     try:
         while True:
-            for pipeline, tick in replay_ticks(open_recordings(), settings, board.tally, before_probe):
-                pace.reach(tick.label)
-                board.publish(partial(pipeline.count, tick))
-            if not (loop and board.tally.probes):
+            for pipeline, pending in pending_ticks(open_recordings(), settings, store.totals, before_probe):
+                pace.reach(pending.time)
+                store.publish(partial(pipeline.count, pending))
+            if not (loop and store.totals.probes):
                 break
     except _StoppedError:
         return
     log.info("the replay has ended; its last count is served until it goes stale, and Ctrl-C stops")
-    if not stop.wait(board.stale_after_seconds):
-        board.set_capture_problem("the replay has ended")
+    if not stop.wait(store.stale_after_seconds):
+        store.set_capture_problem("the replay has ended")
         stop.wait()

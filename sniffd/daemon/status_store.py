@@ -1,4 +1,4 @@
-"""The latest state of one room. Counting threads write it and outputs read it; neither waits for work."""
+"""The latest status of one room. Capture and estimation write it, and the outputs read it at once."""
 
 import copy
 import logging
@@ -8,28 +8,24 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from sniffd.tick import Snapshot, Status, Tally
+from sniffd.tick import FrameTotals, Status, Tick
 
 log = logging.getLogger(__name__)
 
 STALE_AFTER_INTERVALS = 3
 _MIN_STALE_SECONDS = 10
-_HISTORY_SECONDS, _HISTORY_STEP_SECONDS = 24 * 3600, 60
+_RECENT_SECONDS, _RECENT_STEP_SECONDS = 24 * 3600, 60
 
 
-class Board:
+class StatusStore:
     def __init__(self, interval_seconds: float) -> None:
-        self.tally = Tally()
+        self.totals = FrameTotals()
         self.stale_after_seconds = max(STALE_AFTER_INTERVALS * interval_seconds, _MIN_STALE_SECONDS)
         self._lock = threading.Lock()
         self._capture_problem: str | None = "capture is starting"
-        self._latest: Snapshot | None = None
-        self._latest_at = 0.0
-        self._history: deque[Snapshot] = deque(maxlen=_HISTORY_SECONDS // _HISTORY_STEP_SECONDS)
-        self._last_frame_time: float | None = None
-        self._last_estimate_time: float | None = None
-        self._estimates = self._failures = 0
-        self._estimate_seconds = 0.0
+        self._status = Status(totals=self.totals)  # as of the last estimate; `status` adds what is wrong now
+        self._published_at = 0.0
+        self._recent: deque[Tick] = deque(maxlen=_RECENT_SECONDS // _RECENT_STEP_SECONDS)
         self._failing = False
 
     @property
@@ -37,64 +33,57 @@ class Board:
         return self._capture_problem is None
 
     def set_capture_problem(self, problem: str | None) -> None:
-        """None says that capture is up."""
+        """None means that capture is up."""
         self._capture_problem = problem
 
     def note_frames(self) -> None:
-        self._last_frame_time = time.time()
+        self._status.last_frame_time = time.time()
 
-    def publish(self, count: Callable[[], Snapshot]) -> None:
-        """Runs one estimate and shows its result. One that fails is counted, and the next is awaited."""
+    def publish(self, count: Callable[[], Tick]) -> None:
+        """Runs one estimate and stores its tick. One that fails is counted, and does not stop the daemon."""
         started = time.monotonic()
         try:
-            snapshot = count()
+            tick = count()
         except Exception:
             if not self._failing:
                 log.exception("an estimate failed; further failures in a row are only counted")
-            snapshot = None
+            tick = None
         with self._lock:
-            self._estimates += 1
-            self._estimate_seconds += time.monotonic() - started
-            self._failing = snapshot is None
-            if snapshot is None:
-                self._failures += 1
+            self._status.estimates += 1
+            self._status.estimate_seconds += time.monotonic() - started
+            self._failing = tick is None
+            if tick is None:
+                self._status.estimate_failures += 1
             else:
-                self._latest, self._latest_at = snapshot, time.monotonic()
-                self._last_estimate_time = time.time()
-                self._remember(snapshot)
+                self._status.tick, self._status.last_estimate_time = tick, time.time()
+                self._published_at = time.monotonic()
+                self._remember(tick)
 
     def status(self) -> Status:
+        """A copy, which later work does not change."""
         with self._lock:
+            status = replace(self._status, totals=copy.deepcopy(self.totals))
             capture_problem = self._capture_problem
-            problem = capture_problem or self._estimate_problem()
-            return Status(
-                snapshot=None if problem else self._latest,
-                problem=problem,
-                capture_up=capture_problem is None,
-                tally=copy.deepcopy(self.tally),
-                last_frame_time=self._last_frame_time,
-                last_estimate_time=self._last_estimate_time,
-                estimates=self._estimates,
-                estimate_failures=self._failures,
-                estimate_seconds=self._estimate_seconds,
-            )
+            status.capture_up = capture_problem is None
+            status.problem = capture_problem or self._estimate_problem()
+            return replace(status, tick=None) if status.problem else status
 
-    def history(self) -> list[Snapshot]:
+    def recent_ticks(self) -> list[Tick]:
         """The last 24 hours, oldest first and at most one a minute, without `devices_above`."""
         with self._lock:
-            return list(self._history)
+            return list(self._recent)
 
     def _estimate_problem(self) -> str | None:
-        if self._latest is None:
+        if self._status.tick is None:
             return "estimates are failing; see the log" if self._failing else "waiting for the first estimate"
-        if time.monotonic() - self._latest_at > self.stale_after_seconds:
+        if time.monotonic() - self._published_at > self.stale_after_seconds:
             return "the last estimate is stale" + ("; see the log" if self._failing else "")
         return None
 
-    def _remember(self, snapshot: Snapshot) -> None:
-        history, step = self._history, snapshot.time // _HISTORY_STEP_SECONDS
-        while history and history[-1].time // _HISTORY_STEP_SECONDS >= step:
-            history.pop()
-        while history and history[0].time <= snapshot.time - _HISTORY_SECONDS:
-            history.popleft()
-        history.append(replace(snapshot, devices_above={}))
+    def _remember(self, tick: Tick) -> None:
+        recent, step = self._recent, tick.time // _RECENT_STEP_SECONDS
+        while recent and recent[-1].time // _RECENT_STEP_SECONDS >= step:
+            recent.pop()
+        while recent and recent[0].time <= tick.time - _RECENT_SECONDS:
+            recent.popleft()
+        recent.append(replace(tick, devices_above={}))

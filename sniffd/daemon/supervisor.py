@@ -15,16 +15,16 @@ log = logging.getLogger(__name__)
 
 STOP_SECONDS = 2.0
 _CLEAN_UP_SECONDS = 20.0
-_TURN_SECONDS = 0.001  # a scrape waits for the interpreter many times, behind capture and estimation
+_SWITCH_SECONDS = 0.001  # a scrape waits for the GIL many times, so the default of 5 ms makes it slow
 
 # A worker runs until the event is set.
 Worker = Callable[[threading.Event], None]
 
 
 def supervise(workers: Mapping[str, Worker], cleaning_up: Collection[str] = ()) -> None:
-    """No thread dies alone: a worker that fails or ends early stops them all, with an error.
+    """Runs each worker on a thread. If one fails or ends early, all are stopped and an error is raised.
 
-    The workers named in `cleaning_up` have something to put back, and get longer to stop.
+    The workers named in `cleaning_up` restore an adapter, and get longer to stop.
     """
     stop = threading.Event()
     # None for a signal. Unlike an event, this queue is safe to use from a signal handler.
@@ -41,7 +41,7 @@ def supervise(workers: Mapping[str, Worker], cleaning_up: Collection[str] = ()) 
             endings.put(UserError(f"stopping, because the {name} thread failed"))
 
     _on_stop_signals(lambda: endings.put(None))
-    sys.setswitchinterval(_TURN_SECONDS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     threads = [threading.Thread(target=run, args=item, name=item[0], daemon=True) for item in workers.items()]
     for thread in threads:
         thread.start()
@@ -64,7 +64,7 @@ def exit_quietly_on_signals() -> None:
 
 
 def _on_stop_signals(action: Callable[[], None]) -> None:
-    """A closed terminal, too, is to leave the adapter as it was found; but nohup is respected."""
+    """SIGHUP is included so that closing the terminal restores the adapter, unless nohup ignores it."""
     hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
     for number in (signal.SIGTERM, signal.SIGINT, *hang_up):
         signal.signal(number, lambda *_: action())

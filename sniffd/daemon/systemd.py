@@ -8,18 +8,17 @@ import time
 from collections.abc import Callable, Mapping
 
 from sniffd.daemon.supervisor import Worker
-from sniffd.tick import Status
 
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 2.0
 
 
-class Pulse:
-    """A thread's proof of progress, good for `patience_seconds` after each beat."""
+class Heartbeat:
+    """A thread calls `beat` as it makes progress, and counts as stalled after a timeout without one."""
 
-    def __init__(self, patience_seconds: float) -> None:
-        self._patience_seconds = patience_seconds
+    def __init__(self, timeout_seconds: float) -> None:
+        self._timeout_seconds = timeout_seconds
         self.beat()
 
     def beat(self) -> None:
@@ -27,11 +26,11 @@ class Pulse:
 
     @property
     def alive(self) -> bool:
-        return time.monotonic() - self._beaten_at <= self._patience_seconds
+        return time.monotonic() - self._beaten_at <= self._timeout_seconds
 
 
-def systemd_workers(describe: Callable[[], str], pulses: Mapping[str, Pulse]) -> dict[str, Worker]:
-    """Feeds the watchdog only while every pulse is alive. Outside systemd there is no worker."""
+def systemd_workers(describe: Callable[[], str], heartbeats: Mapping[str, Heartbeat]) -> dict[str, Worker]:
+    """Feeds the watchdog only while every heartbeat is alive. Outside systemd there is no worker."""
 
     def report(stop: threading.Event) -> None:
         watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
@@ -39,7 +38,7 @@ def systemd_workers(describe: Callable[[], str], pulses: Mapping[str, Pulse]) ->
         stalled: list[str] = []
         _notify("READY=1", f"STATUS={describe()}")
         while not stop.wait(pause):
-            before, stalled = stalled, [name for name, pulse in pulses.items() if not pulse.alive]
+            before, stalled = stalled, [name for name, heartbeat in heartbeats.items() if not heartbeat.alive]
             if not stalled:
                 _notify("WATCHDOG=1", f"STATUS={describe()}")
             elif stalled != before:
@@ -48,11 +47,6 @@ def systemd_workers(describe: Callable[[], str], pulses: Mapping[str, Pulse]) ->
         _notify("STOPPING=1")
 
     return {"systemd": report} if os.environ.get("NOTIFY_SOCKET") else {}
-
-
-def status_line(status: Status) -> str:
-    """It leaves the count out: every local user can read a unit's status, with or without a token."""
-    return status.problem or "counting"
 
 
 def _notify(*assignments: str) -> None:

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from sniffd.channels import channel_name
 from sniffd.doctor.findings import Finding, problem
 from sniffd.doctor.listening import listen_briefly
 from sniffd.radio.adapters import MONITOR, Adapter, choose_adapter, rfkill_fault, scanner_fault
-from sniffd.radio.channel_allocation import Shares
+from sniffd.radio.base import Radio
+from sniffd.radio.channel_allocation import ChannelAllocator
 from sniffd.radio.faults import RadioError
 from sniffd.radio.health import RadioHealth
-from sniffd.radio.lock import is_claimed
+from sniffd.radio.lock import is_locked
 from sniffd.radio.managed import ManagedRadio
 from sniffd.radio.netlink import Netlink
-from sniffd.radio.unmanaged import UnmanagedRadio
-from sniffd.settings.capture import CaptureSettings, channel_name
+from sniffd.settings.capture import CaptureSettings
 
 _BANDS = {"2.4 GHz": range(2400, 2500), "5 GHz": range(5000, 5925), "6 GHz": range(5925, 7200)}
 _KNOWN_TROUBLE = {
@@ -38,7 +39,7 @@ def check_adapters(capture: CaptureSettings, listen: bool) -> Iterator[Finding]:
         yield Finding("warning", "no Wi-Fi country is set, so some channels are off", fix)
     if not capture.manage:
         for name in capture.unmanaged_interfaces() if listen else ():
-            yield from listen_briefly(UnmanagedRadio(name))
+            yield from listen_briefly(Radio(name))
         return
     for wanted in capture.wanted:
         try:
@@ -76,10 +77,10 @@ def _check_chosen(
     yield _check_scanners(adapter)
     if not listen or blocked:
         return
-    if is_claimed(adapter):
+    if is_locked(adapter):
         yield Finding("ok", f"a running sniffd has {name}, so it is only listened in on")
         monitors = [interface.name for interface in adapter.interfaces if interface.type == MONITOR]
-        yield from listen_briefly(UnmanagedRadio(monitors[-1] if monitors else name))
+        yield from listen_briefly(Radio(monitors[-1] if monitors else name))
     elif any(interface.uplink for interface in adapter.interfaces):
         fix = "connect by cable, or use a second adapter"
         yield Finding(
@@ -87,7 +88,9 @@ def _check_chosen(
         )
     else:
         health = RadioHealth(1, capture.frequencies_mhz)
-        yield from listen_briefly(ManagedRadio(0, wanted, capture.frequencies_mhz, Shares(), health))
+        yield from listen_briefly(
+            ManagedRadio(0, wanted, capture.frequencies_mhz, ChannelAllocator(), health)
+        )
 
 
 def _check_scanners(adapter: Adapter) -> Finding:

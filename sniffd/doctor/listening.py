@@ -8,8 +8,8 @@ from sniffd.capture.packet_socket import PacketSocket
 from sniffd.doctor.findings import Finding, problem
 from sniffd.frames.decode import decode
 from sniffd.frames.records import Frame, FrameError
+from sniffd.radio.base import Radio
 from sniffd.radio.faults import RadioError
-from sniffd.radio.protocol import Radio
 
 LISTEN_SECONDS = 5
 
@@ -25,7 +25,7 @@ def listen_briefly(radio: Radio) -> Iterator[Finding]:
     except OSError as error:
         findings = [problem(radio.explain(error))]
     finally:
-        radio.give_back()
+        radio.restore()
     yield from findings
 
 
@@ -35,7 +35,7 @@ def _listen(radio: Radio, packets: PacketSocket) -> tuple[int, int, int]:
     frames: list[Frame] = []
     probes = with_signal = 0
     while (left := ends - time.monotonic()) > 0:
-        frames = packets.receive(min(radio.work(frames, hearing=True), left))
+        frames = packets.receive(min(radio.maintain(frames, hearing=True), left))
         for frame in frames:
             with suppress(FrameError):
                 if probe := decode(frame):

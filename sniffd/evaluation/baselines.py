@@ -1,7 +1,5 @@
 """The simpler counting rules that sniffd is measured against."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from sniffd.counting.window import BurstTable
@@ -10,37 +8,38 @@ from sniffd.evaluation.study.features import header_columns, standardised
 from sniffd.evaluation.study.scores import count_clusters
 from sniffd.frames.records import Signature
 
+# In standard deviations. It has the least error on the fitted days of docs/accuracy.md.
+PAPERS_EPS = 1.0
+
 
 def baseline_counts(bursts: BurstTable, min_rssi_dbm: int) -> dict[str, int]:
-    """Each rule gets the signal limit that sniffd has, burst by burst."""
-    near = bursts[~(bursts["rssi_dbm"] < min_rssi_dbm)]
-    return {name: rule(near) for name, rule in _RULES.items()}
+    """Each rule gets sniffd's signal limit, applied burst by burst."""
+    near = in_range(bursts, min_rssi_dbm)
+    return {
+        "addresses": count_addresses(near),
+        "signatures": count_signatures(near),
+        "paper's DBSCAN": count_clusters(papers_points(near).dbscan(PAPERS_EPS)) if len(near) else 0,
+    }
 
 
-def _addresses(bursts: BurstTable) -> int:
+def in_range(bursts: BurstTable, min_rssi_dbm: int) -> BurstTable:
+    return np.compress(~(bursts["rssi_dbm"] < min_rssi_dbm), bursts)
+
+
+def count_addresses(bursts: BurstTable) -> int:
     return len(np.unique(bursts["address"]))
 
 
-def _signatures(bursts: BurstTable) -> int:
-    """One device for each signature among the random addresses, and one for each factory address."""
+def count_signatures(bursts: BurstTable) -> int:
+    """One device for each signature among the local addresses, and one for each universal address."""
     local = bursts["local"]
-    return len(np.unique(bursts["signature"][local], axis=0)) + _addresses(bursts[~local])
+    return len(np.unique(bursts["signature"][local], axis=0)) + count_addresses(bursts[~local])
 
 
-def _papers_dbscan(bursts: BurstTable) -> int:
-    """Setup S2.3. A window holds no frames and no makers, so bursts and factory addresses stand in."""
-    if not len(bursts):
-        return 0
-    frames = np.repeat(bursts, np.minimum(bursts["frames"], MIN_SAMPLES))  # more would be no denser
+def papers_points(bursts: BurstTable) -> Points:
+    """Setup S2.3. Each burst stands in for its frames, and a universal address for its maker's prefix."""
+    frames = np.repeat(bursts, np.minimum(bursts["frames"], MIN_SAMPLES))  # that many make a core point
     signatures = list(map(Signature._make, frames["signature"].tolist()))
     makers = np.where(frames["local"], 0, frames["address"])
     columns = header_columns(signatures, frames["ssid"].tolist(), makers.tolist(), decomposed=True)
-    points = Points(standardised({**columns, "rssi": np.nan_to_num(frames["rssi_dbm"])}))
-    return count_clusters(points.dbscan(points.knee_radius()))
-
-
-_RULES: dict[str, Callable[[BurstTable], int]] = {
-    "addresses": _addresses,
-    "signatures": _signatures,
-    "paper's DBSCAN": _papers_dbscan,
-}
+    return Points(standardised({**columns, "rssi": np.nan_to_num(frames["rssi_dbm"])}))

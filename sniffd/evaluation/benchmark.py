@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +19,7 @@ from sniffd.capture.files import read_capture
 from sniffd.errors import UserError
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import START, steady_crowd, write_capture
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 
 log = logging.getLogger(__name__)
 
@@ -47,19 +46,8 @@ class Cost(NamedTuple):
     peak_mib: float | None
 
 
-@dataclass(frozen=True)
-class Benchmark:
-    phones: int
-    frames: int
-    sniffd: Cost
-    scapy: Cost
-    scapy_frames: int  # the sample from which its time is scaled up
-    tshark: Cost | str  # or why it was skipped
-    estimate_seconds: float
-    estimate_bursts: int
-
-
-def run_benchmark(phones: int) -> Benchmark:
+def run_benchmark(phones: int) -> str:
+    """Returns the report."""
     with tempfile.TemporaryDirectory() as folder:
         capture = Path(folder, "simulated.pcap")
         log.info("simulating %d phones for %d minutes", phones, CROWD_MINUTES)
@@ -73,7 +61,29 @@ def run_benchmark(phones: int) -> Benchmark:
         log.info("timing scapy")
         scapy, sample = _scapy_cost(capture, frames)
         log.info("timing single estimates")
-        return Benchmark(phones, frames, sniffd, scapy, sample, tshark, *_estimate_cost(capture))
+        estimate_seconds, bursts = _estimate_cost(capture)
+    row = "{:<30}  {:>11}  {:>9}  {:>8}  {:>13}".format
+
+    def costs(work: str, cost: Cost | str) -> str:
+        if isinstance(cost, str):
+            return f"{work:<30}  skipped: {cost}"
+        memory = "-" if cost.peak_mib is None else f"{cost.peak_mib:.0f}"
+        rate, ratio = frames / cost.seconds, cost.seconds / sniffd.seconds
+        return row(work, f"{cost.seconds:.1f}", f"{rate:,.0f}", memory, f"{ratio:.2f}")
+
+    return "\n".join([
+        f"sniffd {__version__}, Python {platform.python_version()}, {platform.machine()}",
+        f"{frames:,} simulated probe requests: {phones:,} phones for {CROWD_MINUTES} minutes",
+        "",
+        row("", "CPU seconds", "frames/s", "peak MiB", "time / sniffd"),
+        costs("sniffd: reads and counts", sniffd),
+        costs("tshark: extracts fields", tshark),
+        costs("scapy: dissects", scapy),
+        "",
+        "sniffd and tshark are timed whole, start-up included. "
+        f"scapy's time is scaled up from {sample:,} frames.",
+        f"One estimate takes {estimate_seconds:.3f} s, on {bursts:,} bursts.",
+    ])  # fmt: skip
 
 
 def _write_crowd(capture: Path, phones: int) -> int:
@@ -83,7 +93,7 @@ def _write_crowd(capture: Path, phones: int) -> int:
 
 
 def _process_cost(command: list[str]) -> Cost | str:
-    """Or the last words of a command that fails."""
+    """For a command that fails, the last line of its standard error instead."""
     defaults = {name: value for name, value in os.environ.items() if not name.upper().startswith("SNIFFD_")}
     done = subprocess.run(
         [sys.executable, "-c", _SMALL_PARENT, *command], env=defaults, capture_output=True, text=True
@@ -112,38 +122,13 @@ def _scapy_cost(capture: Path, frames: int) -> tuple[Cost, int]:
 
 def _estimate_cost(capture: Path) -> tuple[float, int]:
     """The median over a few full windows, and their size in bursts."""
-    from sniffd.replay import replay_ticks  # late, to leave a small Pi's memory to the timed processes
+    from sniffd.replay import pending_ticks  # late, to leave a small Pi's memory to the timed processes
 
     settings, costs = Settings(), []
-    ticks = replay_ticks([[read_capture(capture)]], settings, Tally())
-    full = (entry for entry in ticks if entry[1].label > START + settings.window.length_seconds)
-    for pipeline, tick in islice(full, _ESTIMATES):
+    ticks = pending_ticks([[read_capture(capture)]], settings, FrameTotals())
+    full = (entry for entry in ticks if entry[1].time > START + settings.window.length_seconds)
+    for pipeline, pending in islice(full, _ESTIMATES):
         started = time.process_time()
-        bursts = pipeline.count(tick).bursts
+        bursts = pipeline.count(pending).bursts
         costs.append((time.process_time() - started, bursts))
     return statistics.median_low(costs)
-
-
-def describe(result: Benchmark) -> str:
-    row = "{:<30}  {:>11}  {:>9}  {:>8}  {:>13}".format
-
-    def costs(work: str, cost: Cost | str) -> str:
-        if isinstance(cost, str):
-            return f"{work:<30}  skipped: {cost}"
-        memory = "-" if cost.peak_mib is None else f"{cost.peak_mib:.0f}"
-        rate, ratio = result.frames / cost.seconds, cost.seconds / result.sniffd.seconds
-        return row(work, f"{cost.seconds:.1f}", f"{rate:,.0f}", memory, f"{ratio:.2f}")
-
-    return "\n".join([
-        f"sniffd {__version__}, Python {platform.python_version()}, {platform.machine()}",
-        f"{result.frames:,} simulated probe requests: {result.phones:,} phones for {CROWD_MINUTES} minutes",
-        "",
-        row("", "CPU seconds", "frames/s", "peak MiB", "time / sniffd"),
-        costs("sniffd: reads and counts", result.sniffd),
-        costs("tshark: extracts fields", result.tshark),
-        costs("scapy: dissects", result.scapy),
-        "",
-        "sniffd and tshark are timed whole, start-up included. "
-        f"scapy's time is scaled up from {result.scapy_frames:,} frames.",
-        f"One estimate takes {result.estimate_seconds:.3f} s, on {result.estimate_bursts:,} bursts.",
-    ])  # fmt: skip

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.evaluation.baselines import baseline_counts
-from sniffd.replay import Recordings, replay_ticks
+from sniffd.replay import Recordings, pending_ticks
 from sniffd.settings import Settings
-from sniffd.tick import Snapshot, Tally
+from sniffd.tick import FrameTotals, Tick
 
 
 class MethodScore(NamedTuple):
@@ -24,7 +24,7 @@ class MethodScore(NamedTuple):
 class Evaluation:
     counts: Sequence[HeadCount]  # those that were scored
     scores: Mapping[str, MethodScore]
-    snapshots: Sequence[Snapshot]
+    ticks: Sequence[Tick]
 
 
 def evaluate_recordings(
@@ -32,18 +32,18 @@ def evaluate_recordings(
 ) -> Evaluation:
     interval = settings.window.interval_seconds
     wanted = {tick_of(count, interval) for count in counts}
-    snapshots: dict[int, Snapshot] = {}
+    ticks: dict[int, Tick] = {}
     baselines: dict[int, dict[str, int]] = {}
-    for pipeline, tick in replay_ticks(recordings, settings, Tally()):
-        snapshots[tick.label] = pipeline.count(tick)
-        if tick.label in wanted:
-            baselines[tick.label] = baseline_counts(tick.window.bursts, settings.filter.min_rssi_dbm)
+    for pipeline, pending in pending_ticks(recordings, settings, FrameTotals()):
+        ticks[pending.time] = pipeline.count(pending)
+        if pending.time in wanted:
+            baselines[pending.time] = baseline_counts(pending.window.bursts, settings.filter.min_rssi_dbm)
 
-    covered = covered_counts(counts, snapshots, interval)
+    covered = covered_counts(counts, ticks, interval)
     times, truth = [tick_of(count, interval) for count in covered], [count.people for count in covered]
 
     def column(field: str) -> list[float]:
-        return [getattr(snapshots[time], field) for time in times]
+        return [getattr(ticks[time], field) for time in times]
 
     kinds = ("people", "devices") if settings.calibration else ("devices",)
     scores = {
@@ -53,7 +53,7 @@ def evaluate_recordings(
     for name in baselines[times[0]]:
         scores[name] = score_counts([baselines[time][name] for time in times], truth)
     scores["addresses, no signal limit"] = score_counts(column("addresses"), truth)
-    return Evaluation(covered, scores, list(snapshots.values()))
+    return Evaluation(covered, scores, list(ticks.values()))
 
 
 def score_counts(

@@ -1,17 +1,19 @@
 """The Prometheus metrics of one room."""
 
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd import __version__
-from sniffd.tick import Snapshot, Status
+from sniffd.tick import Status, Tick
 
-# metric: (field of Snapshot, help)
-_SNAPSHOT_GAUGES = {
+_DEGRADED = "1 if a limit was passed and the estimate rests on less than was heard."
+# metric: (field of Tick, help)
+_TICK_GAUGES = {
     "devices": ("devices", "Estimated devices in range, less fixed equipment."),
     "devices_low": ("devices_low", "Low end of the range meant to hold the true devices 80% of the time."),
     "devices_high": ("devices_high", "High end of the range meant to hold the true devices 80% of the time."),
@@ -24,10 +26,7 @@ _SNAPSHOT_GAUGES = {
     "window_bursts": ("bursts", "Bursts in the window."),
     "window_frames": ("frames", "Probe requests in the window."),
     "window_listened_seconds": ("listened_seconds", "Time listened within the window."),
-    "estimate_degraded": (
-        "degraded",
-        "1 if a limit was passed and the estimate rests on less than was heard.",
-    ),
+    "estimate_degraded": ("degraded", _DEGRADED),
 }
 
 
@@ -37,33 +36,36 @@ class StatusCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._read_status()
-        if status.snapshot:
-            yield from snapshot_metrics(status.snapshot)
+        if status.tick:
+            yield from tick_metrics(status.tick)
         yield from health_metrics(status)
         yield build_info()
 
 
-def snapshot_metrics(snapshot: Snapshot) -> Iterator[Metric]:
-    for name, (field, meaning) in _SNAPSHOT_GAUGES.items():
-        if (value := getattr(snapshot, field)) is not None:
+def labelled_metric(name: str, meaning: str, labels: Sequence[str], values: Mapping[Any, float]) -> Metric:
+    """A counter if the name ends in _total, or else a gauge. With several labels, each key is a tuple."""
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    metric = kind(name, meaning, labels=labels)
+    for key, value in values.items():
+        metric.add_metric([str(part) for part in (key if len(labels) > 1 else [key])], value)
+    return metric
+
+
+def tick_metrics(tick: Tick) -> Iterator[Metric]:
+    for name, (field, meaning) in _TICK_GAUGES.items():
+        if (value := getattr(tick, field)) is not None:
             yield GaugeMetricFamily(f"sniffd_{name}", meaning, float(value))
-    above = GaugeMetricFamily(
-        "sniffd_devices_above", "What sniffd_devices would be at this signal limit.", labels=["min_rssi_dbm"]
-    )
-    for limit, devices in snapshot.devices_above.items():
-        above.add_metric([str(limit)], devices)
-    yield above
+    meaning = "What sniffd_devices would be at this signal limit."
+    yield labelled_metric("sniffd_devices_above", meaning, ["min_rssi_dbm"], tick.devices_above)
 
 
 def health_metrics(status: Status) -> Iterator[Metric]:
     yield capture_up_metric(status.capture_up)
-    yield probes_metric(status.tally.probes)
-    dropped = CounterMetricFamily("sniffd_frames_dropped", "Frames lost or refused.", labels=["reason"])
-    for reason, frames in status.tally.dropped.items():
-        dropped.add_metric([reason], frames)
-    yield dropped
+    yield probes_metric(status.totals.probes)
+    dropped = status.totals.dropped
+    yield labelled_metric("sniffd_frames_dropped_total", "Frames lost or refused.", ["reason"], dropped)
     for name, meaning, total in (
-        ("probe_requests_ignored", "Probe requests from addresses in filter.ignore.", status.tally.ignored),
+        ("probe_requests_ignored", "Probe requests from addresses in filter.ignore.", status.totals.ignored),
         ("estimates", "Estimates attempted.", status.estimates),
         ("estimate_failures", "Estimates that failed.", status.estimate_failures),
         ("estimate_seconds", "Time spent estimating.", status.estimate_seconds),
@@ -85,6 +87,5 @@ def probes_metric(probes: int) -> Metric:
 
 
 def build_info() -> Metric:
-    info = GaugeMetricFamily("sniffd_build_info", "Always 1.", labels=["version", "python_version"])
-    info.add_metric([__version__, platform.python_version()], 1)
-    return info
+    versions = __version__, platform.python_version()
+    return labelled_metric("sniffd_build_info", "Always 1.", ["version", "python_version"], {versions: 1})

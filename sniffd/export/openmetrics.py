@@ -9,8 +9,8 @@ from typing import TextIO
 from prometheus_client import Metric
 
 from sniffd.errors import UserError
-from sniffd.export.metrics import capture_up_metric, probes_metric, snapshot_metrics
-from sniffd.tick import Snapshot
+from sniffd.export.metrics import capture_up_metric, probes_metric, tick_metrics
+from sniffd.tick import Tick
 
 # A scrape would add these, and the dashboard finds its sensors by them.
 _TARGET_LABELS = {"job": "sniffd", "instance": "replay"}
@@ -32,13 +32,13 @@ def parse_labels(arguments: Iterable[str]) -> dict[str, str]:
     return labels
 
 
-def write_openmetrics(snapshots: Iterable[Snapshot], out: TextIO, labels: Mapping[str, str]) -> None:
+def write_openmetrics(ticks: Iterable[Tick], out: TextIO, labels: Mapping[str, str]) -> None:
     """The format wants each series whole and in order of time, so nothing is written until the end."""
     families: dict[str, dict[str, array[float]]] = defaultdict(dict)
     row_at: dict[int, int] = {}  # where a capture's clock steps back over the same ticks, the later wins
-    for row, snapshot in enumerate(snapshots):
-        row_at[snapshot.time] = row
-        for metric in _metrics(snapshot):
+    for row, tick in enumerate(ticks):
+        row_at[tick.time] = row
+        for metric in _metrics(tick):
             family = families[_heading(metric)]
             for sample in metric.samples:
                 values = family.setdefault(_series(sample.name, {**labels, **sample.labels}), array("d"))
@@ -51,11 +51,11 @@ def write_openmetrics(snapshots: Iterable[Snapshot], out: TextIO, labels: Mappin
     out.write("# EOF\n")
 
 
-def _metrics(snapshot: Snapshot) -> Iterator[Metric]:
+def _metrics(tick: Tick) -> Iterator[Metric]:
     """The same series at every tick of a replay."""
-    yield from snapshot_metrics(snapshot)
+    yield from tick_metrics(tick)
     yield capture_up_metric(True)
-    yield probes_metric(snapshot.probes_total)
+    yield probes_metric(tick.probes_total)
 
 
 def _heading(metric: Metric) -> str:

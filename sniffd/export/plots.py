@@ -13,7 +13,7 @@ from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
 from sniffd.errors import UserError
-from sniffd.tick import Snapshot
+from sniffd.tick import Tick
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +37,7 @@ class Series(NamedTuple):
     band: tuple[Sequence[float], Sequence[float]] | None = None
 
 
-def estimate_series(ticks: Sequence[Snapshot]) -> list[Series]:
+def estimate_series(ticks: Sequence[Tick]) -> list[Series]:
     """Devices and, with a calibration, people, each with its range."""
 
     def column(field: str) -> list[float]:
@@ -63,7 +63,7 @@ def check_plot_path(path: Path) -> None:
 
 
 def plot_over_time(
-    path: Path, series: Sequence[Series], head_counts: Iterable[tuple[float, float]] = (), title: str = ""
+    path: Path, series: Sequence[Series], head_counts: Iterable[tuple[float, float]] = ()
 ) -> None:
     """Draws each series as a line, and each (Unix time, people) of `head_counts` as a dot."""
     check_plot_path(path)
@@ -93,7 +93,6 @@ def plot_over_time(
             for key, name in zip(*axes.get_legend_handles_labels(), strict=True)
         }
         figure.legend(keys.values(), keys, loc="outside lower center", ncols=4, frameon=False)
-        figure.suptitle(title)
         figure.savefig(path, dpi=130)
 
 

@@ -7,16 +7,15 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TextIO
 
-from sniffd.tick import Snapshot
+from sniffd.tick import Tick
 
 
-def write_table(snapshots: Iterable[Snapshot], out: TextIO) -> None:
+def write_table(ticks: Iterable[Tick], out: TextIO) -> None:
     row = "{:<19}  {:>7}  {:>11}  {:>6}  {:>5}  {:>9}  {:>12}{}\n".format
-    for number, tick in enumerate(snapshots):
+    header = row("time (UTC)", "devices", "range", "people", "fixed", "addresses", "probes_total", "")
+    for number, tick in enumerate(ticks):
         if number == 0:
-            out.write(
-                row("time (UTC)", "devices", "range", "people", "fixed", "addresses", "probes_total", "")
-            )
+            out.write(header)
         out.write(
             row(
                 f"{datetime.fromtimestamp(tick.time, UTC):%Y-%m-%d %H:%M:%S}",
@@ -31,9 +30,9 @@ def write_table(snapshots: Iterable[Snapshot], out: TextIO) -> None:
         )
 
 
-def write_csv(snapshots: Iterable[Snapshot], out: TextIO) -> None:
+def write_csv(ticks: Iterable[Tick], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
-    for number, tick in enumerate(snapshots):
+    for number, tick in enumerate(ticks):
         fields = asdict(tick) | {"degraded": int(tick.degraded)}
         del fields["devices_above"]
         fields |= {f"devices_above_{limit}": count for limit, count in tick.devices_above.items()}
@@ -42,6 +41,6 @@ def write_csv(snapshots: Iterable[Snapshot], out: TextIO) -> None:
         writer.writerow(fields.values())
 
 
-def write_json_lines(snapshots: Iterable[Snapshot], out: TextIO) -> None:
-    for tick in snapshots:
+def write_json_lines(ticks: Iterable[Tick], out: TextIO) -> None:
+    for tick in ticks:
         out.write(json.dumps(vars(tick)) + "\n")

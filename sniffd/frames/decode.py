@@ -6,6 +6,7 @@ from zlib import crc32
 from sniffd.frames.elements import FCS_BYTES, SSID, read_signature
 from sniffd.frames.radio_headers import BAD_FCS, HAS_FCS, READERS
 from sniffd.frames.records import Frame, FrameError, Probe, Signature
+from sniffd.tick import FrameTotals
 
 MAX_FRAME_BYTES = 4096  # a management frame's body is at most 2,304
 _MAX_CACHED_SIGNATURES = 8192
@@ -52,6 +53,15 @@ def decode(frame: Frame) -> Probe | None:
     address = data[start + 10 : start + 16]
     # As Probe(...), in a third of the time.
     return tuple.__new__(Probe, (time, address, sequence, rssi_dbm, frequency_mhz, ssid, signature))
+
+
+def decode_or_count(frame: Frame, totals: FrameTotals) -> Probe | None:
+    """Like `decode`, but a bad frame is counted in `totals` and gives None."""
+    try:
+        return decode(frame)
+    except FrameError as error:
+        totals.dropped[error.reason] += 1
+        return None
 
 
 def _remember_signature(body: bytes, snapped: bool) -> Signature:

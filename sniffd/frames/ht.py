@@ -1,5 +1,9 @@
 """The subfields of the HT capabilities information (IEEE 802.11-2020, 9.4.2.55.2)."""
 
+from typing import Any, TypeVar
+
+Bits = TypeVar("Bits", bound=Any)  # one value, or a numpy array of them
+
 HT_PRESENT = 1 << 16
 
 # name: (first bit, width)
@@ -21,5 +25,5 @@ HT_SUBFIELDS = {
 }
 
 
-def decompose_ht(ht_info: int) -> dict[str, int]:
+def decompose_ht(ht_info: Bits) -> dict[str, Bits]:
     return {name: ht_info >> first & (1 << width) - 1 for name, (first, width) in HT_SUBFIELDS.items()}

@@ -7,7 +7,8 @@ import struct
 from collections.abc import Callable
 from functools import lru_cache
 
-from sniffd.frames.records import FrameError, Link
+from sniffd.channels import channel_to_mhz
+from sniffd.frames.records import FrameError, LinkType
 
 # (header length, signal in dBm, frequency in MHz, flags). A plain tuple: one is made for every frame.
 RadioHeader = tuple[int, int | None, int | None, int]
@@ -77,10 +78,10 @@ def _ppi(data: bytes) -> RadioHeader | None:
     version, options, length, link = struct.unpack_from("<BBHI", data)
     if version != 0 or not 8 <= length <= len(data):
         raise FrameError
-    if link == Link.RADIOTAP:
+    if link == LinkType.RADIOTAP:
         inner_length, *reading = _radiotap(data[length:])
         return length + inner_length, *reading  # type: ignore[return-value]
-    if link != Link.BARE:
+    if link != LinkType.BARE:
         return None
     at = 8
     while at + 4 <= length:
@@ -124,19 +125,17 @@ def _frequency(channel: int) -> int | None:
     """MHz from a channel number; AVS may give MHz or kHz in its place."""
     if channel <= 0:
         return None
-    if channel <= 14:
-        return 2484 if channel == 14 else 2407 + 5 * channel
     if channel < 256:
-        return 5000 + 5 * channel
+        return channel_to_mhz(channel)
     mhz = channel if channel < _PAST_WIFI_MHZ else channel // 1000
     return mhz if mhz < _PAST_WIFI_MHZ else None
 
 
 # A reader gives None for a packet that is not 802.11.
 READERS: dict[int, Callable[[bytes], RadioHeader | None]] = {
-    Link.BARE: lambda _: (0, None, None, 0),
-    Link.PRISM: _prism,
-    Link.RADIOTAP: _radiotap,
-    Link.AVS: _avs,
-    Link.PPI: _ppi,
+    LinkType.BARE: lambda _: (0, None, None, 0),
+    LinkType.PRISM: _prism,
+    LinkType.RADIOTAP: _radiotap,
+    LinkType.AVS: _avs,
+    LinkType.PPI: _ppi,
 }

@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 
-class Link(IntEnum):
+class LinkType(IntEnum):
     """The pcap link types that carry 802.11."""
 
     BARE = 105

@@ -8,19 +8,20 @@ from http import HTTPStatus
 from pathlib import Path
 
 from sniffd.daemon.outputs import http_workers, mqtt_workers
+from sniffd.daemon.schedule import tick_times
 from sniffd.daemon.supervisor import supervise
-from sniffd.daemon.systemd import Pulse, systemd_workers
+from sniffd.daemon.systemd import Heartbeat, systemd_workers
 from sniffd.errors import UserError
 from sniffd.fusion.keys import read_site_secret
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.metrics import RoomsCollector
 from sniffd.fusion.room import SETTLE_SECONDS, FusedRoom
-from sniffd.fusion.sniffer_state import Moment
+from sniffd.fusion.sniffer_state import ClockReading
 from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import Counter
+from sniffd.mqtt.home_assistant import CountSource
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from sniffd.web.routes import Response, Route, index_route, metrics_route, room_routes
+from sniffd.web.routes import Response, Route, health_route, index_route, metrics_route, room_routes
 
 _STALLED_SECONDS = 120
 
@@ -36,20 +37,20 @@ def serve_fused(settings: Settings) -> None:
     broker: Broker = Broker(
         settings.mqtt, {bursts_topic(name, "+"): room.receive for name, room in rooms.items()}
     )
-    counters = [
-        Counter("room", name, room.settings.calibration is not None, room.status)
+    sources = [
+        CountSource("room", name, room.settings.calibration is not None, room.status)
         for name, room in rooms.items()
     ]
     interval = settings.window.interval_seconds
-    pulse = Pulse(interval + _STALLED_SECONDS)
+    heartbeat = Heartbeat(interval + _STALLED_SECONDS)
     supervise(
         {
             **http_workers(settings, _routes(rooms, broker)),
-            **mqtt_workers(settings, broker, counters),
+            **mqtt_workers(settings, broker, sources),
             **systemd_workers(
-                lambda: "; ".join(_problems(rooms.values())) or "counting", {"estimation": pulse}
+                lambda: "; ".join(_problems(rooms.values())) or "counting", {"estimation": heartbeat}
             ),
-            "estimation": partial(_estimate, rooms.values(), interval, pulse),
+            "estimation": partial(_estimate, rooms.values(), interval, heartbeat),
         }
     )
 
@@ -69,33 +70,35 @@ def room_settings(settings: Settings, path: Path | None) -> Settings:
     )
 
 
-def _now() -> Moment:
-    return Moment(time.monotonic(), time.time())
+def _now() -> ClockReading:
+    return ClockReading(time.monotonic(), time.time())
 
 
 def _estimate(
-    rooms: Collection[FusedRoom], interval_seconds: int, pulse: Pulse, stop: threading.Event
+    rooms: Collection[FusedRoom], interval_seconds: int, heartbeat: Heartbeat, stop: threading.Event
 ) -> None:
-    # The margin keeps a wait that ends a hair early from giving the same tick twice.
-    while not stop.wait((SETTLE_SECONDS - time.time() - 0.01) % interval_seconds + 0.01):
-        now = _now()
-        label = round((now.unix - SETTLE_SECONDS) / interval_seconds) * interval_seconds
+    for unix_time in tick_times(interval_seconds, stop, SETTLE_SECONDS):
+        end = time.monotonic() - SETTLE_SECONDS
         # Every window is copied before any is counted, so that all end at the same moment.
-        for room, count in [(room, room.tick(now.monotonic - SETTLE_SECONDS, label)) for room in rooms]:
+        for room, count in [(room, room.prepare_tick(end, unix_time)) for room in rooms]:
             if count and not stop.is_set():
-                room.board.publish(count)
-            pulse.beat()
+                room.store.publish(count)
+            heartbeat.beat()
 
 
 def _routes(rooms: Mapping[str, FusedRoom], broker: Broker) -> dict[str, Route]:
     routes: dict[str, Route] = {
         "/": index_route(rooms),
         "/metrics": metrics_route([RoomsCollector(rooms), broker]),
-        "/healthz": partial(_health, rooms.values()),
+        "/healthz": health_route(lambda: "\n".join(_problems(rooms.values()))),
     }
     for name, room in rooms.items():
         own = room_routes(
-            room.settings, room.status, room.board.history, name=name, read_sniffers=room.sniffer_problems
+            room.settings,
+            room.status,
+            room.store.recent_ticks,
+            name=name,
+            read_sniffers=room.sniffer_problems,
         )
         routes |= {f"/rooms/{name}{path}": route for path, route in own.items()}
         routes[f"/rooms/{name}"] = partial(
@@ -106,8 +109,3 @@ def _routes(rooms: Mapping[str, FusedRoom], broker: Broker) -> dict[str, Route]:
 
 def _problems(rooms: Collection[FusedRoom]) -> list[str]:
     return [f"{room.name}: {problem}" for room in rooms if (problem := room.status().problem)]
-
-
-def _health(rooms: Collection[FusedRoom]) -> Response:
-    lines = "".join(f"{problem}\n" for problem in _problems(rooms))
-    return Response(lines.encode(), status=HTTPStatus.SERVICE_UNAVAILABLE) if lines else Response(b"ok\n")

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS, Pseudonyms
+from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS, Tokenizer
 from sniffd.errors import UserError
 from sniffd.settings.fusion import FusionSettings
-from sniffd.settings.secret_files import read_secret
+from sniffd.user_files import read_secret
 
 MIN_SECRET_BYTES = 32
 _SMALL_STEP_SECONDS = 60
@@ -31,7 +31,7 @@ def derive_key(secret: bytes, purpose: str) -> bytes:
     return HKDF(SHA256(), length=32, salt=None, info=purpose.encode()).derive(secret)
 
 
-class RoomPseudonyms(Pseudonyms):
+class RoomTokenizer(Tokenizer):
     """Tokens that all sniffers of a room agree on. They differ between rooms, and change at midnight UTC."""
 
     def __init__(self, secret: bytes, room: str, unix_time: Callable[[], float] = time.time) -> None:
@@ -45,7 +45,7 @@ class RoomPseudonyms(Pseudonyms):
         self._former_until: float | None = None
 
     def advance(self, now: float) -> None:
-        """The clock picks the key; `now`, which never steps, times the overlap."""
+        """Unix time picks the day's key. The overlap is timed by `now`, which is monotonic."""
         if self._former_until is None:
             self._former_until = now + self._overlap_left
         unix_time = int(self._unix_time())

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from sniffd.counting.bursts import Burst
+from sniffd.counting.bursts import BURST_TYPE_CODES, Burst
 from sniffd.frames.records import Signature
 from sniffd.fusion.keys import derive_key
 
@@ -22,7 +22,8 @@ MAX_BURST_AGE_SECONDS = 60
 _MAGIC = b"SNFD"
 _ENVELOPE = struct.Struct("!4sB12s")  # magic, version, nonce
 _HEAD = struct.Struct("!QQdd?")  # the fields of Batch
-_BURST = struct.Struct("!ddIQQ?QHf12I")  # the fields of Burst
+_BURST = struct.Struct("!" + "".join(BURST_TYPE_CODES.values()))
+_SIGNATURE_AT = Burst._fields.index("signature")  # the last field, which unpacks to several values
 _TAG_BYTES = 16
 _EMPTY_MESSAGE_BYTES = _ENVELOPE.size + _HEAD.size + _TAG_BYTES
 _MAX_CLOCK_SECONDS = 1e12
@@ -31,7 +32,7 @@ MAX_BATCH_BURSTS = (MAX_MESSAGE_BYTES - _EMPTY_MESSAGE_BYTES) // _BURST.size
 
 
 class Batch(NamedTuple):
-    """One is sent every second, with or without bursts, so that silence means trouble."""
+    """One is sent every second, with or without bursts, so that the fuser can tell a dead sniffer."""
 
     session: int  # drawn at random when the sniffer starts
     sequence: int
@@ -93,11 +94,11 @@ def open_message(message: bytes, topic: str, secret: bytes) -> Batch:
 
 
 def parse_batch(plain: bytes) -> Batch:
-    """What was inside the cipher. Raises only MessageError."""
+    """Reads a decrypted message. Raises only MessageError."""
     if len(plain) < _HEAD.size or (len(plain) - _HEAD.size) % _BURST.size:
         raise MessageError(Refusal.MALFORMED)
     rows = _BURST.iter_unpack(plain[_HEAD.size :])
-    bursts = [Burst._make((*row[:9], Signature._make(row[9:]))) for row in rows]
+    bursts = [Burst._make((*row[:_SIGNATURE_AT], Signature._make(row[_SIGNATURE_AT:]))) for row in rows]
     batch = Batch._make((*_HEAD.unpack_from(plain), bursts))
     clocks_read = abs(batch.unix_time) < _MAX_CLOCK_SECONDS and abs(batch.monotonic_time) < _MAX_CLOCK_SECONDS
     if not (clocks_read and all(can_send(burst, batch.monotonic_time) for burst in bursts)):
@@ -115,5 +116,5 @@ def can_send(burst: Burst, now: float) -> bool:
 
 
 def _cipher(secret: bytes, topic: str) -> ChaCha20Poly1305:
-    # A key for each topic ties a message to its room and sniffer, and keeps random nonces from meeting.
+    # A key for each topic ties a message to its room and sniffer, and makes a repeated nonce less likely.
     return ChaCha20Poly1305(derive_key(secret, topic))

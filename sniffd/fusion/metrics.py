@@ -1,18 +1,17 @@
 """The fuser's Prometheus metrics: a sniffer's own for each room, and the health of the room's sniffers."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Protocol
 
 from prometheus_client import Metric
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from sniffd.export.metrics import build_info, health_metrics, snapshot_metrics
+from sniffd.export.metrics import build_info, health_metrics, labelled_metric, tick_metrics
 from sniffd.fusion.messages import Refusal
-from sniffd.fusion.registry import OTHERS
+from sniffd.fusion.registry import OTHER_NAMES
+from sniffd.fusion.room import FusedRoom
 from sniffd.fusion.sniffer_state import PROBLEMS, SnifferHealth
-from sniffd.tick import Status
 
+_BY_REASON = ("sniffer", "reason")
 # metric: (field of SnifferHealth, help)
 _SNIFFER_METRICS = {
     "sniffd_sniffer_up": ("up", "1 while the sniffer's bursts are counted."),
@@ -23,13 +22,8 @@ _SNIFFER_METRICS = {
 }
 
 
-class Room(Protocol):
-    def status(self) -> Status: ...
-    def sniffers(self) -> Mapping[str, SnifferHealth]: ...
-
-
 class RoomsCollector(Collector):
-    def __init__(self, rooms: Mapping[str, Room]) -> None:
+    def __init__(self, rooms: Mapping[str, FusedRoom]) -> None:
         self._rooms = rooms
 
     def collect(self) -> Iterable[Metric]:
@@ -44,39 +38,26 @@ class RoomsCollector(Collector):
         return [*families.values(), build_info()]
 
 
-def _room_metrics(room: Room) -> Iterator[Metric]:
+def _room_metrics(room: FusedRoom) -> Iterator[Metric]:
     status, sniffers = room.status(), room.sniffers()
-    if status.snapshot:
-        yield from snapshot_metrics(status.snapshot)
+    if status.tick:
+        yield from tick_metrics(status.tick)
     yield from health_metrics(status)
     yield from _message_metrics(sniffers)
-    yield from _sniffer_metrics({name: health for name, health in sniffers.items() if name != OTHERS})
+    yield from _sniffer_metrics({name: health for name, health in sniffers.items() if name != OTHER_NAMES})
 
 
 def _message_metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
-    messages = CounterMetricFamily("sniffd_sniffer_messages_total", "Messages received.", labels=["sniffer"])
-    dropped = CounterMetricFamily(
-        "sniffd_sniffer_messages_dropped_total", "Messages refused.", labels=["sniffer", "reason"]
-    )
-    for name, health in sniffers.items():
-        messages.add_metric([name], health.messages)
-        for reason in Refusal:
-            dropped.add_metric([name, reason], health.dropped[reason])
-    yield from (messages, dropped)
+    received = {name: health.messages for name, health in sniffers.items()}
+    yield labelled_metric("sniffd_sniffer_messages_total", "Messages received.", ["sniffer"], received)
+    refused = {(name, reason): sniffers[name].dropped[reason] for name in sniffers for reason in Refusal}
+    yield labelled_metric("sniffd_sniffer_messages_dropped_total", "Messages refused.", _BY_REASON, refused)
 
 
 def _sniffer_metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
     for metric, (field, meaning) in _SNIFFER_METRICS.items():
-        kind = CounterMetricFamily if metric.endswith("_total") else GaugeMetricFamily
-        family = kind(metric, meaning, labels=["sniffer"])
-        for name, health in sniffers.items():
-            if (value := getattr(health, field)) is not None:
-                family.add_metric([name], value)
-        yield family
-    problems = GaugeMetricFamily(
-        "sniffd_sniffer_problem", "1 for what is wrong with the sniffer now.", labels=["sniffer", "reason"]
-    )
-    for name, health in sniffers.items():
-        for reason in PROBLEMS:
-            problems.add_metric([name, reason], reason == health.problem)
-    yield problems
+        known = {name: value for name in sniffers if (value := getattr(sniffers[name], field)) is not None}
+        yield labelled_metric(metric, meaning, ["sniffer"], known)
+    problems = {(name, reason): reason == sniffers[name].problem for name in sniffers for reason in PROBLEMS}
+    meaning = "1 for what is wrong with the sniffer now."
+    yield labelled_metric("sniffd_sniffer_problem", meaning, _BY_REASON, problems)

@@ -1,72 +1,74 @@
-"""The sniffers of one room. Their names come from the broker, so only so many are kept."""
+"""The sniffers of one room. Anyone at the broker can make a name up, so the number of names is limited."""
 
 from typing import NamedTuple
 
 from sniffd.counting.bursts import Burst
 from sniffd.fusion.messages import Batch, MessageError, Refusal
-from sniffd.fusion.sniffer_state import Link, Moment, SnifferHealth
+from sniffd.fusion.sniffer_state import ClockReading, SnifferHealth, SnifferState
+from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.settings.mqtt import NAME_PATTERN
 
-MAX_SNIFFERS = 16
-MAX_STRANGERS = 16  # names under which no batch was ever accepted
-STRANGER_SECONDS = 600
-OTHERS = ""  # stands for the names that are invalid, or that there is no room for
+MAX_UNVERIFIED = 16  # names under which no batch was ever accepted
+UNVERIFIED_SECONDS = 600
+OTHER_NAMES = ""  # stands for the names that are invalid or past the limit
 
 
-class Heard(NamedTuple):
+class AcceptedBatch(NamedTuple):
     sniffer: int
     bursts: list[Burst]
     since: float  # the sniffer has listened without a break from then
     until: float
 
 
-class Roster:
+class SnifferRegistry:
     def __init__(self, window_seconds: float) -> None:
         self._window_seconds = window_seconds
-        self._links = {OTHERS: Link()}
+        self._states = {OTHER_NAMES: SnifferState()}
 
-    def accept(self, name: str, batch: Batch, now: Moment) -> Heard | None:
+    def accept(self, name: str, batch: Batch, now: ClockReading) -> AcceptedBatch | None:
         """What an authentic batch adds to the room: None from a radio that is down. Raises MessageError."""
         if not NAME_PATTERN.fullmatch(name):
             raise MessageError(Refusal.MALFORMED)
-        link = self._links.get(name) or self._meet(name, now.monotonic) or Link()
-        number, replaced = (link.number, None) if link.number is not None else self._vacancy(now.monotonic)
-        bursts = link.accept(batch, now)
+        state = self._find_or_add(name, now.monotonic) or SnifferState()
+        number, replaced = self._free_number(now.monotonic) if state.number is None else (state.number, None)
+        bursts = state.accept(batch, now)
         if replaced:
-            del self._links[replaced]
-        link.number, self._links[name] = number, link
-        return Heard(number, bursts, link.unbroken_since, link.sent_at) if batch.capture_up else None
+            del self._states[replaced]
+        state.number, self._states[name] = number, state
+        accepted = AcceptedBatch(number, bursts, state.unbroken_since, state.sent_at)
+        return accepted if batch.capture_up else None
 
     def refuse(self, name: str, reason: Refusal, now: float) -> None:
-        (self._links.get(name) or self._meet(name, now) or self._links[OTHERS]).refuse(reason, now)
+        (self._find_or_add(name, now) or self._states[OTHER_NAMES]).refuse(reason, now)
 
     def any_up(self, now: float) -> bool:
-        return any(link.is_up(now) for link in self._links.values())
+        return any(state.is_up(now) for state in self._states.values())
 
     def health(self, now: float) -> dict[str, SnifferHealth]:
-        self._forget_strangers(now)
-        return {name: link.health(now) for name, link in sorted(self._links.items())}
+        self._forget_unverified(now)
+        return {name: state.health(now) for name, state in sorted(self._states.items())}
 
-    def _meet(self, name: str, now: float) -> Link | None:
-        if not NAME_PATTERN.fullmatch(name):
-            return None
-        self._forget_strangers(now)
-        return self._links.setdefault(name, Link()) if len(self._strangers()) < MAX_STRANGERS else None
+    def _find_or_add(self, name: str, now: float) -> SnifferState | None:
+        if name in self._states or not NAME_PATTERN.fullmatch(name):
+            return self._states.get(name)
+        self._forget_unverified(now)
+        has_room = len(self._unverified()) < MAX_UNVERIFIED
+        return self._states.setdefault(name, SnifferState()) if has_room else None
 
-    def _strangers(self) -> list[str]:
-        return [name for name, link in self._links.items() if link.number is None and name != OTHERS]
+    def _unverified(self) -> list[str]:
+        return [name for name, state in self._states.items() if state.number is None and name != OTHER_NAMES]
 
-    def _forget_strangers(self, now: float) -> None:
-        for name in self._strangers():
-            if now - self._links[name].seen_at > STRANGER_SECONDS:
-                del self._links[name]
+    def _forget_unverified(self, now: float) -> None:
+        for name in self._unverified():
+            if now - self._states[name].seen_at > UNVERIFIED_SECONDS:
+                del self._states[name]
 
-    def _vacancy(self, now: float) -> tuple[int, str | None]:
-        """A free number, or else that of a sniffer with nothing left in the window, and its name."""
-        members = {link.number: name for name, link in self._links.items() if link.number is not None}
-        if len(members) < MAX_SNIFFERS:
-            return len(members), None
-        for number, name in members.items():
-            if now - self._links[name].accepted_at > self._window_seconds:
+    def _free_number(self, now: float) -> tuple[int, str | None]:
+        """An unused number, or else the number and name of a sniffer with nothing left in the window."""
+        names = {state.number: name for name, state in self._states.items() if state.number is not None}
+        if len(names) < MAX_SNIFFERS:
+            return len(names), None
+        for number, name in names.items():
+            if now - self._states[name].accepted_at > self._window_seconds:
                 return number, name
         raise MessageError(Refusal.TOO_MANY_SNIFFERS)

@@ -13,8 +13,8 @@ from prometheus_client.registry import Collector
 
 from sniffd.counting.bursts import Burst
 from sniffd.daemon.live import Sharing, serve_live
-from sniffd.daemon.status_store import Board
-from sniffd.fusion.keys import RoomPseudonyms, read_site_secret
+from sniffd.daemon.status_store import StatusStore
+from sniffd.fusion.keys import RoomTokenizer, read_site_secret
 from sniffd.fusion.messages import (
     BATCH_SECONDS,
     MAX_BATCH_BURSTS,
@@ -42,16 +42,16 @@ class BurstSender(Collector):
         self._bursts = self._dropped = 0
 
     def queue(self, bursts: Sequence[Burst]) -> None:
-        """Runs under the capture lock, so it does no more than this."""
+        """Capture waits for this, so the bursts are only stored here, and `send` encrypts them later."""
         with self._lock:
             kept = bursts[: MAX_WAITING_BURSTS - len(self._waiting)]
             self._waiting += kept
             self._bursts += len(bursts)
             self._dropped += len(bursts) - len(kept)
 
-    def serve(self, board: Board, stop: threading.Event) -> None:
+    def serve(self, store: StatusStore, stop: threading.Event) -> None:
         while not stop.wait(BATCH_SECONDS):
-            self.send(board.capture_up, time.monotonic(), time.time())
+            self.send(store.capture_up, time.monotonic(), time.time())
 
     def send(self, capture_up: bool, now: float, unix_time: float) -> None:
         with self._lock:
@@ -82,9 +82,9 @@ def serve_shared(settings: Settings, room: str) -> None:
     sender = BurstSender(broker.publish, bursts_topic(room, settings.mqtt.name), secret)
     log.info("sharing with the room %s, as the sniffer %s", room, settings.mqtt.name)
     sharing = Sharing(
-        pseudonyms=RoomPseudonyms(secret, room),
+        tokenizer=RoomTokenizer(secret, room),
         on_bursts=sender.queue,
-        workers=lambda board: {"sharing": partial(sender.serve, board)},
+        workers=lambda store: {"sharing": partial(sender.serve, store)},
         collectors=[sender],
         broker=broker,
     )

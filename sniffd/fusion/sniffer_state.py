@@ -1,8 +1,8 @@
-"""One sniffer as the fuser knows it: whether its batches are new and in time, and when its bursts were."""
+"""One sniffer as the fuser knows it: refuses its repeated or late batches, and converts their times."""
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from sniffd.counting.bursts import Burst
@@ -11,7 +11,7 @@ from sniffd.fusion.messages import Batch, MessageError, Refusal
 MAX_CLOCK_ERROR_SECONDS = 10
 MAX_DELAY_SECONDS = 10
 SILENT_SECONDS = 10
-_HANDOVER_SECONDS = 3  # of silence, after which a new session is a restart and not a namesake
+_HANDOVER_SECONDS = 3  # after this silence, a new session is a restart and not a second sniffer
 _MAX_SESSIONS = 32
 _MAX_DRIFT = 1e-3  # seconds a second, between two monotonic clocks
 
@@ -27,60 +27,56 @@ PROBLEMS = {
 }
 
 
-class Moment(NamedTuple):
+class ClockReading(NamedTuple):
     """Now, by both of the fuser's clocks."""
 
     monotonic: float
     unix: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class SnifferHealth:
-    up: bool  # its bursts are being counted
-    problem: str | None  # a key of PROBLEMS
-    clock_offset_seconds: float | None  # how far its clock is ahead of the fuser's
-    delay_seconds: float | None
-    last_message_time: float | None  # of the last accepted, in Unix seconds
-    messages: int
-    dropped: Counter[Refusal]
-    restarts: int
+    up: bool = False  # its bursts are being counted
+    problem: str | None = None  # a key of PROBLEMS
+    clock_offset_seconds: float | None = None  # how far its clock is ahead of the fuser's
+    delay_seconds: float | None = None
+    last_message_time: float | None = None  # of the last accepted, in Unix seconds
+    messages: int = 0
+    dropped: Counter[Refusal] = field(default_factory=Counter)
+    restarts: int = 0
 
 
-class Link:
+class SnifferState:
     def __init__(self) -> None:
         self.number: int | None = None  # in the room's pipeline, once a batch has been accepted
         self.seen_at = self.accepted_at = -math.inf
-        self.unbroken_since = math.inf  # from when nothing that it heard is missing
+        self.unbroken_since = math.inf  # no batch has been lost since then
         self.sent_at = -math.inf  # when the last accepted batch left, by the fuser's monotonic clock
         self._session: int | None = None
         self._sequences: dict[int, int] = {}  # the last accepted of each recent session
-        self._quickest = math.inf  # the least that the two monotonic clocks have differed on arrival
+        self._least_transit = math.inf  # see _transit_and_delay
         self._capture_up = False
         self._fault: Refusal | None = None
         self._fault_at = -math.inf
-        self._clock_offset: float | None = None
-        self._delay: float | None = None
-        self._last_message_time: float | None = None
-        self._messages = self._restarts = 0
-        self._dropped: Counter[Refusal] = Counter()
+        self._health = SnifferHealth()
 
-    def accept(self, batch: Batch, now: Moment) -> list[Burst]:
+    def accept(self, batch: Batch, now: ClockReading) -> list[Burst]:
         """The batch's bursts, on the fuser's monotonic clock. Raises MessageError."""
         last = self._sequences.get(batch.session, -1)
         if batch.sequence <= last:
             raise MessageError(Refusal.DUPLICATE if batch.sequence == last else Refusal.REPLAYED)
         same_session = batch.session == self._session
-        quickest, delay = self._time_on_the_way(batch, now, same_session)
+        least_transit, delay = self._transit_and_delay(batch, now, same_session)
         clock_offset = batch.unix_time + delay - now.unix
-        taken = not same_session and now.monotonic - self.accepted_at < _HANDOVER_SECONDS
-        if not taken:
-            self._delay, self._clock_offset = delay, clock_offset
+        name_in_use = not same_session and now.monotonic - self.accepted_at < _HANDOVER_SECONDS
+        if not name_in_use:
+            self._health.delay_seconds, self._health.clock_offset_seconds = delay, clock_offset
         if delay > MAX_DELAY_SECONDS:
             raise MessageError(Refusal.LATE)
-        # This also stops a recording from before the fuser started, or of a session that it has forgotten.
+        # This also refuses replayed messages from a session that the fuser does not remember.
         if abs(clock_offset) > MAX_CLOCK_ERROR_SECONDS:
             raise MessageError(Refusal.WRONG_CLOCK)
-        if taken:
+        if name_in_use:
             raise MessageError(Refusal.NAME_CLASH)
 
         self.sent_at = now.monotonic - delay
@@ -89,10 +85,10 @@ class Link:
         if not same_session:
             self._start_session(batch.session)
         self._sequences[batch.session] = batch.sequence
-        self._quickest, self._capture_up = quickest, batch.capture_up
+        self._least_transit, self._capture_up = least_transit, batch.capture_up
         self.seen_at = self.accepted_at = now.monotonic
-        self._last_message_time = now.unix
-        self._messages += 1
+        self._health.last_message_time = now.unix
+        self._health.messages += 1
 
         # Earlier bursts fall outside the time listened, and may be keyed by a clock that was wrong.
         shift = self.sent_at - batch.monotonic_time
@@ -104,8 +100,8 @@ class Link:
 
     def refuse(self, reason: Refusal, now: float) -> None:
         self.seen_at = now
-        self._messages += 1
-        self._dropped[reason] += 1
+        self._health.messages += 1
+        self._health.dropped[reason] += 1
         if reason in PROBLEMS:
             self._fault, self._fault_at = reason, now
 
@@ -122,28 +118,24 @@ class Link:
         return None if self._capture_up else "capture_down"
 
     def health(self, now: float) -> SnifferHealth:
-        return SnifferHealth(
-            up=self.is_up(now),
-            problem=self.problem(now),
-            clock_offset_seconds=self._clock_offset,
-            delay_seconds=self._delay,
-            last_message_time=self._last_message_time,
-            messages=self._messages,
-            dropped=self._dropped.copy(),
-            restarts=self._restarts,
-        )
+        dropped = self._health.dropped.copy()
+        return replace(self._health, up=self.is_up(now), problem=self.problem(now), dropped=dropped)
 
-    def _time_on_the_way(self, batch: Batch, now: Moment, same_session: bool) -> tuple[float, float]:
-        """The quickest passage so far, and how much longer this one took."""
-        passage = now.monotonic - batch.monotonic_time
+    def _transit_and_delay(self, batch: Batch, now: ClockReading, same_session: bool) -> tuple[float, float]:
+        """The least transit so far, and by how many seconds this batch's is longer.
+
+        Transit is the time of arrival less the time of sending. It includes the unknown offset between the
+        two monotonic clocks, so only differences in it mean anything.
+        """
+        transit = now.monotonic - batch.monotonic_time
         if not same_session:
-            return passage, 0.0
-        quickest = min(passage, self._quickest + _MAX_DRIFT * (now.monotonic - self.accepted_at))
-        # A real delay shows on both clocks. Setting the time moves only one, and a suspend only the other.
-        return quickest, min(passage - quickest, abs(now.unix - batch.unix_time))
+            return transit, 0.0
+        least_transit = min(transit, self._least_transit + _MAX_DRIFT * (now.monotonic - self.accepted_at))
+        # A real delay shows in monotonic and in Unix time. Setting a clock or a suspend shows in only one.
+        return least_transit, min(transit - least_transit, abs(now.unix - batch.unix_time))
 
     def _start_session(self, session: int) -> None:
-        self._restarts += self._session is not None
+        self._health.restarts += self._session is not None
         self._session, self._fault = session, None
         if len(self._sequences) >= _MAX_SESSIONS:
             del self._sequences[next(iter(self._sequences))]

@@ -16,8 +16,7 @@ from prometheus_client.registry import Collector
 
 from sniffd.errors import UserError
 from sniffd.settings.mqtt import MqttSettings
-from sniffd.settings.secret_files import read_secret
-from sniffd.user_files import expand_home
+from sniffd.user_files import expand_home, read_secret
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ Receiver = Callable[[str, bytes], None]
 
 
 class Broker(Collector):
-    """Every message is sent at most once: what cannot go now is out of date by the time that it could."""
+    """A message that cannot be sent now is dropped, since it would be out of date later."""
 
     def __init__(self, settings: MqttSettings, subscriptions: Mapping[str, Receiver] = {}) -> None:
         try:
@@ -93,7 +92,7 @@ class Broker(Collector):
     def serve(self, stop: threading.Event) -> None:
         reported, pause = None, _FIRST_RETRY_SECONDS
         while not stop.is_set():
-            problem = self._converse(stop)
+            problem = self._run_connection(stop)
             if self.connected:
                 reported, pause = None, _FIRST_RETRY_SECONDS
             with self._lock:
@@ -118,7 +117,7 @@ class Broker(Collector):
             self._dropped,
         )
 
-    def _converse(self, stop: threading.Event) -> str | None:
+    def _run_connection(self, stop: threading.Event) -> str | None:
         """One connection from start to end. Returns what ended it, or None if `stop` did."""
         client, self._refusal = self._client, None
         try:
@@ -138,7 +137,7 @@ class Broker(Collector):
             )
         except OSError as error:
             return f"{error.strerror or error}; check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
-        except Exception as error:  # whatever a broker sends, the counting goes on
+        except Exception as error:  # no answer from a broker may stop the counting
             log.debug("the connection to the broker failed", exc_info=True)
             return f"the connection failed with {type(error).__name__}; trying again"
         return None

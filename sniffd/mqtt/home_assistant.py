@@ -10,7 +10,7 @@ from typing import Literal
 
 from sniffd import __version__
 from sniffd.mqtt.broker import Broker
-from sniffd.tick import Snapshot, Status
+from sniffd.tick import COUNT_FIELDS, Status, Tick
 
 FORMAT_VERSION = 1
 # Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
@@ -19,13 +19,12 @@ _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
 _POLL_SECONDS = 1.0
 
 _ONLINE, _OFFLINE = b"online", b"offline"
-_STATE_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
 _ICONS = {"devices": "mdi:cellphone-wireless", "people": "mdi:account-group"}
 
 
 @dataclass(frozen=True)
-class Counter:
-    """What becomes one device in Home Assistant."""
+class CountSource:
+    """A sniffer or a fused room. Each becomes one device in Home Assistant."""
 
     kind: Literal["sniffer", "room"]
     name: str
@@ -42,12 +41,12 @@ class Counter:
 
 
 class HomeAssistant:
-    def __init__(self, broker: Broker, discovery_prefix: str, counters: Sequence[Counter]) -> None:
+    def __init__(self, broker: Broker, discovery_prefix: str, sources: Sequence[CountSource]) -> None:
         self._broker = broker
         self._discovery_prefix = discovery_prefix
-        self._counters = counters
-        # A connection has one will, which therefore speaks for all of its counters.
-        self._connection_topic = f"{counters[0].topic}/connection"
+        self._sources = sources
+        # MQTT allows one last will for each connection, so all the sources share the first one's topic.
+        self._connection_topic = f"{sources[0].topic}/connection"
         broker.set_will(self._connection_topic, _OFFLINE)
 
     def serve(self, stop: threading.Event) -> None:
@@ -68,44 +67,44 @@ class HomeAssistant:
                     sent[topic] = payload
 
     def _states(self) -> Iterator[tuple[str, bytes, bool]]:
-        """A count goes ahead of its `online`, so that an old one never shows. It is not retained."""
-        for counter in self._counters:
-            if snapshot := counter.read_status().snapshot:
-                yield f"{counter.topic}/state", _state(snapshot), False
-            yield f"{counter.topic}/availability", _ONLINE if snapshot else _OFFLINE, True
+        """(topic, payload, retain). A count is sent before `online`, so that an old one never shows."""
+        for source in self._sources:
+            if tick := source.read_status().tick:
+                yield f"{source.topic}/state", _state(tick), False
+            yield f"{source.topic}/availability", _ONLINE if tick else _OFFLINE, True
         yield self._connection_topic, _ONLINE, True
 
     def _discovery(self) -> Iterator[tuple[str, bytes]]:
-        for counter in self._counters:
+        for source in self._sources:
             for quantity in _ICONS:
                 # An empty message removes the sensor that an earlier calibration may have left.
-                wanted = quantity == "devices" or counter.calibrated
-                topic = f"{self._discovery_prefix}/sensor/{counter.identifier}/{quantity}/config"
-                yield topic, json.dumps(self._sensor(counter, quantity)).encode() if wanted else b""
+                wanted = quantity == "devices" or source.calibrated
+                topic = f"{self._discovery_prefix}/sensor/{source.identifier}/{quantity}/config"
+                yield topic, json.dumps(self._sensor(source, quantity)).encode() if wanted else b""
 
-    def _sensor(self, counter: Counter, quantity: str) -> dict[str, object]:
+    def _sensor(self, source: CountSource, quantity: str) -> dict[str, object]:
         return {
             "name": quantity.capitalize(),
-            "unique_id": f"{counter.identifier}-{quantity}",
-            "state_topic": f"{counter.topic}/state",
+            "unique_id": f"{source.identifier}-{quantity}",
+            "state_topic": f"{source.topic}/state",
             "value_template": f"{{{{ value_json.{quantity} }}}}",
             "unit_of_measurement": quantity,
             "state_class": "measurement",
             "suggested_display_precision": 0,
             "icon": _ICONS[quantity],
             "expire_after": _EXPIRE_SECONDS,
-            "availability": [{"topic": self._connection_topic}, {"topic": f"{counter.topic}/availability"}],
+            "availability": [{"topic": self._connection_topic}, {"topic": f"{source.topic}/availability"}],
             "availability_mode": "all",
             "device": {
-                "identifiers": [counter.identifier],
-                "name": counter.name,
-                "model": f"sniffd {counter.kind}",
+                "identifiers": [source.identifier],
+                "name": source.name,
+                "model": f"sniffd {source.kind}",
                 "sw_version": __version__,
             },
             "origin": {"name": "sniffd", "sw_version": __version__},
         }
 
 
-def _state(snapshot: Snapshot) -> bytes:
-    fields = {field: getattr(snapshot, field) for field in _STATE_FIELDS}
+def _state(tick: Tick) -> bytes:
+    fields = {field: getattr(tick, field) for field in COUNT_FIELDS}
     return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

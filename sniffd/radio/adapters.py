@@ -24,7 +24,7 @@ class Interface:
 
 @dataclass(frozen=True)
 class Adapter:
-    """One radio, which the kernel calls a wiphy. Only its address survives replugging."""
+    """One radio, which the kernel calls a wiphy. After replugging, only its address is the same."""
 
     phy: int
     address: str

@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from prometheus_client import Metric
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from sniffd.export.metrics import labelled_metric
 from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.remedies import Remedy
 
@@ -46,26 +46,15 @@ class RadioHealth(Collector):
             self._listened[frequency_mhz] += seconds
 
     def collect(self) -> Iterator[Metric]:
-        adapters, up, resting = len(self.problems), self.problems.count(None), sum(self.on_one_channel)
+        adapters, up, not_hopping = len(self.problems), self.problems.count(None), sum(self.on_one_channel)
         yield GaugeMetricFamily("sniffd_radio_adapters", "Adapters that the settings ask for.", adapters)
         yield GaugeMetricFamily("sniffd_radio_adapters_up", "Adapters that are open and not deaf.", up)
         yield GaugeMetricFamily(
-            "sniffd_radio_adapters_on_one_channel", "Adapters that gave up hopping.", resting
+            "sniffd_radio_adapters_on_one_channel", "Adapters that gave up hopping.", not_hopping
         )
-        yield _counter("sniffd_radio_faults_total", "Faults, one for each episode.", "fault", self._faults)
-        yield _counter(
-            "sniffd_radio_remedies_total", "Steps tried on a deaf adapter.", "remedy", self._remedies
-        )
-        yield _counter(
-            "sniffd_radio_listening_seconds_total",
-            "Time spent on each channel.",
-            "frequency_mhz",
-            self._listened,
-        )
-
-
-def _counter(name: str, meaning: str, label: str, totals: Mapping[Any, float]) -> Metric:
-    counter = CounterMetricFamily(name, meaning, labels=[label])
-    for key, total in totals.items():
-        counter.add_metric([str(key)], total)
-    return counter
+        for name, meaning, label, totals in (
+            ("faults", "Faults, one for each episode.", "fault", self._faults),
+            ("remedies", "Steps tried on a deaf adapter.", "remedy", self._remedies),
+            ("listening_seconds", "Time spent on each channel.", "frequency_mhz", self._listened),
+        ):
+            yield labelled_metric(f"sniffd_radio_{name}_total", meaning, [label], totals)

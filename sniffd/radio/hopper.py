@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from sniffd.channels import channel_name
 from sniffd.frames.decode import decode
 from sniffd.frames.records import Frame, FrameError
 from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.health import RadioHealth
-from sniffd.settings.capture import channel_name
 
 DWELL_SECONDS, LONGEST_DWELL_SECONDS = 0.5, 2.0
 SKIP_SECONDS = 600
@@ -35,7 +35,7 @@ class Hopper:
         self._misses: Counter[int] = Counter()
         self._tuned: int | None = None
         self._heard_on: set[int] = set()  # during this visit
-        self._tuned_at = self._credited_at = self.dwell_ends = -math.inf
+        self._tuned_at = self._counted_at = self.dwell_ends = -math.inf
 
     def usable(self) -> list[int]:
         now = time.monotonic()
@@ -43,11 +43,11 @@ class Hopper:
 
     def hop(self, frequencies_mhz: Sequence[int]) -> None:
         """Moves to the next of these channels, or stays if there is only the one. Raises OSError."""
-        strayed = self._end_visit()
+        stuck = self._end_visit()
         after = frequencies_mhz.index(self._tuned) + 1 if self._tuned in frequencies_mhz else 0
         frequency = frequencies_mhz[after % len(frequencies_mhz)]
         started = time.monotonic()
-        if frequency != self._tuned or strayed:
+        if frequency != self._tuned or stuck:
             try:
                 self._tune(frequency)
             except OSError as error:
@@ -57,20 +57,20 @@ class Hopper:
                 self._report(frequency, Fault.CHANNEL_REFUSED, "refuses", fix)
                 self._skipped_until[frequency] = started + SKIP_SECONDS
                 return
-            self._tuned_at = self._credited_at = time.monotonic()
+            self._tuned_at = self._counted_at = time.monotonic()
         self._tuned = frequency
         now = time.monotonic()
         dwell = max(DWELL_SECONDS, _DWELL_PER_RETUNE * (now - started))
         self.dwell_ends = now + min(dwell, LONGEST_DWELL_SECONDS)
 
     def observe(self, frames: Sequence[Frame], hearing: bool) -> None:
-        """Credits the time listened, and notes the frequencies that the frames themselves report."""
+        """Counts the time listened, and notes the frequencies that the frames themselves report."""
         if self._tuned is None:
             return
         now = time.monotonic()
         if hearing:
-            self._health.note_listening(self._tuned, now - self._credited_at)
-        self._credited_at = now
+            self._health.note_listening(self._tuned, now - self._counted_at)
+        self._counted_at = now
         if self._tuned in self._heard_on:
             return
         for frame in frames[-_FRAMES_COMPARED:]:
@@ -90,7 +90,7 @@ class Hopper:
         self._misses[self._tuned] += 1
         if self._misses[self._tuned] >= _STUCK_AFTER_VISITS:
             self._report(self._tuned, Fault.CHANNEL_STUCK, "does not really move to", "try another driver")
-            if len(self.usable()) > 1:  # to hear on the wrong channel is better than not to hear
+            if len(self.usable()) > 1:  # the last channel is kept, since the wrong one is better than none
                 self._skipped_until[self._tuned] = time.monotonic() + SKIP_SECONDS
         return True
 

@@ -1,4 +1,4 @@
-"""One sniffd for each adapter. A claim is an abstract socket's name, which the kernel frees after a crash."""
+"""Keeps two sniffds off one adapter. The lock is an abstract socket, so the kernel frees it after a crash."""
 
 import socket
 
@@ -6,7 +6,7 @@ from sniffd.radio.adapters import Adapter
 from sniffd.radio.faults import Fault, RadioError
 
 
-def claim(adapter: Adapter) -> socket.socket:
+def lock_adapter(adapter: Adapter) -> socket.socket:
     """Holds the adapter until the result is closed."""
     holder = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
@@ -18,7 +18,7 @@ def claim(adapter: Adapter) -> socket.socket:
     return holder
 
 
-def is_claimed(adapter: Adapter) -> bool:
+def is_locked(adapter: Adapter) -> bool:
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as caller:
         return caller.connect_ex(_name(adapter)) == 0
 

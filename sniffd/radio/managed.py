@@ -1,4 +1,4 @@
-"""One adapter in sniffd's care (`manage = true`), from finding it to giving it back."""
+"""An adapter that sniffd manages (`manage = true`): it finds it, sets monitor mode, hops, and restores it."""
 
 import errno
 import logging
@@ -10,12 +10,13 @@ from functools import partial
 
 from sniffd.frames.records import Frame
 from sniffd.radio.adapters import Adapter, Interface, choose_adapter, rfkill_fault, scanner_fault
-from sniffd.radio.channel_allocation import Shares
+from sniffd.radio.base import Radio
+from sniffd.radio.channel_allocation import ChannelAllocator
 from sniffd.radio.faults import Fault, RadioError, explain
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.hopper import Hopper
-from sniffd.radio.lock import claim
-from sniffd.radio.monitor_mode import Route, enter_monitor_mode, restore, rivals
+from sniffd.radio.lock import lock_adapter
+from sniffd.radio.monitor_mode import Route, conflicting_interfaces, enter_monitor_mode, restore_adapter
 from sniffd.radio.netlink import Netlink
 from sniffd.radio.remedies import Remedies, Remedy
 
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 _INSPECT_SECONDS = 10
 
 
-class ManagedRadio:
+class ManagedRadio(Radio):
     """Belongs to one thread. After `open`, any method may raise OSError or RadioError; then open it again."""
 
     _netlink: Netlink
@@ -36,20 +37,19 @@ class ManagedRadio:
         number: int,
         wanted: str | None,
         frequencies_mhz: Sequence[int],
-        shares: Shares,
+        allocator: ChannelAllocator,
         health: RadioHealth,
     ) -> None:
-        self.name = wanted if wanted and ":" not in wanted else "the adapter"
-        self._number, self._wanted, self._shares, self._health = number, wanted, shares, health
+        super().__init__(wanted if wanted and ":" not in wanted else "the adapter")
+        self._number, self._wanted, self._allocator, self._health = number, wanted, allocator, health
         self._hopper = Hopper(frequencies_mhz, health)
         self._remedies = Remedies()
         self._route = Route.IN_PLACE
         self._address: str | None = None
-        self._claim: socket.socket | None = None
+        self._lock: socket.socket | None = None
         self._beside_uplink = False
 
     def open(self) -> None:
-        """Finds the adapter and sets it up afresh; `name` is then the interface to read from."""
         self._netlink = Netlink()
         adapter = choose_adapter(
             self._netlink.adapters(), self._wanted, self._netlink.online(), self._address
@@ -63,10 +63,9 @@ class ManagedRadio:
         self.name = self._interface.name
         self._hopper.start(self.name, partial(self._netlink.tune, self._interface.index))
         self._inspect()
-        self.work([], hearing=False)
+        self.maintain([], hearing=False)
 
-    def work(self, frames: Sequence[Frame], hearing: bool) -> float:
-        """Call after each read, with its frames. Gives the seconds until it is to be called again."""
+    def maintain(self, frames: Sequence[Frame], hearing: bool) -> float:
         self._hopper.observe(frames, hearing)
         if time.monotonic() >= self._inspection_due:
             self._inspect()
@@ -77,19 +76,18 @@ class ManagedRadio:
         return max(self._hopper.dwell_ends - time.monotonic(), 0)
 
     def revive(self) -> Remedy | None:
-        """Call while the adapter is deaf. For a remedy that `sets_up`, the caller opens it again."""
         if (remedy := self._remedies.due(time.monotonic())) is None:
             return None
         log.debug("trying %s on %s", remedy, self.name)
         self._health.note_remedy(remedy)
         if remedy is Remedy.OTHER_ROUTE:
             self._route = self._route.other
-        if remedy.sets_up:
+        if remedy.needs_reopening:
             return remedy
         if remedy is Remedy.CYCLE_LINK:
             self._netlink.set_up(self._interface.index, False)
             self._netlink.set_up(self._interface.index, True)
-        # The kernel does not pass on a request for the channel that is set already, so go away first.
+        # The kernel ignores a request for the current channel, so the adapter is moved off it first.
         for frequency in sorted(self._adapter.frequencies_mhz)[:2]:
             with suppress(OSError):
                 self._netlink.tune(self._interface.index, frequency)
@@ -97,43 +95,42 @@ class ManagedRadio:
         return remedy
 
     def explain(self, error: OSError) -> RadioError:
-        """To a packet socket, rfkill and NetworkManager look like any link that went down."""
+        """A packet socket reports only that the link is down, so this looks for rfkill and NetworkManager."""
         with suppress(OSError), closing(Netlink()) as netlink:
             if adapter := self._find(netlink):
                 if cause := rfkill_fault(adapter) or scanner_fault(adapter):
                     return cause
-                # Tuning calls a link that is down busy.
+                # Tuning a link that is down fails with EBUSY too.
                 if error.errno == errno.EBUSY and not any(each.up for each in adapter.interfaces):
                     error = OSError(errno.ENETDOWN, "the link is down")
         return explain(error, self.name)
 
     def close(self) -> None:
-        """Ends one opening. The adapter stays as it is, and others take its channels over."""
-        self._shares.offer(self._number, ())
+        self._allocator.allocate(self._number, ())  # the other adapters take its channels over
         self._netlink.close()
 
-    def give_back(self) -> None:
-        if self._claim is None:
+    def restore(self) -> None:
+        if self._lock is None:
             return
         try:
-            with closing(self._claim), closing(Netlink()) as netlink:
+            with closing(self._lock), closing(Netlink()) as netlink:
                 if adapter := self._find(netlink):
-                    restore(netlink, adapter.phy)
+                    restore_adapter(netlink, adapter.phy)
         except OSError as error:
             log.warning("could not restore %s: %s; replug it", self.name, error.strerror)
-        self._claim = self._address = None
+        self._lock = self._address = None
 
     def _find(self, netlink: Netlink) -> Adapter | None:
         return next((adapter for adapter in netlink.adapters() if adapter.address == self._address), None)
 
     def _take(self, adapter: Adapter) -> None:
-        self.give_back()
-        self._claim, self._address = claim(adapter), adapter.address
+        self.restore()
+        self._lock, self._address = lock_adapter(adapter), adapter.address
 
     def _inspect(self) -> None:
         """Looks for other users of the adapter, which go unnoticed while it stays on one channel."""
         self._inspection_due = time.monotonic() + _INSPECT_SECONDS
-        others = rivals(self._netlink.interfaces(self._adapter.phy))
+        others = conflicting_interfaces(self._netlink.interfaces(self._adapter.phy))
         if not all(other.uplink for other in others):
             raise OSError(errno.EBUSY, "another interface is up")
         if others and not self._beside_uplink:
@@ -145,10 +142,10 @@ class ManagedRadio:
         if not (usable := self._hopper.usable()):
             fix = "change capture.channels; `sudo sniffd doctor` lists those that it has"
             raise RadioError(Fault.UNSUITABLE, f"{self.name} accepts none of the channels", fix)
-        resting = self._remedies.on_one_channel(time.monotonic())
-        if resting and hearing and not self._health.on_one_channel[self._number]:
+        one_channel = self._remedies.on_one_channel(time.monotonic())
+        if one_channel and hearing and not self._health.on_one_channel[self._number]:
             log.warning("%s went deaf while hopping, and stays on one channel for a while", self.name)
-        self._health.on_one_channel[self._number] = resting and hearing
-        if resting:
+        self._health.on_one_channel[self._number] = one_channel and hearing
+        if one_channel:
             usable = usable[:1]
-        return self._shares.offer(self._number, usable if hearing else ()) or usable
+        return self._allocator.allocate(self._number, usable if hearing else ()) or usable

@@ -19,7 +19,7 @@ _CHANGED = re.compile(r"sniffd-v1 type=(\d+) up=([01]) released=([01]) ?(.*)", r
 
 
 class Route(Enum):
-    """Some drivers refuse one route, and some accept it and then hear nothing."""
+    """The two ways into monitor mode. Some drivers refuse one, or accept it and then hear nothing."""
 
     IN_PLACE = "by changing its type"
     ADDED = "through an added interface"
@@ -30,6 +30,8 @@ class Route(Enum):
 
 
 class _Former(NamedTuple):
+    """An interface's state before sniffd changed it."""
+
     type: int
     up: bool
     released: bool  # from NetworkManager
@@ -52,7 +54,7 @@ def enter_monitor_mode(netlink: Netlink, adapter: Adapter, wanted: str | None, r
         return _enter(netlink, adapter.phy, wanted, route.other)
 
 
-def restore(netlink: Netlink, phy: int) -> None:
+def restore_adapter(netlink: Netlink, phy: int) -> None:
     """Undoes what this run or an earlier one did to the adapter."""
     _leave(netlink, phy)
     for interface in netlink.interfaces(phy):
@@ -64,7 +66,7 @@ def restore(netlink: Netlink, phy: int) -> None:
                 netlink.set_up(interface.index, former.up)
 
 
-def rivals(interfaces: tuple[Interface, ...]) -> list[Interface]:
+def conflicting_interfaces(interfaces: tuple[Interface, ...]) -> list[Interface]:
     """While one of these is up, the kernel refuses to tune."""
     return [interface for interface in interfaces if interface.up and interface.type != MONITOR]
 
@@ -72,19 +74,19 @@ def rivals(interfaces: tuple[Interface, ...]) -> list[Interface]:
 def _enter(netlink: Netlink, phy: int, wanted: str | None, route: Route) -> Interface:
     _leave(netlink, phy)
     interfaces = netlink.interfaces(phy)
-    subject = min(
+    chosen = min(
         interfaces, key=lambda each: (each.name != wanted, each.type != MONITOR, each.uplink), default=None
     )
     for interface in interfaces:
-        if interface is subject or (interface in rivals(interfaces) and not interface.uplink):
+        if interface is chosen or (interface in conflicting_interfaces(interfaces) and not interface.uplink):
             _take_down(netlink, interface)
     netlink.stop_wifi_direct(phy)
-    if subject is None:
-        # An interface that was deleted returns under its name, and stays, so that the next start finds it.
+    if chosen is None:
+        # A deleted interface is made again under its name. It is left at exit, for the next start to find.
         index = netlink.add_monitor(phy, wanted if wanted and ":" not in wanted else "wlan%d")
         netlink.set_alias(index, _Former(STATION, up=False, released=False, alias="").note())
     elif route is Route.IN_PLACE:
-        netlink.set_type(index := subject.index, MONITOR)
+        netlink.set_type(index := chosen.index, MONITOR)
     else:
         netlink.set_alias(index := netlink.add_monitor(phy, f"sniffd{phy}"), _ADDED)
     netlink.set_up(index, True)
@@ -103,7 +105,7 @@ def _take_down(netlink: Netlink, interface: Interface) -> None:
 
 
 def _leave(netlink: Netlink, phy: int) -> None:
-    """Links stay down and notes stay on, so that nobody else starts to use the adapter."""
+    """Leaves monitor mode. The links stay down and keep their aliases, so no other program starts on them."""
     for interface in netlink.interfaces(phy):
         if interface.alias == _ADDED:
             netlink.delete(interface.index)

@@ -4,8 +4,8 @@ import math
 from enum import StrEnum, auto
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10, 300
-CURED_SECONDS = 600
-FIRST_REST_SECONDS, LONGEST_REST_SECONDS = 900, 24 * 3600
+RECOVERED_SECONDS = 600
+FIRST_ONE_CHANNEL_SECONDS, MAX_ONE_CHANNEL_SECONDS = 900, 24 * 3600
 
 
 class Remedy(StrEnum):
@@ -16,7 +16,7 @@ class Remedy(StrEnum):
     ONE_CHANNEL = auto()
 
     @property
-    def sets_up(self) -> bool:
+    def needs_reopening(self) -> bool:
         return self not in (Remedy.RETUNE, Remedy.CYCLE_LINK)
 
 
@@ -27,26 +27,26 @@ _ROUND = (*Remedy, Remedy.OTHER_ROUTE)
 class Remedies:
     def __init__(self) -> None:
         self._tried = 0
-        self._due = self._rest_ends = -math.inf
-        self._rest_seconds = FIRST_REST_SECONDS
+        self._due = self._one_channel_until = -math.inf
+        self._one_channel_seconds = FIRST_ONE_CHANNEL_SECONDS
 
     def due(self, now: float) -> Remedy | None:
         """Ask while the adapter is deaf. Each round waits twice as long between its steps."""
         if now < self._due:
             return None
-        # A few frames after a step are no cure: an adapter that cannot hop hears until its first hop.
-        if now - self._due > CURED_SECONDS:
+        # Only a long recovery resets the steps, since an adapter that cannot hop hears until its first hop.
+        if now - self._due > RECOVERED_SECONDS:
             self._tried = 0
         rounds, step = divmod(self._tried, len(_ROUND))
         if rounds and not step:
-            self._rest_ends, self._rest_seconds = -math.inf, FIRST_REST_SECONDS
+            self._one_channel_until, self._one_channel_seconds = -math.inf, FIRST_ONE_CHANNEL_SECONDS
         self._tried += 1
         self._due = now + min(FIRST_WAIT_SECONDS * 2 ** min(rounds, 10), LONGEST_WAIT_SECONDS)
         if _ROUND[step] is Remedy.ONE_CHANNEL:
-            self._rest_ends = now + self._rest_seconds
-            self._rest_seconds = min(2 * self._rest_seconds, LONGEST_REST_SECONDS)
+            self._one_channel_until = now + self._one_channel_seconds
+            self._one_channel_seconds = min(2 * self._one_channel_seconds, MAX_ONE_CHANNEL_SECONDS)
         return _ROUND[step]
 
     def on_one_channel(self, now: float) -> bool:
-        """Hopping is tried again after a rest, because the air may only have been silent."""
-        return now < self._rest_ends
+        """Hopping is tried again after a while, because the air may only have been silent."""
+        return now < self._one_channel_until

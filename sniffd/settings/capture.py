@@ -3,23 +3,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from sniffd.channels import MHZ_BY_NAME
 from sniffd.errors import UserError
 from sniffd.settings.section import ListOf, Section
 
 _ADDRESS = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}")
 _NAME = re.compile(r"[^\s/:\0]{1,15}")
-_MHZ_BY_NUMBER: dict[int, int] = {
-    **{number: 2407 + 5 * number for number in range(1, 14)},
-    14: 2484,
-    **{number: 5000 + 5 * number for number in (*range(32, 145, 4), *range(149, 178, 4))},
-}
-_NUMBER_BY_MHZ = {frequency: number for number, frequency in _MHZ_BY_NUMBER.items()}
-_SIX_GHZ = (5935, *range(5955, 7116, 20))
-
-
-def channel_name(frequency_mhz: int) -> int:
-    """A channel as the settings spell it."""
-    return _NUMBER_BY_MHZ.get(frequency_mhz, frequency_mhz)
 
 
 def _check_interface(interface: str) -> str:
@@ -31,7 +20,7 @@ def _check_interface(interface: str) -> str:
 
 
 def _check_channel(channel: int) -> int:
-    if channel not in (*_MHZ_BY_NUMBER, *_NUMBER_BY_MHZ, *_SIX_GHZ):
+    if channel not in MHZ_BY_NAME:
         raise ValueError(f"{channel} is no Wi-Fi channel; write 1 to 14, 36 to 177, or MHz such as 5975")
     return channel
 
@@ -62,7 +51,7 @@ class CaptureSettings(Section):
 
     @property
     def frequencies_mhz(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(_MHZ_BY_NUMBER.get(channel, channel) for channel in self.channels))
+        return tuple(dict.fromkeys(MHZ_BY_NAME[channel] for channel in self.channels))
 
     def unmanaged_interfaces(self) -> tuple[str, ...]:
         if not self.interface or any(":" in interface for interface in self.interface):

@@ -5,6 +5,8 @@ from pydantic import Field, field_validator
 from sniffd.settings.mqtt import Name, check_name
 from sniffd.settings.section import ListOf, Section
 
+MAX_SNIFFERS = 16  # in one room
+
 
 def _room_and_file(entry: str) -> tuple[str, Path | None]:
     name, equals, path = entry.partition("=")

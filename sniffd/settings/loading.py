@@ -16,7 +16,7 @@ from pydantic_core import ErrorDetails
 from sniffd.errors import UserError
 from sniffd.settings import Settings
 from sniffd.settings.example import sections
-from sniffd.user_files import expand_home
+from sniffd.user_files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +45,9 @@ def load_settings(path: Path | None = None, flags: Mapping[str, object] | None =
 
 def read_settings_text(path: Path) -> str:
     try:
-        with expand_home(path).open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
+        return read_text(path, MAX_FILE_BYTES)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text; save the settings as UTF-8") from None
-    if len(text) > MAX_FILE_BYTES:
-        raise UserError(f"{path} is past the 1 MiB limit for settings; check that it is the right file")
-    return text
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -10,24 +10,32 @@ from pathlib import Path
 
 from scapy.utils import RawPcapWriter
 
-from sniffd.frames.records import Frame, Link
-from sniffd.simulation.propagation import Propagation, Scan, overhear, sniffer_places
+from sniffd.frames.records import Frame, LinkType
+from sniffd.simulation.propagation import Propagation, Scan, receive_scans, sniffer_places
 from sniffd.simulation.synthetic_phones import synthetic_scans
 
 START = 1_800_000_000
 _WINDOW_SECONDS = 300
 
-# Given chance and the times of arriving and leaving, one phone's scans.
-Stay = Callable[[random.Random, float, float], Iterable[Scan]]
+# Takes a random generator and the times of arriving and leaving, and gives one phone's scans.
+ScansOf = Callable[[random.Random, float, float], Iterable[Scan]]
 # For each phone, what each sniffer heard of it.
 Crowd = Sequence[Sequence[Sequence[Frame]]]
 
 
 def simulate_crowd(
-    stay: Stay, phones: int, start: float, seconds: float, sniffers: int, propagation: Propagation, seed: int
+    scans_of: ScansOf,
+    phones: int,
+    start: float,
+    seconds: float,
+    sniffers: int,
+    propagation: Propagation,
+    seed: int,
 ) -> Crowd:
     rng, places = random.Random(seed), sniffer_places(sniffers)
-    return [overhear(stay(rng, start, start + seconds), rng, propagation, places) for _ in range(phones)]
+    return [
+        receive_scans(scans_of(rng, start, start + seconds), rng, propagation, places) for _ in range(phones)
+    ]
 
 
 def by_sniffer(crowd: Crowd) -> list[list[Frame]]:
@@ -35,12 +43,12 @@ def by_sniffer(crowd: Crowd) -> list[list[Frame]]:
 
 
 def steady_crowd(phones: int, start: float, seconds: float, sniffers: int = 1) -> list[list[Frame]]:
-    """What each sniffer hears of made-up phones that all stay throughout."""
+    """What each sniffer hears of synthetic phones that all stay throughout."""
     return by_sniffer(simulate_crowd(synthetic_scans, phones, start, seconds, sniffers, Propagation(), 0))
 
 
 def write_capture(path: Path, frames: Iterable[Frame]) -> None:
-    with RawPcapWriter(str(path), linktype=Link.RADIOTAP, gz=path.suffix == ".gz") as writer:
+    with RawPcapWriter(str(path), linktype=LinkType.RADIOTAP, gz=path.suffix == ".gz") as writer:
         writer.write_header(None)
         for frame in frames:
             writer.write_packet(frame.data, *divmod(round(frame.time * 1e6), 10**6))

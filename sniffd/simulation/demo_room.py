@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator
 
 from sniffd.frames.records import Frame
-from sniffd.simulation.propagation import Propagation, overhear
+from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
 
 _VISIT_CYCLE_SECONDS, _VISITORS, _NEIGHBOURS = 7200, 30, 12
@@ -24,7 +24,7 @@ def filling_room(start: float, seed: int = 0) -> Iterator[Frame]:
         ]
         stays = [(0.0, whole, Propagation())] * 3 + [(0.0, whole, _THROUGH_A_WALL)] * _NEIGHBOURS + visits
         phones = (
-            overhear(synthetic_scans(rng, opens + since, opens + until), rng, way)[0]
+            receive_scans(synthetic_scans(rng, opens + since, opens + until), rng, way)[0]
             for since, until, way in stays
         )
         yield from heapq.merge(*phones)

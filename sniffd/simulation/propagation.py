@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sniffd.frames.records import Frame, Link
+from sniffd.frames.records import Frame, LinkType
 
 ROOM_METRES = 12.0
 CENTRE = ((ROOM_METRES / 2, ROOM_METRES / 2),)
@@ -15,7 +15,7 @@ CENTRE = ((ROOM_METRES / 2, ROOM_METRES / 2),)
 Place = tuple[float, float]
 
 
-class Sent(NamedTuple):
+class Transmission(NamedTuple):
     """One probe request as a phone sends it."""
 
     time: float
@@ -25,7 +25,7 @@ class Sent(NamedTuple):
     body: bytes
 
 
-Scan = Sequence[Sent]
+Scan = Sequence[Transmission]
 
 
 @dataclass(frozen=True)
@@ -37,35 +37,35 @@ class Propagation:
     noise_between_phones_db: float = 3.0
     noise_between_scans_db: float = 2.5
     noise_between_frames_db: float = 1.2
-    share_heard: float = 1.0  # of the scans, by each sniffer
+    fraction_heard: float = 1.0  # of the scans, by each sniffer
     channels_mhz: tuple[int, ...] = ()  # the sniffers hop over these; with none, they hear every channel
     dwell_seconds: float = 0.5
 
-    def tuned_to(self, sent: Sent, sniffer: int) -> bool:
+    def tuned_to(self, sent: Transmission, sniffer: int) -> bool:
         if not self.channels_mhz:
             return True
         hops = int(sent.time / self.dwell_seconds) + sniffer
         return sent.frequency_mhz == self.channels_mhz[hops % len(self.channels_mhz)]
 
 
-def radiotap_frame(sent: Sent, rssi_dbm: int) -> Frame:
+def radiotap_frame(sent: Transmission, rssi_dbm: int) -> Frame:
     radiotap = struct.pack("<BBHIHHbx", 0, 0, 14, 0x28, sent.frequency_mhz, 0x80, rssi_dbm)
     everyone = b"\xff" * 6
     header = struct.pack("<HH6s6s6sH", 0x40, 0, everyone, sent.address, everyone, sent.sequence % 4096 << 4)
-    return Frame(sent.time, Link.RADIOTAP, radiotap + header + sent.body)
+    return Frame(sent.time, LinkType.RADIOTAP, radiotap + header + sent.body)
 
 
-def overhear(
+def receive_scans(
     scans: Iterable[Scan], rng: random.Random, propagation: Propagation, sniffers: Sequence[Place] = CENTRE
 ) -> list[list[Frame]]:
-    """For each sniffer, what it hears of one phone that stays at a random place."""
+    """For each sniffer, the frames that it hears from one phone, which is put at a random place."""
     place = (rng.uniform(0, ROOM_METRES), rng.uniform(0, ROOM_METRES))
     power = rng.gauss(propagation.dbm_at_one_metre, propagation.noise_between_phones_db)
     levels = [power - 10 * propagation.exponent * math.log10(max(math.dist(place, at), 1)) for at in sniffers]
     heard: list[list[Frame]] = [[] for _ in sniffers]
     for scan in scans:
         for sniffer, level in enumerate(levels):
-            if rng.random() >= propagation.share_heard:
+            if rng.random() >= propagation.fraction_heard:
                 continue
             faded = rng.gauss(level, propagation.noise_between_scans_db)
             for sent in scan:

@@ -6,17 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sniffd.capture.files import read_capture
 from sniffd.counting.bursts import BURST_GAP_SECONDS
 from sniffd.errors import UserError
 from sniffd.frames.elements import FCS_BYTES, SSID
 from sniffd.frames.radio_headers import HAS_FCS, READERS
 from sniffd.frames.records import Frame, Probe
-from sniffd.pipeline import decode_or_tally
-from sniffd.simulation.propagation import Scan, Sent
-from sniffd.tick import Tally
+from sniffd.simulation.phone_captures import captures_by_phone, read_probes
+from sniffd.simulation.propagation import Scan, Transmission
 
-_CAPTURE_SUFFIXES = {".pcap", ".pcapng", ".cap"}
 _PCAP_HEADER_BYTES = 24
 _MIN_SCANS = 3
 _MIN_LOOP_SECONDS = 600
@@ -27,6 +24,7 @@ Recording = Sequence[Scan]
 
 @dataclass(frozen=True)
 class RecordedPhone:
+    name: str
     recordings: Sequence[Recording]
     weight: float  # how often a crowd draws it
 
@@ -35,30 +33,30 @@ def load_phones(folders: Sequence[Path]) -> list[RecordedPhone]:
     """In each folder, a capture or a subfolder of captures is one phone."""
     phones = []
     for folder in folders:
-        entries = sorted(folder.iterdir()) if folder.is_dir() else []
-        found = [recordings for entry in entries if (recordings := _recordings(entry))]
+        captures = captures_by_phone(folder).items()
+        found = {name: recordings for name, paths in captures if (recordings := _recordings(paths))}
         if not found:
             raise UserError(
                 f"{folder} has no usable captures; give each phone a PHONE.pcap or PHONE/*.pcap in it"
             )
-        # A small collection counts for more than its size, so that a few recent phones are not drowned.
-        phones += [RecordedPhone(recordings, 1 / math.sqrt(len(found))) for recordings in found]
+        # Phones of a small folder are drawn more often, so that a large one does not make up the whole crowd.
+        phones += [RecordedPhone(name, found[name], 1 / math.sqrt(len(found))) for name in found]
     return phones
 
 
 def recorded_scans(
     phones: Sequence[RecordedPhone], rng: random.Random, arrives: float, leaves: float
 ) -> Iterator[Scan]:
-    """One phone's stay: a recording on a loop, at its own pace, under addresses and SSIDs of its own."""
+    """The scans of one phone: a recording on a loop, with its own speed, addresses and SSIDs."""
     recording = rng.choice(rng.choices(phones, [phone.weight for phone in phones])[0].recordings)
     pace = rng.uniform(0.85, 1.15)
     loop_seconds = pace * max(recording[-1][0].time * (1 + 1 / len(recording)), _MIN_LOOP_SECONDS)
     first_sequence, letters = rng.randrange(4096), bytes(rng.choices(b"abcdefghijklmnopqrstuvwxyz", k=256))
-    lasting = {sent.address for sent in recording[0]} & {sent.address for sent in recording[-1]}
+    persistent = {sent.address for sent in recording[0]} & {sent.address for sent in recording[-1]}
     aliases: dict[bytes, bytes] = {}
     loop_start = arrives - rng.uniform(0, loop_seconds)
     while loop_start < leaves:
-        aliases = {address: alias for address, alias in aliases.items() if address in lasting}
+        aliases = {address: alias for address, alias in aliases.items() if address in persistent}
         for scan in recording:
             start = loop_start + scan[0].time * pace
             if arrives <= start < leaves:
@@ -79,29 +77,24 @@ def _rename_network(body: bytes, letters: bytes) -> bytes:
     return body[:2] + body[2:end].translate(letters) + body[end:]
 
 
-def _recordings(entry: Path) -> list[Recording]:
+def _recordings(paths: Sequence[Path]) -> list[Recording]:
     """Captures that overlap in time are one session, heard on several channels."""
-    paths = sorted(entry.rglob("*")) if entry.is_dir() else [entry]
-    captures = [_read(path) for path in paths if _holds_frames(path)]
+    captures = [_read(path) for path in paths if path.stat().st_size > _PCAP_HEADER_BYTES]
     sessions: list[list[tuple[Probe, bytes]]] = []
     for capture in sorted(filter(None, captures), key=lambda capture: capture[0][0].time):
         if sessions and capture[0][0].time <= sessions[-1][-1][0].time + BURST_GAP_SECONDS:
-            sessions[-1] = sorted(sessions[-1] + capture, key=lambda entry: entry[0].time)
+            sessions[-1] = sorted(sessions[-1] + capture, key=_time)
         else:
             sessions.append(capture)
     return [scans for scans in map(_split_into_scans, sessions) if len(scans) >= _MIN_SCANS]
 
 
-def _holds_frames(path: Path) -> bool:
-    is_capture = _CAPTURE_SUFFIXES & {suffix.lower() for suffix in path.suffixes}
-    return bool(is_capture) and path.stat().st_size > _PCAP_HEADER_BYTES
+def _time(entry: tuple[Probe, bytes]) -> float:
+    return entry[0].time
 
 
 def _read(path: Path) -> list[tuple[Probe, bytes]]:
-    probes = ((decode_or_tally(frame, Tally()), frame) for frame in read_capture(path))
-    return sorted(
-        ((probe, _body(frame)) for probe, frame in probes if probe), key=lambda entry: entry[0].time
-    )
+    return sorted(((probe, _body(frame)) for probe, frame in read_probes(path)), key=_time)
 
 
 def _body(frame: Frame) -> bytes:
@@ -110,10 +103,10 @@ def _body(frame: Frame) -> bytes:
 
 
 def _split_into_scans(session: list[tuple[Probe, bytes]]) -> Recording:
-    scans: list[list[Sent]] = []
+    scans: list[list[Transmission]] = []
     for probe, body in session:
         time = probe.time - session[0][0].time
         if not scans or time - scans[-1][-1].time >= BURST_GAP_SECONDS:
             scans.append([])
-        scans[-1].append(Sent(time, probe.address, probe.sequence, probe.frequency_mhz or 0, body))
+        scans[-1].append(Transmission(time, probe.address, probe.sequence, probe.frequency_mhz or 0, body))
     return scans

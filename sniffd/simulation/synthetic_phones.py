@@ -1,15 +1,17 @@
-"""Made-up phones that behave as real ones do: few models, rotating addresses, irregular scans."""
+"""Synthetic phones: a few made-up models, most with rotating addresses, that scan at irregular times."""
 
 import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sniffd.channels import channel_to_mhz
 from sniffd.frames.elements import CAPABILITIES, CHANNEL, EXTENDED_RATES, HT, RATES, SSID, VENDOR, VHT
-from sniffd.simulation.propagation import Scan, Sent
+from sniffd.simulation.propagation import Scan, Transmission
 
 _MODELS = 24
-_CHANNEL, _FREQUENCY_MHZ = 6, 2437
+_CHANNEL = 6
+_FREQUENCY_MHZ = channel_to_mhz(_CHANNEL)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def _model(number: int) -> _Model:
 
 
 def synthetic_scans(rng: random.Random, arrives: float, leaves: float) -> Iterator[Scan]:
-    """One phone's stay. A few models are far more common than the rest."""
+    """The scans of one phone. A few models are far more common than the rest."""
     model = _model(rng.choices(range(_MODELS), [1 / rank for rank in range(1, _MODELS + 1)])[0])
     pause_seconds = rng.lognormvariate(math.log(55), 0.5)
     network = f"simulated-{rng.randrange(10**6)}".encode() if rng.random() < 0.15 else b""
@@ -52,7 +54,7 @@ def synthetic_scans(rng: random.Random, arrives: float, leaves: float) -> Iterat
             address = bytes([rng.randrange(64) << 2 | 2]) + rng.randbytes(5)
         sequence = rng.randrange(4096)
         yield [
-            Sent(time + number * model.ifat_seconds, address, sequence + number, _FREQUENCY_MHZ, body)
+            Transmission(time + number * model.ifat_seconds, address, sequence + number, _FREQUENCY_MHZ, body)
             for number in range(model.frames_per_scan)
         ]
         time += pause_seconds * rng.uniform(0.5, 1.5)

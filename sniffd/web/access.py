@@ -8,8 +8,7 @@ from pathlib import Path
 
 from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
-from sniffd.settings.secret_files import read_secret
-from sniffd.user_files import expand_home
+from sniffd.user_files import cannot_read, expand_home, read_secret
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ class Credentials:
 
 
 class Certificate:
-    """Follows its files, so that a renewal needs no restart."""
+    """Reloads its files when they change, so that a renewal needs no restart."""
 
     def __init__(self, cert_file: Path, key_file: Path) -> None:
         self._files = {"http.cert_file": expand_home(cert_file), "http.key_file": expand_home(key_file)}
@@ -67,13 +66,11 @@ class Certificate:
             try:
                 path.open("rb").close()
             except OSError as error:
-                raise UserError(
-                    f"{setting}: cannot read {path}: {error.strerror}; check the path and its permissions"
-                ) from None
+                raise UserError(f"{setting}: {cannot_read(path, error)}") from None
         cert_file, key_file = self._files.values()
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:
-            context.load_cert_chain(cert_file, key_file, password="")  # or OpenSSL would prompt for one
+            context.load_cert_chain(cert_file, key_file, password="")  # without one, OpenSSL would prompt
         except OSError:
             raise UserError(
                 f"http.cert_file: {cert_file} and {key_file} are not a certificate and its key; "

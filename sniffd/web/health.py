@@ -40,10 +40,10 @@ def _of_capture(status: Status, now: float) -> Iterator[Finding]:
 
 
 def _of_frames(status: Status) -> Iterator[Finding]:
-    dropped = status.tally.dropped
+    dropped = status.totals.dropped
     lost, damaged = dropped["kernel"] + dropped["window_limit"], dropped["corrupt"] + dropped["malformed"]
     # Frames shed from the window were decoded first, so they are among the probes already.
-    arrived = max(status.tally.probes + dropped["kernel"] + damaged, lost)
+    arrived = max(status.totals.probes + dropped["kernel"] + damaged, lost)
     if lost > _NOTABLE_LOSS * arrived:
         yield Finding(
             "warning",
@@ -65,14 +65,14 @@ def _of_estimates(status: Status, window_seconds: int) -> Iterator[Finding]:
         yield Finding(
             "warning", f"{status.estimate_failures:,} of {status.estimates:,} estimates failed; see the log."
         )
-    if (snapshot := status.snapshot) is None:
+    if (tick := status.tick) is None:
         return
-    if snapshot.degraded:
+    if tick.degraded:
         yield Finding(
             "warning", "There is more on the air than can be kept, so the count rests on part of it."
         )
-    elif snapshot.listened_seconds < _FULL_WINDOW * window_seconds:
-        listened, window = _duration(snapshot.listened_seconds), _duration(window_seconds)
+    elif tick.listened_seconds < _FULL_WINDOW * window_seconds:
+        listened, window = _duration(tick.listened_seconds), _duration(window_seconds)
         yield Finding(
             "warning", f"The count is still settling: it rests on {listened} of listening, not {window}."
         )

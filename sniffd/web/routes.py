@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.registry import Collector
 
 from sniffd.settings import Settings
-from sniffd.tick import Snapshot, Status
+from sniffd.tick import Status, Tick
 from sniffd.web.documents import Document, index_document, status_document
 from sniffd.web.status_json import status_report
 
@@ -35,7 +35,7 @@ def metrics_route(collectors: Iterable[Collector]) -> Route:
 def room_routes(
     settings: Settings,
     read_status: Callable[[], Status],
-    read_history: Callable[[], list[Snapshot]],
+    read_recent_ticks: Callable[[], list[Tick]],
     *,
     name: str = "",
     read_sniffers: Callable[[], Mapping[str, str | None]] | None = None,
@@ -45,14 +45,14 @@ def room_routes(
 
     def report() -> Response:
         sniffers = read_sniffers() if read_sniffers else {}
-        fields = status_report(settings, read_status(), read_history(), sniffers, name, simulated)
+        fields = status_report(settings, read_status(), read_recent_ticks(), sniffers, name, simulated)
         body = json.dumps(fields, separators=(",", ":")).encode()
         return Response(body, "application/json", headers=(("Cache-Control", "no-store"),))
 
     return {
         "/": _document_route(status_document(name)),
         "/status.json": report,
-        "/healthz": health_route(read_status),
+        "/healthz": health_route(lambda: read_status().problem),
     }
 
 
@@ -61,9 +61,9 @@ def index_route(names: Iterable[str]) -> Route:
     return _document_route(index_document(names))
 
 
-def health_route(read_status: Callable[[], Status]) -> Route:
+def health_route(read_problem: Callable[[], str | None]) -> Route:
     def answer() -> Response:
-        if problem := read_status().problem:
+        if problem := read_problem():
             return Response(f"{problem}\n".encode(), status=HTTPStatus.SERVICE_UNAVAILABLE)
         return Response(b"ok\n")
 

@@ -78,7 +78,7 @@ class HttpServer(ThreadingTCPServer):
             context = self._certificate.context()
             connection = context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
         with self._lock:
-            # The oldest makes room. Refusing the newest would let stalled clients lock a scraper out.
+            # The oldest is closed. Refusing the newest would let stalled clients lock a scraper out.
             if len(self._connections) >= MAX_CONNECTIONS:
                 with suppress(OSError):
                     socket.socket.shutdown(self._connections.pop(0), socket.SHUT_RDWR)
@@ -95,7 +95,7 @@ class HttpServer(ThreadingTCPServer):
 
 
 class _LimitedReader(BufferedReader):
-    """http.server alone would take 6 MiB of headers from each client."""
+    """Limits a request's size. http.server alone would accept 6 MiB of headers from each client."""
 
     _left = MAX_REQUEST_BYTES
 

@@ -4,18 +4,16 @@ import time
 from collections.abc import Mapping, Sequence
 
 from sniffd.settings import Settings
-from sniffd.tick import Snapshot, Status
+from sniffd.tick import COUNT_FIELDS, Status, Tick
 from sniffd.web.health import assess
 
 FORMAT_VERSION = 1
-
-_HISTORY_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
 
 
 def status_report(
     settings: Settings,
     status: Status,
-    history: Sequence[Snapshot],
+    recent_ticks: Sequence[Tick],
     sniffers: Mapping[str, str | None],
     name: str,
     simulated: bool,
@@ -28,9 +26,9 @@ def status_report(
         "min_rssi_dbm": settings.filter.min_rssi_dbm,
         "interval_seconds": settings.window.interval_seconds,
         "problem": status.problem,
-        "latest": vars(status.snapshot) if status.snapshot else None,
+        "latest": vars(status.tick) if status.tick else None,
         "health": [finding._asdict() for finding in findings],
         "sniffers": dict(sniffers),
         # By column, which is a third of the size.
-        "history": {field: [getattr(tick, field) for tick in history] for field in _HISTORY_FIELDS},
+        "history": {field: [getattr(tick, field) for tick in recent_ticks] for field in COUNT_FIELDS},
     }

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sniffd.calibration.fit import Observations, check_enough, fit_site
+from sniffd.calibration.fit import CalibrationData, check_enough, fit_calibration
 from sniffd.calibration.people import people_with_range
 from sniffd.errors import UserError
 from sniffd.settings.counting import Calibration
@@ -15,7 +15,7 @@ USUAL = -75
 
 def hourly(people, devices_above):
     above = {limit: np.array(devices, float) for limit, devices in devices_above.items()}
-    return Observations(3600.0 * np.arange(len(people)), np.array(people, float), above)
+    return CalibrationData(3600.0 * np.arange(len(people)), np.array(people, float), above)
 
 
 def noisy_room(counts, seed):
@@ -33,13 +33,13 @@ def estimates(fit, devices):
 
 
 def test_finds_the_limit_that_shuts_out_the_corridor_and_the_ratio():
-    fit = fit_site(noisy_room(40, seed=1), USUAL)
+    fit = fit_calibration(noisy_room(40, seed=1), USUAL)
     assert fit.min_rssi_dbm == -65
     assert estimates(fit, [0, 15, 45])[0] == pytest.approx([0, 10, 30], rel=0.1)
 
 
 def test_the_reported_error_and_the_range_hold_on_new_counts():
-    fits, new = [fit_site(noisy_room(40, seed), USUAL) for seed in range(30)], noisy_room(500, seed=99)
+    fits, new = [fit_calibration(noisy_room(40, seed), USUAL) for seed in range(30)], noisy_room(500, seed=99)
     people, low, high = np.stack([estimates(fit, new.devices_above[fit.min_rssi_dbm]) for fit in fits], 1)
     assert np.mean([fit.mean_error for fit in fits]) == pytest.approx(
         abs(people - new.people).mean(), rel=0.15
@@ -49,37 +49,40 @@ def test_the_reported_error_and_the_range_hold_on_new_counts():
 
 def test_fixed_clutter_is_learned_as_a_bend():
     people = np.arange(120) % 30
-    fit = fit_site(hourly(people, {USUAL: people + 10}), USUAL)
+    fit = fit_calibration(hourly(people, {USUAL: people + 10}), USUAL)
     assert estimates(fit, [10, 30])[0] == pytest.approx([0, 20], abs=1.5)
 
 
 def test_a_mistyped_count_does_not_drag_the_map():
     people = np.arange(30)
-    fit = fit_site(hourly(np.where(people == 20, 200, people), {USUAL: 2 * people}), USUAL)
+    fit = fit_calibration(hourly(np.where(people == 20, 200, people), {USUAL: 2 * people}), USUAL)
     assert estimates(fit, [40])[0] == pytest.approx([20], abs=1)
 
 
 def test_above_the_largest_count_people_grow_in_proportion():
     people = np.arange(30)
-    fit = fit_site(hourly(people, {USUAL: 2 * people}), USUAL)
+    fit = fit_calibration(hourly(people, {USUAL: 2 * people}), USUAL)
     assert estimates(fit, [100, 1000])[0] == pytest.approx([50, 500], rel=0.02)
 
 
 def test_of_equally_good_limits_the_usual_one_stays():
     people = np.arange(30)
-    assert fit_site(hourly(people, dict.fromkeys((-128, USUAL, -60), people)), USUAL).min_rssi_dbm == USUAL
+    assert (
+        fit_calibration(hourly(people, dict.fromkeys((-128, USUAL, -60), people)), USUAL).min_rssi_dbm
+        == USUAL
+    )
 
 
 def test_alike_counts_give_a_plain_ratio_and_a_warning(caplog):
-    observed = hourly([20, 21, 22] * 10, {USUAL: [42, 40, 44] * 10})
-    check_enough(observed)
+    data = hourly([20, 21, 22] * 10, {USUAL: [42, 40, 44] * 10})
+    check_enough(data)
     assert "much alike" in caplog.text
-    assert estimates(fit_site(observed, USUAL), [10, 84])[0] == pytest.approx([5, 42], rel=0.05)
+    assert estimates(fit_calibration(data, USUAL), [10, 84])[0] == pytest.approx([5, 42], rel=0.05)
 
 
 def test_many_counts_from_one_hour_are_too_few(caplog):
     people = np.arange(60.0)
-    check_enough(Observations(60 * people, people, {USUAL: people}))
+    check_enough(CalibrationData(60 * people, people, {USUAL: people}))
     assert "too few head counts to rely on: they fall in 4 different quarter hours" in caplog.text
 
 
@@ -101,7 +104,7 @@ def test_counts_that_cannot_give_a_map_are_refused(people, devices, message):
 def test_any_counts_give_a_map_that_never_falls(rows):
     people, devices = zip(*rows, strict=True)
     estimated, low, high = estimates(
-        fit_site(hourly(people, {USUAL: devices}), USUAL), np.geomspace(0.1, 1e5)
+        fit_calibration(hourly(people, {USUAL: devices}), USUAL), np.geomspace(0.1, 1e5)
     )
     assert (np.diff(estimated) >= -1e-9).all()
     assert ((low >= 0) & (low <= estimated) & (estimated <= high)).all()

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sniffd.calibration.head_counts import MAX_FILE_BYTES, read_head_counts
-from sniffd.calibration.typed_times import read_moment
+from sniffd.calibration.typed_times import parse_time
 from sniffd.errors import UserError
 from tests.support.program import ROOT
 
@@ -59,6 +59,7 @@ def test_joined_files_are_read_without_a_warning(read, caplog):
         "2025-03-13T08:30:00Z",
         "2025-03-13 08:30 UTC",
         "2025-03-13 03:30-05:00",
+        "2025-03-13 10:30 UTC+02",
         "2025/3/13 9:30",
         "13/03/2025 09:30",
         "3/13/25 9:30 AM",
@@ -72,6 +73,11 @@ def test_joined_files_are_read_without_a_warning(read, caplog):
 )
 def test_spellings_give_the_same_time(read, spelling):
     assert read(f'time,people\n"{spelling}",12\n') == [(MORNING, 12)]
+
+
+@pytest.mark.parametrize("date", ["2025-03-04", "04.03.2025"])
+def test_iso_and_dotted_dates_have_only_one_order(read, date):
+    assert read(f"time,people\n{date} 09:30,12\n") == [(MORNING - 9 * 86400, 12)]
 
 
 def test_one_clear_date_settles_the_order_of_day_and_month(read):
@@ -137,7 +143,7 @@ def test_an_unknown_zone_is_refused(read):
 
 @given(st.text("0123456789 -/.:,+TZapm", max_size=30), st.booleans())
 def test_any_text_is_a_plausible_moment_or_none(text, day_first):
-    moment = read_moment(text, day_first)
+    moment = parse_time(text, day_first)
     assert moment is None or 1970 <= moment.year < 2200
 
 

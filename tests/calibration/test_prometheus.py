@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.calibration.prometheus import prometheus_history
+from sniffd.calibration.prometheus import read_device_counts
 from sniffd.errors import UserError
 from tests.support.frames import START
 from tests.support.program import free_port, needs
@@ -35,12 +35,12 @@ def url(tmp_path_factory):
 
 
 def test_reads_every_limit_of_the_chosen_sensor(url):
-    history = prometheus_history(url.removeprefix("http://") + "/", ["room=lab"], COUNTS)
+    history = read_device_counts(url.removeprefix("http://") + "/", ["room=lab"], COUNTS)
     assert history.devices_above == {TIMES[0]: {-75: 8, -60: 4}, TIMES[1]: {-75: 9, -60: 5}}
 
 
 def test_a_label_stays_text(url):
-    assert prometheus_history(url, [f"room={ODD_NAME}"], COUNTS).devices_above[START] == {-75: 20}
+    assert read_device_counts(url, [f"room={ODD_NAME}"], COUNTS).devices_above[START] == {-75: 20}
 
 
 @pytest.mark.parametrize(
@@ -54,10 +54,10 @@ def test_a_label_stays_text(url):
 )
 def test_a_wrong_question_is_explained(url, path, labels, message):
     with pytest.raises(UserError, match=message):
-        prometheus_history(url + path, labels, COUNTS)
+        read_device_counts(url + path, labels, COUNTS)
 
 
 def test_a_server_that_is_down_is_named_without_the_password():
     with pytest.raises(UserError, match=r"cannot reach http://127\.0\.0\.1:") as refusal:
-        prometheus_history(f"http://me:hunter2@127.0.0.1:{free_port()}", [], COUNTS)
+        read_device_counts(f"http://me:hunter2@127.0.0.1:{free_port()}", [], COUNTS)
     assert "hunter2" not in str(refusal.value)

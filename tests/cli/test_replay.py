@@ -13,10 +13,10 @@ import pytest
 
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START, dot11, flagged, pcap_bytes, pcapng_bytes, probe_frame
-from tests.support.leaks import telling_frames
+from tests.support.leaks import distinctive_frames
 from tests.support.program import SNIFFD, assert_refused, eventually, needs, replay_ticks, sniffd
 
-FRAMES = telling_frames()[:-1]
+FRAMES = distinctive_frames()[:-1]
 LISTEN = ("--listen", "127.0.0.1:0")
 
 

@@ -47,6 +47,6 @@ def test_equipment_beyond_the_signal_limit_is_not_counted():
 
 
 def test_passing_addresses_do_not_push_equipment_out(monkeypatch):
-    monkeypatch.setattr(equipment, "MAX_STAYS", 10)
+    monkeypatch.setattr(equipment, "MAX_ADDRESSES", 10)
     passing = [probe_frame(second, second, -95) for second in range(2 * HOUR, 20 * HOUR, 60)]
     assert by_hour(stay(PRINTER, 0, 20), passing)[20] == (pytest.approx(0), 1)

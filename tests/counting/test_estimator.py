@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sniffd.counting.alignment import align
+from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.estimator import Estimator
-from sniffd.counting.labels import label_bursts
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 from tests.support.frames import BODY, START, probe_frame
 
 OTHER_MODEL = BODY.replace(b"\x2d\x01\x17", b"\x6f\x01\x17")
@@ -33,12 +33,12 @@ def phone(seed, rssi=-50, body=BODY, address=None, pause=50, seconds=300):
 
 
 def window(*sniffers, seconds=300):
-    pipeline = Pipeline(Settings(), Tally(), len(sniffers))
+    pipeline = Pipeline(Settings(), FrameTotals(), len(sniffers))
     pipeline.set_listening(True, START)
     for sniffer, frames in enumerate(sniffers):
         for frame in sorted(frames):
             pipeline.ingest(decode(frame), sniffer)
-    return pipeline.tick(START + seconds, START + seconds).window
+    return pipeline.prepare_tick(START + seconds, START + seconds).window
 
 
 def estimate(*sniffers, limit=-75, seconds=300):
@@ -93,15 +93,17 @@ def test_two_variants_with_nothing_else_around_are_nearly_one_phone():
 
 
 def test_signatures_that_share_an_address_are_joined():
-    telling = [probe_frame(3, 77), probe_frame(6, 77, body=OTHER_MODEL)]
-    assert estimate(phone(1) + phone(2, body=OTHER_MODEL) + telling).devices == pytest.approx(1, abs=0.2)
+    shared = [probe_frame(3, 77), probe_frame(6, 77, body=OTHER_MODEL)]
+    assert estimate(phone(1) + phone(2, body=OTHER_MODEL) + shared).devices == pytest.approx(1, abs=0.2)
 
 
-def test_signal_parts_two_identical_phones_and_so_do_their_labels():
+def test_signal_splits_two_identical_phones_into_two_clusters():
     both = window(phone(1, -35) + phone(2, -68) + phone(3, -50, OTHER_MODEL))
     assert Estimator(-128).estimate(both).devices == pytest.approx(3, abs=0.4)
     place = np.digitize(both.bursts["rssi_dbm"], [-59, -40])
-    assert len(set(zip(place, label_bursts(both), strict=True))) == len(set(label_bursts(both))) == 3
+    clustering = cluster_bursts(both.bursts, both.listened_seconds)
+    labels = clustering.clusters.labels[clustering.observations.of_burst]
+    assert len(set(zip(place, labels, strict=True))) == len(set(labels)) == 3
 
 
 def test_more_identical_phones_count_as_more():

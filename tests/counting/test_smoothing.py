@@ -1,48 +1,48 @@
-"""The running mean of the count."""
+"""The moving average of the count."""
 
 import numpy as np
 import pytest
 
-from sniffd.counting.smoothing import Steadier
+from sniffd.counting.smoothing import MovingAverage
 from sniffd.replay import replay
 from sniffd.settings import Settings
 from tests.support.frames import probe_frame
 
 
-def followed(counts, listened=lambda now: 300):
-    steadier, times = Steadier(), range(30, 30 * len(counts) + 1, 30)
+def smoothed(counts, listened=lambda now: 300):
+    average, times = MovingAverage(), range(30, 30 * len(counts) + 1, 30)
     return [
-        steadier.follow(np.array([count], float), now, listened(now)).item()
+        average.update(np.array([count], float), now, listened(now)).item()
         for now, count in zip(times, counts, strict=True)
     ]
 
 
-def test_chance_is_evened_out():
-    assert followed([20, *[23, 17] * 20]) == pytest.approx([20] * 41, abs=0.3)
+def test_noise_is_averaged_away():
+    assert smoothed([20, *[23, 17] * 20]) == pytest.approx([20] * 41, abs=0.3)
 
 
 def test_the_first_full_window_weighs_no_more_than_the_next():
-    assert followed([20, *[22] * 10])[-1] == pytest.approx(21)
+    assert smoothed([20, *[22] * 10])[-1] == pytest.approx(21)
 
 
 def test_a_large_change_shows_at_once_to_within_its_root():
-    assert followed([20, 20, 100, 9]) == pytest.approx([20, 20, 90, 12])
+    assert smoothed([20, 20, 100, 9]) == pytest.approx([20, 20, 90, 12])
 
 
 def test_a_small_change_shows_in_the_end():
-    assert followed([20, *[23] * 240])[-1] == pytest.approx(23, abs=0.1)
+    assert smoothed([20, *[23] * 240])[-1] == pytest.approx(23, abs=0.1)
 
 
 def test_the_first_two_devices_show_exactly():
-    assert followed([9, 2, 1, 2, 0]) == [9, 2, 1, 2, 0]
+    assert smoothed([9, 2, 1, 2, 0]) == [9, 2, 1, 2, 0]
 
 
 def test_a_filling_window_is_not_held_back():
-    assert followed([10, 12, 14], listened=lambda now: now) == [10, 12, 14]
+    assert smoothed([10, 12, 14], listened=lambda now: now) == [10, 12, 14]
 
 
 def test_nor_is_a_room_that_was_empty():
-    assert followed([0, 5, 8, 9]) == [0, 5, 8, 9]
+    assert smoothed([0, 5, 8, 9]) == [0, 5, 8, 9]
 
 
 @pytest.mark.parametrize(("steady", "devices"), [(True, pytest.approx(16.3, abs=0.3)), (False, 17)])

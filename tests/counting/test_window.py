@@ -4,18 +4,18 @@ from sniffd.counting.window import MAX_WINDOW_BURSTS
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 from tests.support.frames import START, probe_frame
 
 
 def listening():
-    pipeline = Pipeline(Settings(), Tally())
+    pipeline = Pipeline(Settings(), FrameTotals())
     pipeline.set_listening(True, START)
     return pipeline
 
 
 def count(pipeline, seconds):
-    return pipeline.count(pipeline.tick(START + seconds, START + seconds))
+    return pipeline.count(pipeline.prepare_tick(START + seconds, START + seconds))
 
 
 def test_a_full_window_sheds_its_oldest_bursts():
@@ -24,7 +24,7 @@ def test_a_full_window_sheds_its_oldest_bursts():
         pipeline.ingest(probe._replace(time=START + number / 1000, address=number.to_bytes(6)))
     full = count(pipeline, 120)
     assert (full.bursts, full.degraded, full.listened_seconds) == (MAX_WINDOW_BURSTS, True, 115)
-    assert pipeline.tally.dropped["window_limit"] == 5000
+    assert pipeline.totals.dropped["window_limit"] == 5000
     assert not count(pipeline, 420).degraded
 
 
@@ -34,4 +34,4 @@ def test_frames_that_the_kernel_dropped_mark_the_estimate():
     assert not count(pipeline, 30).degraded
     pipeline.note_kernel_drops(7, START + 40)
     assert [count(pipeline, seconds).degraded for seconds in (60, 330, 360)] == [True, True, False]
-    assert pipeline.tally.dropped["kernel"] == 7
+    assert pipeline.totals.dropped["kernel"] == 7

@@ -15,9 +15,9 @@ def before_each_estimate(statement):
         import sys, time
         from sniffd.pipeline import Pipeline
         count = Pipeline.count
-        def faulty(self, tick):
+        def faulty(self, pending):
             {statement}
-            return count(self, tick)
+            return count(self, pending)
         Pipeline.count = faulty
     """)
 
@@ -35,7 +35,7 @@ def notifications(tmp_path, monkeypatch):
 
 def test_estimates_that_raise_are_logged_once_and_the_next_one_counts(tap, start_live):
     daemon = start_live(
-        before_each_estimate("if tick.probes_total == 1: raise ArithmeticError('on purpose')")
+        before_each_estimate("if pending.probes_total == 1: raise ArithmeticError('on purpose')")
     )
     tap.send(*probes(1))
     eventually(lambda: daemon.metrics()["sniffd_estimate_failures_total"] >= 2)
@@ -89,12 +89,12 @@ def test_the_watchdog_starves_when_a_thread_hangs(network, notifications, tap, s
     start_live(
         patched(f"""
             import time
-            from sniffd.daemon.systemd import Pulse
+            from sniffd.daemon.systemd import Heartbeat
             from sniffd.pipeline import Pipeline
-            start, work = Pulse.__init__, Pipeline.{method}
-            Pulse.__init__ = lambda self, _: start(self, 3)
+            start, work = Heartbeat.__init__, Pipeline.{method}
+            Heartbeat.__init__ = lambda self, _: start(self, 3)
             def hanging(self, *arguments):
-                time.sleep(600 if self.tally.probes or "{method}" == "ingest" else 0)
+                time.sleep(600 if self.totals.probes or "{method}" == "ingest" else 0)
                 return work(self, *arguments)
             Pipeline.{method} = hanging
         """)

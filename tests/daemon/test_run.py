@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.leaks import leaks, telling_frames
+from tests.support.leaks import distinctive_frames, leaks
 from tests.support.live_daemon import await_metric, patched, probes
 from tests.support.program import SNIFFD, assert_refused, eventually, needs, sniffd
 from tests.support.tap import BEACON, NAME, Tap, set_link
 
 
 def test_frames_become_a_count_and_nothing_else(tap, start_live):
-    daemon, frames = start_live(), telling_frames(seconds=30, phones=8)
+    daemon, frames = start_live(), distinctive_frames(seconds=30, phones=8)
     tap.send(*(frame.data for frame in frames))
     await_metric(daemon, "window_addresses", 8)
     await_metric(daemon, "probe_requests_total", 3 * 8 * 3)
@@ -43,7 +43,7 @@ def test_an_outage_is_not_an_empty_room_and_capture_resumes(tap, start_live):
 
 
 def test_silence_is_deafness_until_a_beacon_is_heard(tap, settings_file, start_daemon):
-    impatient = patched("import sniffd.daemon.capture_loop as listener; listener.DEAF_SECONDS = 3")
+    impatient = patched("import sniffd.daemon.capture_loop as loop; loop.DEAF_SECONDS = 3")
     daemon = start_daemon("run", "--config", settings_file, prefix=impatient)
     eventually(lambda: "deaf" in daemon.get("/healthz")[1])
     assert "sniffd_devices" not in daemon.metrics()

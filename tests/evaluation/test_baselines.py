@@ -4,7 +4,7 @@ from sniffd.evaluation.scores import score_counts
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 from tests.support.frames import BODY, START, probe_frame
 
 OTHER_MODEL = BODY.replace(b"\x2d\x01\x17", b"\x6e\x01\x03")
@@ -17,10 +17,10 @@ def test_each_rule_counts_what_it_is_named_for():
         probe_frame(13, address=bytes([0, 1, 2, 3, 4, 5])),  # too quiet for DBSCAN
         probe_frame(14, address=14, rssi=-90),
     ]
-    pipeline = Pipeline(Settings(), Tally())
+    pipeline = Pipeline(Settings(), FrameTotals())
     for frame in frames:
         pipeline.ingest(decode(frame))
-    bursts = pipeline.tick(START + 30, START + 30).window.bursts
+    bursts = pipeline.prepare_tick(START + 30, START + 30).window.bursts
     assert baseline_counts(bursts, -75) == {"addresses": 13, "signatures": 3, "paper's DBSCAN": 2}
 
 

@@ -9,6 +9,8 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from string import Template
 
@@ -16,7 +18,7 @@ import pytest
 
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START, pcap_bytes
-from tests.support.leaks import telling_frames
+from tests.support.leaks import distinctive_frames
 from tests.support.program import ROOT, Daemon, assert_refused, eventually, needs, replay_ticks, sniffd
 from tests.support.prometheus import promtool, running_prometheus
 
@@ -44,7 +46,7 @@ def chosen(query, instance=".+", room=".*", utc_offset=0):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
-    frames = [frame._replace(time=frame.time - START + THURSDAY_AT_NINE) for frame in telling_frames(600)]
+    frames = [frame._replace(time=frame.time - START + THURSDAY_AT_NINE) for frame in distinctive_frames(600)]
     (folder / "old.pcap").write_bytes(pcap_bytes(frames))
     (folder / "site.toml").write_text(CALIBRATION)
     return folder
@@ -53,6 +55,17 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def replay_arguments(folder):
     return [folder / "old.pcap", "--config", folder / "site.toml"]
+
+
+@contextmanager
+def scraped(sensor, folder):
+    """A Prometheus with the shipped configuration, once it has a count of the sensor."""
+    shipped = (PROMETHEUS / "prometheus.yml").read_text()
+    (folder / "prometheus.yml").write_text(shipped.replace(":9802", f":{sensor.port}").replace("15s", "1s"))
+    shutil.copy(PROMETHEUS / "alerts.yml", folder)
+    with running_prometheus(folder) as server:
+        eventually(lambda: server.query("rate(sniffd_estimates_total[1m]) > 0 and sniffd_devices > 0"))
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +81,7 @@ def prometheus(folder, replay_arguments, sensor):
     backfill = sniffd("replay", *replay_arguments, "--format", "openmetrics", *labels, check=True)
     (folder / "old.om").write_text(backfill.stdout)
     promtool("tsdb", "create-blocks-from", "openmetrics", "old.om", "data", cwd=folder)
-    shipped = (PROMETHEUS / "prometheus.yml").read_text()
-    (folder / "prometheus.yml").write_text(shipped.replace(":9802", f":{sensor.port}").replace("15s", "1s"))
-    shutil.copy(PROMETHEUS / "alerts.yml", folder)
-    with running_prometheus(folder) as server:
-        eventually(lambda: server.query("rate(sniffd_estimates_total[1m]) > 0 and sniffd_devices > 0"))
+    with scraped(sensor, folder) as server:
         yield server
 
 
@@ -133,7 +142,7 @@ def test_a_backfill_comes_back_tick_for_tick(prometheus, replay_arguments):
     for panel, field in ("Devices A", "devices"), ("Devices C", "devices_high"), ("People A", "people"):
         [series] = prometheus.api("query_range", query=chosen(QUERIES[panel]), **span)["result"]
         assert (series["metric"]["room"], series["metric"]["note"]) == (ROOM, NOTE)
-        assert [(time, float(value)) for time, value in series["values"]] == [
+        assert [(at, float(value)) for at, value in series["values"]] == [
             (t["time"], t[field]) for t in ticks
         ]
     bands = prometheus.query(chosen(QUERIES["Devices by signal band A"]), time=span["end"])
@@ -154,13 +163,15 @@ def test_a_wrong_label_is_refused(label):
     assert_refused(sniffd("replay", "-", "--format", "openmetrics", "--label", label, input=""), "--label")
 
 
-def test_an_outage_is_a_gap_and_raises_an_alert(prometheus, sensor):
-    """Last in this file, because it stops the sensor."""
-    [before] = prometheus.values("vector(time())")
-    sensor.stop()
-    eventually(lambda: prometheus.values(chosen(QUERIES["State A"])) == [0])
-    assert prometheus.query(chosen(QUERIES["Devices A"])) == []
-    assert prometheus.values(chosen(QUERIES["State A"]), time=before - 1) == [3]
-    eventually(lambda: prometheus.query('ALERTS{alertname="SniffdDown"}'))
+def test_an_outage_is_a_gap_and_raises_an_alert(replay_arguments, start_daemon, tmp_path):
+    sensor = start_daemon("replay", *replay_arguments, "--speed", 30, "--loop")
+    with scraped(sensor, tmp_path) as prometheus:
+        eventually(lambda: prometheus.values(chosen(QUERIES["State A"]), time=time.time() - 2) == [3])
+        [before] = prometheus.values("vector(time())")
+        sensor.stop()
+        eventually(lambda: prometheus.values(chosen(QUERIES["State A"])) == [0])
+        assert prometheus.query(chosen(QUERIES["Devices A"])) == []
+        assert prometheus.values(chosen(QUERIES["State A"]), time=before - 1) == [3]
+        eventually(lambda: prometheus.query('ALERTS{alertname="SniffdDown"}'))
     graphs = [panel for panel in DASHBOARD["panels"] if panel["type"] == "timeseries"]
     assert {panel["fieldConfig"]["defaults"]["custom"]["spanNulls"] for panel in graphs} == {False}

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sniffd.frames.decode import MAX_FRAME_BYTES, decode
-from sniffd.frames.records import Frame, FrameError, Link
+from sniffd.frames.records import Frame, FrameError, LinkType
 from tests.support.any_bytes import check_frame
 from tests.support.frames import (
     ADDRESS,
@@ -26,7 +26,7 @@ from tests.support.frames import (
 CLEAN = decode(HEADED_FRAMES["radiotap"])
 
 
-def decoded(data, link=Link.RADIOTAP, snapped=False):
+def decoded(data, link=LinkType.RADIOTAP, snapped=False):
     return decode(Frame(START, link, data, snapped))
 
 
@@ -36,7 +36,7 @@ def test_every_radio_header_gives_the_same_probe(name):
 
 
 def test_a_bare_frame_has_no_reading():
-    assert decoded(dot11(), Link.BARE) == CLEAN._replace(rssi_dbm=None, frequency_mhz=None)
+    assert decoded(dot11(), LinkType.BARE) == CLEAN._replace(rssi_dbm=None, frequency_mhz=None)
 
 
 @pytest.mark.parametrize("signal", [0, -128, 20])
@@ -45,14 +45,14 @@ def test_what_drivers_write_for_no_signal_is_no_reading(signal):
 
 
 def test_a_signal_that_is_not_in_dbm_is_no_reading():
-    assert decoded(avs(signal_unit=1) + dot11(), Link.AVS).rssi_dbm is None
+    assert decoded(avs(signal_unit=1) + dot11(), LinkType.AVS).rssi_dbm is None
 
 
 @pytest.mark.parametrize(
     ("channel", "mhz"), [(1, 2412), (14, 2484), (36, 5180), (5180, 5180), (0, None), (0x0B162D1A, None)]
 )
 def test_channels_become_frequencies(channel, mhz):
-    assert decoded(avs(channel) + dot11(), Link.AVS).frequency_mhz == mhz
+    assert decoded(avs(channel) + dot11(), LinkType.AVS).frequency_mhz == mhz
 
 
 @pytest.mark.parametrize(
@@ -93,22 +93,26 @@ def test_other_frames_are_passed_over(control):
 
 
 def test_ethernet_inside_ppi_is_passed_over():
-    assert decoded(ppi(link=1) + dot11(), Link.PPI) is None
+    assert decoded(ppi(link=1) + dot11(), LinkType.PPI) is None
 
 
 @pytest.mark.parametrize(
     ("reason", "link", "data"),
     [
-        pytest.param("corrupt", Link.RADIOTAP, flagged(0x50) + with_fcs(dot11()), id="bad FCS"),
-        pytest.param("corrupt", Link.RADIOTAP, radiotap([1 << 14], b"\x02\0") + dot11(), id="bad PLCP"),
-        pytest.param("corrupt", Link.PPI, ppi(0x05) + with_fcs(dot11()), id="bad FCS in PPI"),
-        pytest.param("malformed", Link.RADIOTAP, b"", id="empty"),
-        pytest.param("malformed", Link.RADIOTAP, b"\x01" + flagged(0)[1:] + dot11(), id="radiotap version"),
-        pytest.param("malformed", Link.RADIOTAP, b"\0\0\xff\x0f" + bytes(60), id="radiotap past the end"),
-        pytest.param("malformed", Link.RADIOTAP, b"\0\0\x08\0" + b"\xff" * 60, id="endless presence words"),
-        pytest.param("malformed", Link.BARE, dot11()[:23], id="short header"),
-        pytest.param("malformed", Link.BARE, dot11()[:-10], id="element past the end"),
-        pytest.param("malformed", Link.BARE, dot11(bytes(MAX_FRAME_BYTES)), id="oversized"),
+        pytest.param("corrupt", LinkType.RADIOTAP, flagged(0x50) + with_fcs(dot11()), id="bad FCS"),
+        pytest.param("corrupt", LinkType.RADIOTAP, radiotap([1 << 14], b"\x02\0") + dot11(), id="bad PLCP"),
+        pytest.param("corrupt", LinkType.PPI, ppi(0x05) + with_fcs(dot11()), id="bad FCS in PPI"),
+        pytest.param("malformed", LinkType.RADIOTAP, b"", id="empty"),
+        pytest.param(
+            "malformed", LinkType.RADIOTAP, b"\x01" + flagged(0)[1:] + dot11(), id="radiotap version"
+        ),
+        pytest.param("malformed", LinkType.RADIOTAP, b"\0\0\xff\x0f" + bytes(60), id="radiotap past the end"),
+        pytest.param(
+            "malformed", LinkType.RADIOTAP, b"\0\0\x08\0" + b"\xff" * 60, id="endless presence words"
+        ),
+        pytest.param("malformed", LinkType.BARE, dot11()[:23], id="short header"),
+        pytest.param("malformed", LinkType.BARE, dot11()[:-10], id="element past the end"),
+        pytest.param("malformed", LinkType.BARE, dot11(bytes(MAX_FRAME_BYTES)), id="oversized"),
     ],
 )
 def test_a_bad_frame_is_refused_with_its_reason(reason, link, data):
@@ -118,7 +122,7 @@ def test_a_bad_frame_is_refused_with_its_reason(reason, link, data):
 
 
 @settings(max_examples=300)
-@given(st.sampled_from(Link), st.binary(max_size=300), st.booleans())
+@given(st.sampled_from(LinkType), st.binary(max_size=300), st.booleans())
 def test_any_bytes_decode_or_are_refused(link, data, snapped):
     check_frame(Frame(START, link, data, snapped))
 

@@ -1,6 +1,6 @@
 """Mosquitto, sniffer processes and `sniffd fuse` on loopback, in real time, on a simulated crowd.
 
-The tests share one site. Each but the last leaves it as it found it.
+The tests share one site. Each leaves it healthy, and assumes nothing about what ran before.
 """
 
 import json
@@ -16,7 +16,7 @@ import pytest
 from sniffd.simulation.crowds import steady_crowd
 from tests.support.frames import pcap_bytes
 from tests.support.leaks import leaks
-from tests.support.mosquitto import Bystander, Mosquitto, SlowLink, needs_mosquitto
+from tests.support.mosquitto import Mosquitto, SlowLink, Subscriber, needs_mosquitto
 from tests.support.program import Daemon, eventually, needs, replay_ticks
 
 pytestmark = needs_mosquitto
@@ -35,8 +35,13 @@ fusion = {{ room = "lab", secret_file = "{secret_file}" }}
 
 
 class Site:
-    def __init__(self, folder, mosquitto, bystander, slow_link):
-        self.folder, self.mosquitto, self.bystander, self.slow_link = folder, mosquitto, bystander, slow_link
+    def __init__(self, folder, mosquitto, subscriber, slow_link):
+        self.folder, self.mosquitto, self.subscriber, self.slow_link = (
+            folder,
+            mosquitto,
+            subscriber,
+            slow_link,
+        )
         self.daemons = {}
         self.heard = steady_crowd(150, time.time(), RECORDED_SECONDS, len(SNIFFERS))
         for name, frames in zip(SNIFFERS, self.heard, strict=True):
@@ -75,16 +80,25 @@ class Site:
     def await_health(self):
         eventually(lambda: all(self.of(name, "up") for name in SNIFFERS), seconds=120)
 
+    def assert_nothing_leaked(self):
+        paths = ("/", "/metrics", "/healthz", "/rooms/lab/", "/rooms/lab/status.json")
+        texts = [self.fuser.get(path)[1] for path in paths] + [daemon.log for daemon in self.daemons.values()]
+        sent = [message for message in list(self.subscriber.messages) if message.payload != OVERSIZED]
+        messages = [message.topic.encode() + message.payload for message in sent]
+        everything = b"\n".join([*map(str.encode, texts), *messages])
+        assert leaks(everything, [frame for frame in self.heard[0] if frame.time < time.time()]) == []
+        assert (self.folder / "secret").read_bytes() not in everything
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     with (
         Mosquitto(folder) as mosquitto,
-        Bystander(mosquitto.port) as bystander,
+        Subscriber(mosquitto.port) as subscriber,
         SlowLink(mosquitto.port) as slow_link,
     ):
-        site = Site(folder, mosquitto, bystander, slow_link)
+        site = Site(folder, mosquitto, subscriber, slow_link)
         try:
             site.start("fuser", "fuse", "--rooms", "lab,hall")
             site.start_sniffer("door")
@@ -94,6 +108,7 @@ def site(tmp_path_factory):
             site.start_sniffer("ahead", hears="door", clock_error=3600)
             site.await_health()
             yield site
+            site.assert_nothing_leaked()  # now that the logs hold every fault, in whatever order they came
         finally:
             for daemon in site.daemons.values():
                 daemon.process.kill()
@@ -116,14 +131,14 @@ def test_the_fused_count_agrees_with_an_offline_replay(site):
         arguments += ["--sniffer", f"{name}={so_far}"]
     offline = {tick["time"]: tick for tick in replay_ticks(*arguments)}
     for field in ("devices", "addresses", "bursts"):
-        ratios = [tick[field] / offline[label][field] for label, tick in live.items()]
+        ratios = [tick[field] / offline[end][field] for end, tick in live.items()]
         assert statistics.mean(ratios) == pytest.approx(1, abs=0.1), field
 
 
 def test_the_sniffers_still_export_their_own_counts(site):
     for name in SNIFFERS:
         assert eventually(lambda: site.daemons[name].metrics().get("sniffd_devices"))  # noqa: B023
-        assert site.daemons[name].metrics()["sniffd_shared_bursts_total"] > 0
+        assert eventually(lambda: site.daemons[name].metrics()["sniffd_shared_bursts_total"])  # noqa: B023
 
 
 def test_each_room_has_its_page_and_its_sensor_and_an_unheard_room_has_no_count(site):
@@ -133,9 +148,9 @@ def test_each_room_has_its_page_and_its_sensor_and_an_unheard_room_has_no_count(
     status, text = site.fuser.get("/healthz")
     assert (status, text.partition(";")[0]) == (503, "hall: no sniffer has been heard")
     assert 'sniffd_devices{room="hall"}' not in site.fuser.metrics()
-    assert json.loads(eventually(lambda: site.bystander.latest("sniffd/rooms/lab/state")))["devices"] > 0
-    assert site.bystander.latest("homeassistant/sensor/sniffd-room-hall/devices/config")
-    assert site.bystander.latest("sniffd/rooms/hall/availability") == b"offline"
+    assert json.loads(eventually(lambda: site.subscriber.latest("sniffd/rooms/lab/state")))["devices"] > 0
+    assert eventually(lambda: site.subscriber.latest("homeassistant/sensor/sniffd-room-hall/devices/config"))
+    assert eventually(lambda: site.subscriber.latest("sniffd/rooms/hall/availability")) == b"offline"
 
 
 @needs("promtool")
@@ -156,13 +171,13 @@ def test_a_wrong_secret_and_a_wrong_clock_are_named(site):
 
 def test_bad_messages_are_counted_and_dropped(site):
     topic = "sniffd/bursts/lab/door"
-    for message in (site.bystander.payloads(topic)[0], b"rubbish", OVERSIZED):
-        site.bystander.publish(topic, message)
+    for message in (site.subscriber.payloads(topic)[0], b"rubbish", OVERSIZED):
+        site.subscriber.publish(topic, message)
     for reason in ("replayed", "malformed", "oversized"):
         assert eventually(lambda: site.of("door", "messages_dropped_total", reason)) == 1  # noqa: B023
 
     def repeat_the_latest():
-        site.bystander.publish(topic, site.bystander.latest(topic))
+        site.subscriber.publish(topic, site.subscriber.latest(topic))
         return site.of("door", "messages_dropped_total", "duplicate")
 
     eventually(repeat_the_latest)
@@ -192,25 +207,28 @@ def test_the_count_is_absent_during_a_broker_outage_and_then_resumes(site):
     eventually(site.next_count)
 
 
-def test_no_observation_is_retained(site):
-    with Bystander(site.mosquitto.port) as late:
+def test_no_burst_is_retained(site):
+    with Subscriber(site.mosquitto.port) as early:  # after an outage, the broker is empty until this comes
+        eventually(lambda: early.latest("sniffd/rooms/lab/connection") == b"online")
+    with Subscriber(site.mosquitto.port) as late:
         eventually(lambda: late.latest("sniffd/bursts/lab/door"))
     retained = {message.topic.rpartition("/")[2] for message in late.messages if message.retain}
-    assert retained <= {"config", "availability", "connection"}
+    assert retained == {"config", "availability", "connection"}
 
 
 def test_no_output_holds_an_address_an_ssid_or_the_secret(site):
-    paths = ("/", "/metrics", "/healthz", "/rooms/lab/", "/rooms/lab/status.json")
-    texts = [site.fuser.get(path)[1] for path in paths] + [daemon.log for daemon in site.daemons.values()]
-    sent = [message for message in list(site.bystander.messages) if message.payload != OVERSIZED]
-    messages = [message.topic.encode() + message.payload for message in sent]
-    everything = b"\n".join([*map(str.encode, texts), *messages])
-    assert leaks(everything, [frame for frame in site.heard[0] if frame.time < time.time()]) == []
-    assert (site.folder / "secret").read_bytes() not in everything
+    site.next_count()
+    site.assert_nothing_leaked()
 
 
-def test_the_fuser_stops_cleanly_while_its_broker_hangs(site):
-    site.mosquitto.process.send_signal(signal.SIGSTOP)
-    assert site.fuser.stop() == 0
-    site.mosquitto.process.send_signal(signal.SIGCONT)
-    assert "Traceback" not in site.fuser.log
+def test_the_fuser_stops_cleanly_while_its_broker_hangs(mosquitto, start_daemon, tmp_path):
+    (tmp_path / "secret").write_text(secrets.token_hex(32))
+    settings = SETTINGS.format(
+        window=WINDOW_SECONDS, port=mosquitto.port, name="a", secret_file=tmp_path / "secret"
+    )
+    (tmp_path / "fuser.toml").write_text(settings)
+    fuser = start_daemon("fuse", "--config", tmp_path / "fuser.toml")
+    eventually(lambda: fuser.metrics().get("sniffd_mqtt_connected"))
+    mosquitto.process.send_signal(signal.SIGSTOP)
+    assert fuser.stop() == 0
+    assert "Traceback" not in fuser.log

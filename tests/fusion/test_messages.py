@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sniffd.counting.bursts import Burst
 from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
 from sniffd.frames.records import Signature
-from sniffd.fusion.keys import RoomPseudonyms
+from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import (
     MAX_BATCH_BURSTS,
     MAX_MESSAGE_BYTES,
@@ -105,10 +105,19 @@ def test_an_authentic_batch_with_an_impossible_clock_is_malformed(clock, reading
     assert refusal(sealed(batch)) == Refusal.MALFORMED
 
 
-@given(st.binary(max_size=300) | st.binary(min_size=132, max_size=132))
-def test_any_bytes_parse_or_raise_the_one_error(plain):
+@given(st.integers(0, 132), st.binary(max_size=8), st.sampled_from([0, 0, 1, 99]))
+def test_a_damaged_batch_is_refused_or_holds_only_possible_bursts(at, damage, added_bytes):
+    plain = pack_batch(BATCH)
+    damaged = plain[:at] + damage + plain[at + len(damage) :] + plain[-99:][:added_bytes]
     with suppress(MessageError):
-        assert len(parse_batch(plain).bursts) == (len(plain) - 33) / 99
+        batch = parse_batch(damaged)
+        assert len(batch.bursts) == (len(damaged) - 33) / 99
+        assert all(0 <= batch.monotonic_time - burst.start <= 60 and burst.frames for burst in batch.bursts)
+
+
+@given(st.binary(max_size=300))
+def test_any_bytes_raise_the_one_error(message):
+    assert refusal(b"SNFD\x01" + message) in (Refusal.MALFORMED, Refusal.WRONG_SECRET)
 
 
 def test_a_flood_is_split_into_messages_within_the_limit_and_the_excess_is_counted():
@@ -124,8 +133,8 @@ def test_a_flood_is_split_into_messages_within_the_limit_and_the_excess_is_count
 
 
 def tokens(unix_time, room="lab", secret=SECRET):
-    pseudonyms = RoomPseudonyms(secret, room, lambda: unix_time)
-    return pseudonyms.token(ADDRESS), pseudonyms.former_token(ADDRESS)
+    tokenizer = RoomTokenizer(secret, room, lambda: unix_time)
+    return tokenizer.token(ADDRESS), tokenizer.former_token(ADDRESS)
 
 
 def test_tokens_agree_within_one_room_and_day_only():
@@ -137,7 +146,7 @@ def test_tokens_agree_within_one_room_and_day_only():
 
 def test_a_running_and_a_restarted_sniffer_have_the_same_tokens_through_midnight():
     unix_time = MIDNIGHT - 1
-    running = RoomPseudonyms(SECRET, "lab", lambda: unix_time)
+    running = RoomTokenizer(SECRET, "lab", lambda: unix_time)
     yesterday = running.token(ADDRESS)
     for after_midnight, former in ((0, yesterday), (60, yesterday), (KEY_OVERLAP_SECONDS, 0)):
         unix_time = MIDNIGHT + after_midnight

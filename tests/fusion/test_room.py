@@ -4,9 +4,10 @@ import pytest
 
 from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
 from sniffd.fusion.messages import bursts_topic
-from sniffd.fusion.registry import MAX_SNIFFERS, MAX_STRANGERS, OTHERS, STRANGER_SECONDS
+from sniffd.fusion.registry import MAX_UNVERIFIED, OTHER_NAMES, UNVERIFIED_SECONDS
 from sniffd.replay import replay
 from sniffd.settings import Settings
+from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.simulation.crowds import steady_crowd
 from tests.support.frames import START
 from tests.support.simulated_site import Site, Sniffer
@@ -37,10 +38,10 @@ def site(heard):
     return site
 
 
-def assert_counts_the_crowd(snapshot, offline):
+def assert_counts_the_crowd(tick, offline):
     """Every sniffer hears every address here, so those that are left must still have them all."""
-    assert snapshot.addresses == offline[snapshot.time].addresses
-    assert snapshot.devices == pytest.approx(offline[snapshot.time].devices, rel=0.3)
+    assert tick.addresses == offline[tick.time].addresses
+    assert tick.devices == pytest.approx(offline[tick.time].devices, rel=0.3)
 
 
 def test_the_fused_count_is_that_of_an_offline_replay(site, offline):
@@ -79,9 +80,9 @@ def test_small_delays_and_clock_errors_cost_nothing(site, offline):
     site.sniffers["desk"].clock_error = -8
     site.run(90)
     site.sniffers["door"].delay = 0
-    snapshot = site.run(40)
-    assert snapshot.bursts == offline[snapshot.time].bursts
-    assert snapshot.devices == pytest.approx(offline[snapshot.time].devices, rel=0.05)
+    tick = site.run(40)
+    assert tick.bursts == offline[tick.time].bursts
+    assert tick.devices == pytest.approx(offline[tick.time].devices, rel=0.05)
     assert site.problems() == {}
 
 
@@ -111,8 +112,8 @@ def test_a_sniffer_with_a_wrong_secret(site, heard, offline):
 
 def test_of_two_sniffers_with_one_name_only_the_first_is_used(site, heard, offline):
     site.sniffers["namesake"] = Sniffer(site, "door", heard["desk"])
-    snapshot = site.run(60)
-    assert snapshot.bursts == offline[snapshot.time].bursts
+    tick = site.run(60)
+    assert tick.bursts == offline[tick.time].bursts
     assert site.problems() == {"door": "name_clash"}
 
 
@@ -130,8 +131,8 @@ def test_repeated_and_bad_messages_are_counted_and_change_nothing(site, offline)
         "wrong_secret": 1,
     }
     assert site.problems() == {}
-    snapshot = site.run(30)
-    assert snapshot.bursts == offline[snapshot.time].bursts
+    tick = site.run(30)
+    assert tick.bursts == offline[tick.time].bursts
 
 
 def test_a_recording_cannot_stand_in_for_sniffers_that_are_gone(site):
@@ -142,7 +143,7 @@ def test_a_recording_cannot_stand_in_for_sniffers_that_are_gone(site):
     for message in door.sent:
         site.room.receive(door.topic, message)
         assert site.run(1) is None
-    assert site.room.status().tally.probes == 0
+    assert site.room.status().totals.probes == 0
 
 
 def test_with_no_sniffer_heard_the_count_is_absent(site):
@@ -172,12 +173,12 @@ def test_made_up_names_are_bounded_and_keep_no_sniffer_out():
     site = Site(SETTINGS, START)
     for name in (*map(str, range(100)), "<b>", ""):
         site.room.receive(bursts_topic("lab", name), b"rubbish")
-    assert len(site.problems()) == MAX_STRANGERS
-    assert site.dropped(OTHERS) == {"malformed": 102 - MAX_STRANGERS}
+    assert len(site.problems()) == MAX_UNVERIFIED
+    assert site.dropped(OTHER_NAMES) == {"malformed": 102 - MAX_UNVERIFIED}
     site.start("door")
     assert site.run(40) is not None
-    site.run(STRANGER_SECONDS)
-    assert set(site.room.sniffers()) == {OTHERS, "door"}
+    site.run(UNVERIFIED_SECONDS)
+    assert set(site.room.sniffers()) == {OTHER_NAMES, "door"}
 
 
 def test_a_full_room_takes_a_new_sniffer_once_an_old_one_has_left_the_window():

@@ -4,7 +4,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 
 import pytest
@@ -12,8 +11,8 @@ import pytest
 from sniffd.errors import UserError
 from sniffd.mqtt.broker import MAX_QUEUED_BYTES, MAX_RECEIVED_BYTES, Broker
 from sniffd.settings.mqtt import MqttSettings
-from tests.support.mosquitto import Bystander, Mosquitto, needs_mosquitto
-from tests.support.program import eventually, needs
+from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
+from tests.support.program import eventually, needs, running
 
 pytestmark = needs_mosquitto
 
@@ -23,24 +22,12 @@ PASSWORD = "correct hörse"
 @contextmanager
 def connection(mosquitto, subscriptions={}, **settings):  # noqa: B006
     broker = Broker(MqttSettings(**{"host": "127.0.0.1", "port": mosquitto.port} | settings), subscriptions)
-    stop = threading.Event()
-    thread = threading.Thread(target=broker.serve, args=[stop])
-    thread.start()
-    try:
+    with running(broker.serve):
         yield broker
-    finally:
-        stop.set()
-        thread.join()
 
 
 def metrics(broker):
     return {sample.name: sample.value for metric in broker.collect() for sample in metric.samples}
-
-
-@pytest.fixture
-def mosquitto(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +42,9 @@ def secured(tmp_path_factory):
         subprocess.run(shlex.split(command), cwd=folder, check=True, capture_output=True)
     (folder / "password").write_text(PASSWORD + "\r\n", encoding="utf-8-sig")
     files = {"certfile": "certificate.pem", "keyfile": "key.pem", "password_file": "accounts"}
-    with Mosquitto(folder, [f"{option} {folder / name}" for option, name in files.items()]) as running:
+    with Mosquitto(folder, [f"{option} {folder / name}" for option, name in files.items()]) as mosquitto:
         account = {"username": "sniffd", "password_file": folder / "password"}
-        yield running, {"tls": True, "ca_file": folder / "certificate.pem", **account}
+        yield mosquitto, {"tls": True, "ca_file": folder / "certificate.pem", **account}
 
 
 @needs("openssl")
@@ -120,19 +107,19 @@ def test_a_stalled_broker_holds_up_nobody_and_the_queue_is_bounded(mosquitto):
         assert taken * len(payload) < MAX_QUEUED_BYTES + (16 << 20)  # the kernel buffers some as well
         assert metrics(broker)["sniffd_mqtt_messages_dropped_total"] == offered - taken
         mosquitto.process.send_signal(signal.SIGCONT)
-        with Bystander(mosquitto.port) as bystander:
-            eventually(lambda: broker.publish("b", b"again") and bystander.latest("b"))
+        with Subscriber(mosquitto.port) as subscriber:
+            eventually(lambda: broker.publish("b", b"again") and subscriber.latest("b"))
 
 
 def test_a_huge_message_never_reaches_a_subscriber(mosquitto):
     sizes = []
     with (
         connection(mosquitto, {"a": lambda _, payload: sizes.append(len(payload))}) as broker,
-        Bystander(mosquitto.port) as bystander,
+        Subscriber(mosquitto.port) as subscriber,
     ):
         eventually(lambda: broker.publish("a", b"1") and sizes)
-        bystander.publish("a", bytes(MAX_RECEIVED_BYTES + 1))
-        bystander.publish("a", b"22")
+        subscriber.publish("a", bytes(MAX_RECEIVED_BYTES + 1))
+        subscriber.publish("a", b"22")
         eventually(lambda: 2 in sizes)
         assert broker.connections == 1
     assert max(sizes) == 2

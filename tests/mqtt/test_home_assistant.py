@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support.frames import pcap_bytes, probe_frame
-from tests.support.mosquitto import Bystander, Mosquitto, needs_mosquitto
+from tests.support.mosquitto import Subscriber, needs_mosquitto
 from tests.support.program import eventually
 
 pytestmark = needs_mosquitto
@@ -17,15 +17,9 @@ DISCOVERY = "homeassistant/sensor/sniffd-sniffer-door/{}/config"
 
 
 @pytest.fixture
-def mosquitto(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
-
-
-@pytest.fixture
 def home(mosquitto):
-    with Bystander(mosquitto.port) as bystander:
-        yield bystander
+    with Subscriber(mosquitto.port) as subscriber:
+        yield subscriber
 
 
 @pytest.fixture
@@ -67,7 +61,7 @@ def test_a_calibrated_sniffer_is_one_device_with_two_sensors(home, start_sniffer
 def test_a_late_subscriber_finds_the_sensor_but_no_old_count(mosquitto, home, start_sniffer):
     start_sniffer()
     eventually(lambda: shown(home))
-    with Bystander(mosquitto.port) as late:
+    with Subscriber(mosquitto.port) as late:
         eventually(lambda: shown(late))
     retained = {message.topic for message in late.messages if message.retain}
     assert retained == {DISCOVERY.format("devices"), f"{TOPIC}/availability", f"{TOPIC}/connection"}
@@ -98,6 +92,6 @@ def test_counting_goes_on_through_a_broker_restart_and_all_is_announced_again(mo
     estimates = sniffer.metrics()["sniffd_estimates_total"]
     eventually(lambda: sniffer.metrics()["sniffd_estimates_total"] > estimates)
     mosquitto.start()
-    with Bystander(mosquitto.port) as home:
+    with Subscriber(mosquitto.port) as home:
         assert eventually(lambda: shown(home)) > 0
     assert sniffer.stop() == 0

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from sniffd.radio import hopper as hopper_module
-from sniffd.radio.channel_allocation import Shares
+from sniffd.radio.channel_allocation import ChannelAllocator
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.hopper import SKIP_SECONDS, Hopper
-from sniffd.simulation.propagation import Sent, radiotap_frame
+from sniffd.simulation.propagation import Transmission, radiotap_frame
 from tests.support.frames import BODY
 
 CHANNELS = (2412, 2437, 2462)
@@ -39,7 +39,9 @@ class Driver:
         while self.now < ends:
             self.hopper.hop(channels or self.hopper.usable())
             self.now = max(self.now, self.hopper.dwell_ends)
-            sent = [Sent(self.now, b"\x02" * 6, 0, mhz, BODY) for mhz in (self.frequency, *self.overheard)]
+            sent = [
+                Transmission(self.now, b"\x02" * 6, 0, mhz, BODY) for mhz in (self.frequency, *self.overheard)
+            ]
             self.hopper.observe([radiotap_frame(each, -50) for each in sent], hearing=True)
 
     def totals(self, name):
@@ -82,9 +84,9 @@ def test_frames_from_a_second_channel_besides_are_no_fault(monkeypatch):
 
 
 def test_adapters_share_channels_by_what_each_can_reach():
-    shares, narrow, wide = Shares(), [2412, 2437], [2412, 2437, 5180, 5200]
-    assert shares.offer(0, wide) == wide
-    assert shares.offer(1, narrow) == narrow
-    assert shares.offer(0, wide) == [5180, 5200]
-    shares.offer(1, [])
-    assert shares.offer(0, wide) == wide
+    allocator, narrow, wide = ChannelAllocator(), [2412, 2437], [2412, 2437, 5180, 5200]
+    assert allocator.allocate(0, wide) == wide
+    assert allocator.allocate(1, narrow) == narrow
+    assert allocator.allocate(0, wide) == [5180, 5200]
+    allocator.allocate(1, [])
+    assert allocator.allocate(0, wide) == wide

@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 from sniffd.radio.remedies import (
-    FIRST_REST_SECONDS,
+    FIRST_ONE_CHANNEL_SECONDS,
     FIRST_WAIT_SECONDS,
     LONGEST_WAIT_SECONDS,
     Remedies,
@@ -28,7 +28,7 @@ def test_a_short_recovery_is_no_cure_but_a_long_one_is():
 
 def test_hopping_is_tried_again_after_ever_longer_rests():
     remedies = Remedies()
-    for start, rest in ((0, FIRST_REST_SECONDS), (10_000, 2 * FIRST_REST_SECONDS)):
+    for start, rest in ((0, FIRST_ONE_CHANNEL_SECONDS), (10_000, 2 * FIRST_ONE_CHANNEL_SECONDS)):
         *_, (now, remedy) = tried(remedies, start, 4 * FIRST_WAIT_SECONDS + 1).items()
         assert remedy is Remedy.ONE_CHANNEL
         assert remedies.on_one_channel(now + rest - 1)

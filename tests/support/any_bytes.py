@@ -8,7 +8,7 @@ from pathlib import Path
 from sniffd.capture.files import read_capture
 from sniffd.errors import UserError
 from sniffd.frames.decode import decode
-from sniffd.frames.records import FrameError, Link
+from sniffd.frames.records import FrameError, LinkType
 from sniffd.tick import DROP_REASONS
 from tests.support.frames import (
     HEADED_FRAMES,
@@ -25,7 +25,7 @@ _CLOCK_OPTIONS = struct.pack("<HHB3xHHq", 9, 1, 9, 14, 8, 1000)
 SAMPLE_CAPTURES = [
     pcap_bytes(_FRAMES, order=">", per_second=10**9),
     pcapng_bytes(_FRAMES, ">"),
-    section() + interface(1) + interface(Link.RADIOTAP, _CLOCK_OPTIONS) + packet(1, _FRAMES[0].data, 1),
+    section() + interface(1) + interface(LinkType.RADIOTAP, _CLOCK_OPTIONS) + packet(1, _FRAMES[0].data, 1),
     gzip.compress(pcap_bytes(_FRAMES), mtime=0),
     *(pcap_bytes([frame], frame.link) for frame in HEADED_FRAMES.values()),
 ]

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import threading
 from contextlib import contextmanager
 
 from selenium import webdriver
 
 from sniffd.settings.http import HttpSettings
 from sniffd.web.server import HttpServer
+from tests.support.program import running
 
 _FLAGS = (
     "--headless",
@@ -49,11 +49,6 @@ def texts(browser, selector):
 
 @contextmanager
 def serving(routes):
-    server, stop = HttpServer(HttpSettings(listen="127.0.0.1:0"), routes), threading.Event()
-    thread = threading.Thread(target=server.serve, args=(stop,))
-    thread.start()
-    try:
+    server = HttpServer(HttpSettings(listen="127.0.0.1:0"), routes)
+    with running(server.serve):
         yield server.url
-    finally:
-        stop.set()
-        thread.join()

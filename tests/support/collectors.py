@@ -10,16 +10,16 @@ from sniffd.fusion.sniffer_state import SnifferHealth
 from sniffd.mqtt.broker import Broker
 from sniffd.radio.health import RadioHealth
 from sniffd.settings.mqtt import MqttSettings
-from tests.support.ticks import counting_board, snapshot
+from tests.support.ticks import counting_store, make_tick
 
-BOARD = counting_board(snapshot(people=8))
+STORE = counting_store(make_tick(people=8))
 SNIFFER = SnifferHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0)
 COLLECTORS = [
-    StatusCollector(BOARD.status),
+    StatusCollector(STORE.status),
     RadioHealth(1, [2412]),
     Broker(MqttSettings(host="127.0.0.1")),  # it is never told to connect
     BurstSender(lambda *_: True, "topic", b"secret"),
-    RoomsCollector({"lab": SimpleNamespace(status=BOARD.status, sniffers=lambda: {"door": SNIFFER})}),
+    RoomsCollector({"lab": SimpleNamespace(status=STORE.status, sniffers=lambda: {"door": SNIFFER})}),
 ]
 SAMPLES = [
     (metric.type, sample)

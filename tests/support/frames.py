@@ -3,9 +3,9 @@
 import struct
 from zlib import crc32
 
-from sniffd.frames.records import Frame, Link
+from sniffd.frames.records import Frame, LinkType
 from sniffd.simulation.crowds import START
-from sniffd.simulation.propagation import Sent, radiotap_frame
+from sniffd.simulation.propagation import Transmission, radiotap_frame
 
 BODY = b"\x00\x00" + b"\x01\x04\x02\x04\x0b\x16" + b"\x2d\x1a\x2d\x01\x17\xff" + bytes(22)
 
@@ -17,7 +17,7 @@ def probe_frame(seconds=0.0, address=1, rssi=-50, body=BODY, sequence=0):
     """`seconds` after START. A number for `address` stands for a local one."""
     if isinstance(address, int):
         address = b"\x02" + address.to_bytes(5)
-    return radiotap_frame(Sent(START + seconds, address, sequence, 2437, body), rssi)
+    return radiotap_frame(Transmission(START + seconds, address, sequence, 2437, body), rssi)
 
 
 def pcap_bytes(frames, link=127, order="<", per_second=10**6):
@@ -49,7 +49,7 @@ def flagged(flags, signal=SIGNAL):
     return radiotap([0x2A], struct.pack("<BxHHb", flags, MHZ, 0x80, signal))
 
 
-def ppi(flags=0, link=Link.BARE, options=0, before=b""):
+def ppi(flags=0, link=LinkType.BARE, options=0, before=b""):
     fields = before + struct.pack("<HHQHHHHBBbb", 2, 20, 0, flags, 2, MHZ, 0xA0, 0, 0, SIGNAL, -95)
     return struct.pack("<BBHI", 0, options, 8 + len(fields), link) + fields
 
@@ -72,23 +72,23 @@ _VENDOR = struct.pack("<HHbx3sBH4x", MHZ, 0x80, SIGNAL, b"\0\x11\x22", 0, 4)
 
 # name: (link, header). Each says SIGNAL and MHZ.
 RADIO_HEADERS = {
-    "radiotap": (Link.RADIOTAP, flagged(0)),
-    "radiotap, per antenna": (Link.RADIOTAP, radiotap([0xA000402F, 0x820], _PER_ANTENNA)),
-    "radiotap, vendor namespace": (Link.RADIOTAP, radiotap([0xC0000028, 0x1], _VENDOR)),
+    "radiotap": (LinkType.RADIOTAP, flagged(0)),
+    "radiotap, per antenna": (LinkType.RADIOTAP, radiotap([0xA000402F, 0x820], _PER_ANTENNA)),
+    "radiotap, vendor namespace": (LinkType.RADIOTAP, radiotap([0xC0000028, 0x1], _VENDOR)),
     "radiotap, extended channel": (
-        Link.RADIOTAP,
+        LinkType.RADIOTAP,
         radiotap([0x40020], struct.pack("<b3xIHBB", SIGNAL, 0, MHZ, 6, 0)),
     ),
-    "PPI": (Link.PPI, ppi()),
-    "PPI, aligned": (Link.PPI, ppi(options=1, before=struct.pack("<HH4s", 30000, 1, b"x"))),
-    "PPI, packed": (Link.PPI, ppi(before=struct.pack("<HH1s", 30000, 1, b"x"))),
-    "PPI around radiotap": (Link.PPI, struct.pack("<BBHI", 0, 0, 8, Link.RADIOTAP) + flagged(0)),
-    "Prism": (Link.PRISM, prism()),
-    "Prism, big-endian": (Link.PRISM, prism(">")),
-    "Prism, older identifiers": (Link.PRISM, prism(identify=lambda item: item << 12 | 0x41)),
-    "AVS": (Link.AVS, avs()),
-    "AVS, in kHz": (Link.AVS, avs(MHZ * 1000)),
-    "AVS as Prism": (Link.PRISM, avs()),
+    "PPI": (LinkType.PPI, ppi()),
+    "PPI, aligned": (LinkType.PPI, ppi(options=1, before=struct.pack("<HH4s", 30000, 1, b"x"))),
+    "PPI, packed": (LinkType.PPI, ppi(before=struct.pack("<HH1s", 30000, 1, b"x"))),
+    "PPI around radiotap": (LinkType.PPI, struct.pack("<BBHI", 0, 0, 8, LinkType.RADIOTAP) + flagged(0)),
+    "Prism": (LinkType.PRISM, prism()),
+    "Prism, big-endian": (LinkType.PRISM, prism(">")),
+    "Prism, older identifiers": (LinkType.PRISM, prism(identify=lambda item: item << 12 | 0x41)),
+    "AVS": (LinkType.AVS, avs()),
+    "AVS, in kHz": (LinkType.AVS, avs(MHZ * 1000)),
+    "AVS as Prism": (LinkType.PRISM, avs()),
 }
 HEADED_FRAMES = {name: Frame(START, link, header + dot11()) for name, (link, header) in RADIO_HEADERS.items()}
 
@@ -103,7 +103,7 @@ def section(order="<"):
     return block(0x0A0D0D0A, struct.pack(order + "IHHq", 0x1A2B3C4D, 1, 0, -1), order)
 
 
-def interface(link=Link.RADIOTAP, options=b"", order="<"):
+def interface(link=LinkType.RADIOTAP, options=b"", order="<"):
     return block(1, struct.pack(order + "HHI", link, 0, 0) + options, order)
 
 

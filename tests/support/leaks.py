@@ -5,15 +5,15 @@ import hashlib
 import random
 from urllib.parse import quote, quote_plus
 
+from sniffd.frames.decode import decode_or_count
 from sniffd.frames.records import Frame
-from sniffd.pipeline import decode_or_tally
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 from tests.support.frames import BODY, probe_frame
 
 _SHORTEST_SSID = 6  # a shorter one turns up by chance
 
 
-def telling_frames(seconds=120, phones=8):
+def distinctive_frames(seconds=120, phones=8):
     """Simulated probe requests whose addresses and SSIDs cannot be in an output by chance.
 
     Every phone scans each ten seconds. One frame in each round is malformed, to reach the error paths.
@@ -37,7 +37,7 @@ def telling_frames(seconds=120, phones=8):
 def leaks(output, frames):
     """The spellings of the frames' addresses and SSIDs that are in `output`, which is text or bytes."""
     haystack = (output.encode() if isinstance(output, str) else output).lower()
-    probes = [probe for frame in frames if (probe := decode_or_tally(frame, Tally()))]
+    probes = [probe for frame in frames if (probe := decode_or_count(frame, FrameTotals()))]
     assert probes, "there is nothing to search for"
     needles = set()
     for address in {probe.address for probe in probes}:

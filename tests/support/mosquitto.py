@@ -51,7 +51,7 @@ class Mosquitto:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-class Bystander:
+class Subscriber:
     """Another client of the broker. It keeps every message, and comes back after an outage."""
 
     def __init__(self, port):

@@ -1,14 +1,17 @@
 """Runs the real program, and waits for what it does."""
 
+import itertools
 import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.error
 import urllib.request
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,7 @@ FIXTURES = ROOT / "fixtures"
 STORED = ROOT / "tests" / "stored"
 PUBLIC_DATA = Path(os.environ.get("PUBLIC_CAPTURES", ROOT.parent / "shared" / "data"))
 SNIFFD = [sys.executable, "-m", "sniffd"]
+_PORT_COUNTER = itertools.count(os.getpid())
 
 
 def needs(*programs):
@@ -53,9 +57,13 @@ def assert_refused(done, *words):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Each worker has ports of its own, below those that the kernel hands out, so nothing else takes it."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    while True:
+        port = 11_000 + 500 * worker + next(_PORT_COUNTER) % 500
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def eventually(condition, seconds=60):
@@ -65,6 +73,21 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.1)
     return result
+
+
+@contextmanager
+def running(*workers):
+    """Runs each of the daemon's workers on a thread, for the length of the block."""
+    stop = threading.Event()
+    threads = [threading.Thread(target=worker, args=[stop]) for worker in workers]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
 
 
 def http_get(url):

@@ -3,13 +3,13 @@
 from collections import deque
 
 from sniffd.frames.decode import decode
-from sniffd.fusion.keys import RoomPseudonyms
+from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.room import SETTLE_SECONDS, FusedRoom
 from sniffd.fusion.sender import BurstSender
-from sniffd.fusion.sniffer_state import Moment
+from sniffd.fusion.sniffer_state import ClockReading
 from sniffd.pipeline import Pipeline
-from sniffd.tick import Tally
+from sniffd.tick import FrameTotals
 
 SECRET = b"0123456789abcdef" * 4
 
@@ -23,8 +23,8 @@ class Sniffer:
         self._frames = deque(frame for frame in frames if frame.time >= site.now)
         self._on_the_way = deque()
         self._sender = BurstSender(self._publish, self.topic, secret)
-        pseudonyms = RoomPseudonyms(secret, "lab", lambda: site.now + self.clock_error)
-        self._pipeline = Pipeline(site.settings, Tally(), 1, pseudonyms, self._sender.queue)
+        tokenizer = RoomTokenizer(secret, "lab", lambda: site.now + self.clock_error)
+        self._pipeline = Pipeline(site.settings, FrameTotals(), 1, tokenizer, self._sender.queue)
 
     def catch_up(self, now):
         while self._frames and self._frames[0].time <= now:
@@ -51,7 +51,7 @@ class Site:
 
     def restart_fuser(self):
         def clock():
-            return Moment(self._monotonic(), self.now)
+            return ClockReading(self._monotonic(), self.now)
 
         self.room = FusedRoom("lab", self.settings, SECRET, lambda: self.broker_up, clock)
 
@@ -61,17 +61,17 @@ class Site:
         return self.sniffers[name]
 
     def run(self, seconds):
-        """Returns the snapshot that the outputs would show then."""
+        """Returns the tick that the outputs would show then."""
         for _ in range(seconds):
             self.now += 1
             for sniffer in self.sniffers.values():
                 sniffer.catch_up(self.now)
-            label = round(self.now - SETTLE_SECONDS)
-            if label % self.settings.window.interval_seconds == 0:
-                if count := self.room.tick(self._monotonic() - SETTLE_SECONDS, label):
-                    self.room.board.publish(count)
-                self.ticks[label] = self.room.status().snapshot
-        return self.room.status().snapshot
+            unix_time = round(self.now - SETTLE_SECONDS)
+            if unix_time % self.settings.window.interval_seconds == 0:
+                if count := self.room.prepare_tick(self._monotonic() - SETTLE_SECONDS, unix_time):
+                    self.room.store.publish(count)
+                self.ticks[unix_time] = self.room.status().tick
+        return self.room.status().tick
 
     def problems(self):
         return {

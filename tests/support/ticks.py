@@ -1,15 +1,15 @@
-"""Made-up ticks, and a board that shows them, for testing the outputs."""
+"""Made-up ticks, and a store that shows them, for testing the outputs."""
 
 from dataclasses import replace
 
-from sniffd.daemon.status_store import Board
-from sniffd.tick import SIGNAL_LIMITS_DBM, Snapshot
+from sniffd.daemon.status_store import StatusStore
+from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
 from tests.support.frames import START
 
 
-def snapshot(seconds=0, devices=12.0, people=None, **changes):
+def make_tick(seconds=0, devices=12.0, people=None, **changes):
     """`seconds` after START. Each range is from 25% below to 50% above."""
-    tick = Snapshot(
+    tick = Tick(
         time=START + seconds,
         devices=devices,
         devices_low=devices * 0.75,
@@ -30,14 +30,14 @@ def snapshot(seconds=0, devices=12.0, people=None, **changes):
     return replace(tick, **changes)
 
 
-def show(board, *snapshots):
-    for tick in snapshots:
-        board.publish(lambda tick=tick: tick)
+def show(store, *ticks):
+    for tick in ticks:
+        store.publish(lambda tick=tick: tick)
 
 
-def counting_board(*snapshots):
-    board = Board(interval_seconds=600)
-    board.set_capture_problem(None)
-    board.note_frames()
-    show(board, *snapshots)
-    return board
+def counting_store(*ticks):
+    store = StatusStore(interval_seconds=600)
+    store.set_capture_problem(None)
+    store.note_frames()
+    show(store, *ticks)
+    return store

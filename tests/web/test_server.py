@@ -2,7 +2,6 @@ import json
 import socket
 import ssl
 import subprocess
-import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -11,7 +10,7 @@ from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
 from sniffd.web.routes import Response
 from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer
-from tests.support.program import eventually, http_get, needs
+from tests.support.program import eventually, http_get, needs, running
 from tests.support.prometheus import running_prometheus
 
 ROUTES = {"/metrics": lambda: Response(b"answer 42\n", "text/plain; version=0.0.4"), "/bug": lambda: 1 / 0}
@@ -19,14 +18,9 @@ ROUTES = {"/metrics": lambda: Response(b"answer 42\n", "text/plain; version=0.0.
 
 @contextmanager
 def serving(**settings):
-    server, stop = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), ROUTES), threading.Event()
-    thread = threading.Thread(target=server.serve, args=[stop])
-    thread.start()
-    try:
+    server = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), ROUTES)
+    with running(server.serve):
         yield server
-    finally:
-        stop.set()
-        thread.join()
 
 
 def connect(server):

@@ -13,16 +13,16 @@ from sniffd.web.routes import index_route, room_routes
 from tests.support.browser import chromium, emulate, serving, texts
 from tests.support.frames import START
 from tests.support.program import eventually, http_get, needs
-from tests.support.ticks import counting_board, show, snapshot
+from tests.support.ticks import counting_store, make_tick, show
 
 pytestmark = needs("chromium", "chromedriver")
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"></title>&amp; $script"
 
 
-def routes_of(board, min_rssi_dbm=-73, **options):
+def routes_of(store, min_rssi_dbm=-73, **options):
     settings = Settings.model_validate({"filter": {"min_rssi_dbm": min_rssi_dbm}})
-    return room_routes(settings, board.status, board.history, **options)
+    return room_routes(settings, store.status, store.recent_ticks, **options)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def visible_text(browser):
 
 
 def test_it_shows_the_count_and_follows_it(browser, visit):
-    url = visit(routes_of(board := counting_board(snapshot())))
+    url = visit(routes_of(store := counting_store(make_tick())))
     assert texts(browser, "#state, #count, #unit, #range") == [
         "Counting",
         "12",
@@ -60,7 +60,7 @@ def test_it_shows_the_count_and_follows_it(browser, visit):
         "Probably 9 to 18",
     ]
     assert "simulated" not in visible_text(browser).lower()
-    show(board, snapshot(60, devices=30, people=1.2))
+    show(store, make_tick(60, devices=30, people=1.2))
     eventually(lambda: texts(browser, "#count, #unit") == ["1", "person"])
     fetched = browser.execute_script(
         "return performance.getEntriesByType('resource').map(entry => entry.name)"
@@ -70,20 +70,20 @@ def test_it_shows_the_count_and_follows_it(browser, visit):
 
 
 def test_its_data_is_beside_it_as_json():
-    with serving(routes_of(counting_board(snapshot(), snapshot(60, devices=4)))) as url:
+    with serving(routes_of(counting_store(make_tick(), make_tick(60, devices=4)))) as url:
         report = json.loads(http_get(f"{url}/status.json")[1])
     assert (report["format_version"], report["problem"], report["latest"]["devices"]) == (1, None, 4)
     assert (report["history"]["time"], report["history"]["devices"]) == ([START, START + 60], [12, 4])
 
 
 def test_it_says_when_the_room_is_simulated(browser, visit):
-    visit(routes_of(counting_board(snapshot()), simulated=True))
+    visit(routes_of(counting_store(make_tick()), simulated=True))
     assert "Simulated room" in visible_text(browser)
 
 
 @pytest.mark.parametrize("in_use", [SIGNAL_LIMITS_DBM[1], -3])
 def test_it_lists_every_signal_limit_and_marks_the_one_in_use(browser, visit, in_use):
-    visit(routes_of(counting_board(snapshot()), in_use))
+    visit(routes_of(counting_store(make_tick()), in_use))
     limits = sorted({*SIGNAL_LIMITS_DBM, in_use})
     assert texts(browser, "#limits b") == [str(12 if limit == in_use else -limit) for limit in limits]
     assert [text.split() for text in texts(browser, ".chosen")] == [[str(in_use), "dBm", "12", "in", "use"]]
@@ -91,9 +91,9 @@ def test_it_lists_every_signal_limit_and_marks_the_one_in_use(browser, visit, in
 
 def test_an_outage_is_a_gap_in_the_day_and_the_past_can_be_read(browser, visit):
     ticks = [
-        snapshot(60 * minute, 20 if minute < 1000 else 4) for minute in (*range(900), *range(1000, 1440))
+        make_tick(60 * minute, 20 if minute < 1000 else 4) for minute in (*range(900), *range(1000, 1440))
     ]
-    visit(routes_of(counting_board(*ticks)))
+    visit(routes_of(counting_store(*ticks)))
     assert len(texts(browser, "#chart .line")) == len(texts(browser, "#chart .band")) == 2
     assert texts(browser, "#span, #legend .devices") == ["LAST 24 HOURS", "4 devices"]
     ActionChains(browser).move_to_element(browser.find_element(By.ID, "chart")).perform()
@@ -101,19 +101,19 @@ def test_an_outage_is_a_gap_in_the_day_and_the_past_can_be_read(browser, visit):
 
 
 def test_a_problem_takes_the_place_of_the_count(browser, visit):
-    visit(routes_of(board := counting_board()))
+    visit(routes_of(store := counting_store()))
     assert texts(browser, "#range, #chart text") == [
         "No count: waiting for the first estimate.",
         "No counts yet",
     ]
-    show(board, snapshot())
-    board.set_capture_problem("wlan1 is gone")
+    show(store, make_tick())
+    store.set_capture_problem("wlan1 is gone")
     eventually(lambda: texts(browser, "#state, #range") == ["Not counting", "No count: wlan1 is gone."])
     assert not texts(browser, "#count")[0].isdigit()
 
 
 def test_an_old_count_goes_when_the_daemon_does_and_returns_with_it(browser, visit):
-    visit(routes := routes_of(counting_board(snapshot())))
+    visit(routes := routes_of(counting_store(make_tick())))
     report = routes.pop("/status.json")
     eventually(lambda: "does not answer" in texts(browser, "#range")[0])
     assert not texts(browser, "#count")[0].isdigit()
@@ -122,8 +122,8 @@ def test_an_old_count_goes_when_the_daemon_does_and_returns_with_it(browser, vis
 
 
 def test_names_stay_text_and_a_room_works_under_a_prefix(browser, visit):
-    board = counting_board(snapshot())
-    room = routes_of(board, name=MARKUP, read_sniffers=lambda: {MARKUP: "it is silent"})
+    store = counting_store(make_tick())
+    room = routes_of(store, name=MARKUP, read_sniffers=lambda: {MARKUP: "it is silent"})
     visit({"/": index_route(["lab", MARKUP]), **{f"/rooms/lab{path}": room[path] for path in room}}, "li a")
     assert texts(browser, "li a") == ["lab", MARKUP]
     browser.find_element(By.LINK_TEXT, "lab").click()
@@ -136,7 +136,7 @@ def test_names_stay_text_and_a_room_works_under_a_prefix(browser, visit):
 
 
 def test_it_fits_a_small_phone_and_follows_the_colour_scheme(browser, visit):
-    visit(routes_of(counting_board(snapshot(devices=1234, people=1111)), name="w" * 48, simulated=True))
+    visit(routes_of(counting_store(make_tick(devices=1234, people=1111)), name="w" * 48, simulated=True))
     brightness = {}
     for scheme in ("light", "dark"):
         emulate(browser, 320, 640, scheme)

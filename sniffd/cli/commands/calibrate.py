@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sniffd.cli.counts import Counts
-from sniffd.cli.options import Captures, Config, Plot, Sniffers, Timezone
+from sniffd.cli.options import Captures, Config, Counts, Plot, Sniffers, Timezone
 from sniffd.cli.recordings import capture_paths, recordings_with_progress
 from sniffd.errors import UserError
 from sniffd.export.plots import Series, plot_over_time
@@ -13,8 +12,8 @@ from sniffd.settings.counting import CALIBRATION_FORMAT
 from sniffd.settings.loading import load_settings
 
 if TYPE_CHECKING:
-    from sniffd.calibration.device_counts import History
-    from sniffd.calibration.fit import Observations, SiteFit
+    from sniffd.calibration.device_counts import DeviceCounts
+    from sniffd.calibration.fit import CalibrationData, CalibrationFit
 
 log = logging.getLogger(__name__)
 
@@ -56,57 +55,57 @@ def calibrate(
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION)
 
-    from sniffd.calibration.device_counts import History
-    from sniffd.calibration.fit import Observations, check_enough, fit_site
+    from sniffd.calibration.device_counts import DeviceCounts
+    from sniffd.calibration.fit import CalibrationData, check_enough, fit_calibration
     from sniffd.calibration.head_counts import read_head_counts
-    from sniffd.calibration.prometheus import prometheus_history
+    from sniffd.calibration.prometheus import read_device_counts
     from sniffd.calibration.settings_file import check_output, write_calibrated
     from sniffd.replay import replay
 
     check_output(output, config)
     head_counts = read_head_counts(counts, timezone)
     if prometheus:
-        history = prometheus_history(prometheus, labels or (), head_counts)
+        device_counts = read_device_counts(prometheus, labels or (), head_counts)
     else:
         with recordings_with_progress(capture_paths(files, sniffers)) as recordings:
             devices_above = {tick.time: tick.devices_above for tick in replay(recordings, settings)}
-        history = History(devices_above, settings.window.interval_seconds)
-    observed = Observations.of(head_counts, history)
-    check_enough(observed)
-    fit = fit_site(observed, settings.filter.min_rssi_dbm)
+        device_counts = DeviceCounts(devices_above, settings.window.interval_seconds)
+    data = CalibrationData.of(head_counts, device_counts)
+    check_enough(data)
+    fit = fit_calibration(data, settings.filter.min_rssi_dbm)
     write_calibrated(output, config, fit)
-    _print_report(fit, observed, settings.filter.min_rssi_dbm)
+    _print_report(fit, data, settings.filter.min_rssi_dbm)
     print(f"Wrote {output}. To use it, start sniffd with --config {output}")
     if load_settings(output).filter.min_rssi_dbm != fit.min_rssi_dbm:
         log.warning("SNIFFD_FILTER_MIN_RSSI_DBM beats the fitted signal limit; unset it")
     if plot:
-        plot_over_time(plot, _series(fit, history), head_counts)
+        plot_over_time(plot, _series(fit, device_counts), head_counts)
 
 
-def _print_report(fit: "SiteFit", observed: "Observations", usual_limit_dbm: int) -> None:
+def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_dbm: int) -> None:
     from sniffd.calibration.fit import COVERAGE, FOLDS
     from sniffd.calibration.head_counts import describe_counts
 
     known = fit.calibration
     shown = slice(None, None, 1 + len(known.devices) // _MAX_POINTS_SHOWN)
-    print(f"Head counts    {describe_counts(observed.people.tolist())}")
+    print(f"Head counts    {describe_counts(data.people.tolist())}")
     print(f"Signal limit   {fit.min_rssi_dbm} dBm")
     print("Devices      " + "".join(f"{devices:7.1f}" for devices in known.devices[shown]))
     print("People       " + "".join(f"{people:7.1f}" for people in known.people[shown]))
     print(f"Beyond that    {known.people[-1] / known.devices[-1]:.2f} people for each device")
     print(f"Range          people +/- {known.spread} * sqrt(people + 1), to hold {COVERAGE:.0%} of counts")
     print(f"Mean error     {fit.mean_error:.2f} people, cross-validated in {FOLDS} blocks of time")
-    if (devices := observed.devices_above.get(usual_limit_dbm)) is not None:
-        print(f"Uncalibrated   {abs(devices - observed.people).mean():.2f} people, at {usual_limit_dbm} dBm")
-    if observed.varied and fit.mean_error >= observed.error_of_a_guess:
+    if (devices := data.devices_above.get(usual_limit_dbm)) is not None:
+        print(f"Uncalibrated   {abs(devices - data.people).mean():.2f} people, at {usual_limit_dbm} dBm")
+    if data.varied and fit.mean_error >= data.error_of_a_guess:
         log.warning("the fit is no better than a fixed guess; check --timezone and where the sniffer stands")
 
 
-def _series(fit: "SiteFit", history: "History") -> list[Series]:
+def _series(fit: "CalibrationFit", device_counts: "DeviceCounts") -> list[Series]:
     from sniffd.calibration.people import people_with_range
 
     limit = fit.min_rssi_dbm
-    devices = {time: above[limit] for time, above in history.devices_above.items() if limit in above}
+    devices = {time: above[limit] for time, above in device_counts.devices_above.items() if limit in above}
     ranges = (people_with_range(fit.calibration, count, count, count) for count in devices.values())
     people, low, high = zip(*ranges, strict=True)
     times = list(devices)

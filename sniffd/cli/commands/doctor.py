@@ -1,15 +1,9 @@
-from typing import Annotated
-
 import typer
 
-from sniffd.cli.options import Config, Listen
+from sniffd.cli.options import Config, Interface, Listen
 
 
-def doctor(
-    config: Config = None,
-    interface: Annotated[str | None, typer.Option(metavar="IF", help="The Wi-Fi interface.")] = None,
-    listen: Listen = None,
-) -> None:
+def doctor(config: Config = None, interface: Interface = None, listen: Listen = None) -> None:
     """Check this machine and its adapters.
 
     Without --config it reads the installed settings, if there are any. A running daemon is not disturbed.

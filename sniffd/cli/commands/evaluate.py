@@ -1,5 +1,4 @@
-from sniffd.cli.counts import Counts
-from sniffd.cli.options import Captures, Config, Plot, Sniffers, Timezone
+from sniffd.cli.options import Captures, Config, Counts, Plot, Sniffers, Timezone
 from sniffd.cli.recordings import capture_paths, recordings_with_progress
 from sniffd.export.plots import estimate_series, plot_over_time
 from sniffd.settings.loading import load_settings
@@ -32,7 +31,7 @@ def evaluate(
     for name, (error, relative, bias, coverage) in result.scores.items():
         print(f"{name:27}{error:11.2f}{_percent(relative):>10}{bias:+z9.2f}{_percent(coverage):>10}")
     if plot:
-        plot_over_time(plot, estimate_series(result.snapshots), head_counts)
+        plot_over_time(plot, estimate_series(result.ticks), head_counts)
 
 
 def _percent(share: float | None) -> str:

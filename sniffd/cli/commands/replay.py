@@ -24,7 +24,7 @@ from sniffd.export.plots import estimate_series, plot_over_time
 from sniffd.export.tables import write_csv, write_json_lines, write_table
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from sniffd.tick import Snapshot
+from sniffd.tick import Tick
 
 
 class Format(StrEnum):
@@ -34,7 +34,7 @@ class Format(StrEnum):
     OPENMETRICS = "openmetrics"
 
 
-Writer = Callable[[Iterable[Snapshot], TextIO], None]
+Writer = Callable[[Iterable[Tick], TextIO], None]
 
 _MIN_SPEED = 0.01
 _WRITERS = {Format.TABLE: write_table, Format.CSV: write_csv, Format.JSONL: write_json_lines}
@@ -101,7 +101,7 @@ def _writer(format: Format, labels: list[str] | None) -> Writer:
     return partial(write_openmetrics, labels=parse_labels(labels or ()))
 
 
-def _print(paths: CapturePaths, settings: Settings, write: Writer, keep: bool) -> list[Snapshot]:
+def _print(paths: CapturePaths, settings: Settings, write: Writer, keep: bool) -> list[Tick]:
     """With `keep`, returns every tick, even where the reader of the output has left early."""
     check_captures(paths)
 

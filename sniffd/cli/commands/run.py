@@ -1,17 +1,9 @@
-from typing import Annotated
-
-import typer
-
-from sniffd.cli.options import Config, Listen
+from sniffd.cli.options import Config, Interface, Listen
 from sniffd.daemon.supervisor import exit_quietly_on_signals
 from sniffd.settings.loading import load_settings
 
 
-def run(
-    config: Config = None,
-    interface: Annotated[str | None, typer.Option(metavar="IF", help="The Wi-Fi interface.")] = None,
-    listen: Listen = None,
-) -> None:
+def run(config: Config = None, interface: Interface = None, listen: Listen = None) -> None:
     """Listen on a Wi-Fi adapter and serve the count."""
     exit_quietly_on_signals()
     settings = load_settings(config, {"capture.interface": interface, "http.listen": listen})

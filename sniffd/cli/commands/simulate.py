@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from sniffd.cli.recordings import MAX_SNIFFERS
+from sniffd.channels import channel_to_mhz
 from sniffd.errors import UserError
+from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.user_files import expand_home
 
 MAX_DEVICE_MINUTES = 50_000  # all frames are held in memory
@@ -46,9 +47,11 @@ def simulate(
     from sniffd.simulation.recorded_phones import load_phones, recorded_scans
     from sniffd.simulation.synthetic_phones import synthetic_scans
 
-    stay = partial(recorded_scans, load_phones([*map(expand_home, phones)])) if phones else synthetic_scans
-    propagation = Propagation(channels_mhz=tuple(2407 + 5 * channel for channel in channels or []))
-    crowd = crowds.simulate_crowd(stay, devices, crowds.START, 60 * minutes, sniffers, propagation, seed)
+    scans_of = (
+        partial(recorded_scans, load_phones([*map(expand_home, phones)])) if phones else synthetic_scans
+    )
+    propagation = Propagation(channels_mhz=tuple(map(channel_to_mhz, channels or [])))
+    crowd = crowds.simulate_crowd(scans_of, devices, crowds.START, 60 * minutes, sniffers, propagation, seed)
     heard = crowds.by_sniffer(crowd)
     if channels and not any(heard):
         raise UserError("no phone sent on that --channel; made-up phones use 6, and recorded ones their own")

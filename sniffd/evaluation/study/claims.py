@@ -14,7 +14,7 @@ _DBSCANS = ("dbscan", "dbscan_tuned", "dbscan_knee")
 
 class Claim(NamedTuple):
     text: str
-    pairs: Sequence[tuple[str, str]]  # the setup without the ingredient, and the one with it
+    pairs: Sequence[tuple[str, str]]  # the setup without the feature, and the one with it
     direction: int  # 1 if the accuracy is said to rise, -1 if to fall
     algorithms: Sequence[str] = ("kmeans", *_DBSCANS, "optics")
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN, KMeans, cluster_optics_dbscan, cluster_optics_xi
 from sklearn.metrics import silhouette_samples
 
-from sniffd.counting.groups import Values
+from sniffd.counting.groups import Floats
 from sniffd.evaluation.study.scenes import Labels
 
 NOISE = -1
@@ -20,28 +20,28 @@ _SILHOUETTE_ROWS = 600
 _RADII = np.geomspace(0.01, 10, 61)  # in standard deviations; the least stands for "equal"
 
 
-class _Walk(NamedTuple):
+class _OpticsOrder(NamedTuple):
     ordering: Labels
-    reachability: Values
+    reachability: Floats
     predecessor: Labels
 
 
 class Points:
     """Standardised frames. Equal rows become one row with a weight, where the algorithm takes weights."""
 
-    def __init__(self, rows: Values) -> None:
+    def __init__(self, rows: Floats) -> None:
         self._rows = rows
-        self._distinct, self._kind, self._weights = np.unique(
+        self._distinct, self._inverse, self._weights = np.unique(
             rows, axis=0, return_inverse=True, return_counts=True
         )
 
     def kmeans(self, clusters: int) -> Labels:
         model = KMeans(min(clusters, len(self._distinct)), n_init=_KMEANS_STARTS, random_state=0)
-        return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._kind])
+        return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._inverse])
 
     def dbscan(self, radius: float) -> Labels:
         model = DBSCAN(eps=radius, min_samples=MIN_SAMPLES)
-        return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._kind])
+        return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._inverse])
 
     def knee_radius(self) -> float:
         """A quicker rule: where the sorted k-distances of Ester et al. lie furthest below their chord."""
@@ -69,7 +69,7 @@ class Points:
     @cached_property
     def dbscan_sweep(self) -> dict[float, Labels]:
         """DBSCAN at many radii for the price of one. Only border points may differ from `dbscan`."""
-        ordering, reachability, _ = self._walk
+        ordering, reachability, _ = self._optics_order
         return {
             radius: cluster_optics_dbscan(
                 reachability=reachability, core_distances=self._core_distances, ordering=ordering, eps=radius
@@ -83,29 +83,32 @@ class Points:
             return np.full(len(self._rows), NOISE)
         with np.errstate(divide="ignore"):  # equal rows are reached at distance 0
             labels, _ = cluster_optics_xi(
-                **self._walk._asdict(), min_samples=MIN_SAMPLES, xi=STEEPNESS, min_cluster_size=least_share
+                **self._optics_order._asdict(),
+                min_samples=MIN_SAMPLES,
+                xi=STEEPNESS,
+                min_cluster_size=least_share,
             )
         return np.asarray(labels)
 
     @cached_property
-    def _core_distances(self) -> Values:
-        return np.asarray(KDTree(self._rows).query(self._distinct, k=MIN_SAMPLES)[0][self._kind, -1])
+    def _core_distances(self) -> Floats:
+        return np.asarray(KDTree(self._rows).query(self._distinct, k=MIN_SAMPLES)[0][self._inverse, -1])
 
     @cached_property
-    def _walk(self) -> _Walk:
+    def _optics_order(self) -> _OpticsOrder:
         """The order of scikit-learn's OPTICS, whose checks at every step would take most of a study."""
         count = len(self._rows)
-        walk = _Walk(np.empty(count, np.intp), np.full(count, np.inf), np.full(count, -1))
+        order = _OpticsOrder(np.empty(count, np.intp), np.full(count, np.inf), np.full(count, -1))
         waiting, expanded = np.arange(count), set()
         for step in range(count):
-            nearest = walk.reachability[waiting].argmin()
-            point = walk.ordering[step] = waiting[nearest]
+            nearest = order.reachability[waiting].argmin()
+            point = order.ordering[step] = waiting[nearest]
             waiting = np.delete(waiting, nearest)
-            if self._kind[point] in expanded:  # an equal row brings nothing closer
+            if self._inverse[point] in expanded:  # an equal row brings nothing closer
                 continue
-            expanded.add(self._kind[point])
-            distances = cdist(self._rows[point, None], self._distinct)[0, self._kind[waiting]]
+            expanded.add(self._inverse[point])
+            distances = cdist(self._rows[point, None], self._distinct)[0, self._inverse[waiting]]
             reach = np.maximum(distances, self._core_distances[point]).round(12)
-            closer = reach < walk.reachability[waiting]
-            walk.reachability[waiting[closer]], walk.predecessor[waiting[closer]] = reach[closer], point
-        return walk
+            closer = reach < order.reachability[waiting]
+            order.reachability[waiting[closer]], order.predecessor[waiting[closer]] = reach[closer], point
+        return order

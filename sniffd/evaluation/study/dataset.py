@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sniffd.capture.files import read_capture
 from sniffd.errors import UserError
 from sniffd.frames.records import Probe
-from sniffd.pipeline import decode_or_tally
-from sniffd.tick import Tally
+from sniffd.simulation.phone_captures import captures_by_phone, read_probes
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +17,6 @@ RECORDING_SECONDS = 1200  # as long as the paper's captures
 MAX_DEVICES, MAX_FRAMES = 200, 20_000  # DBSCAN and OPTICS are quadratic in the frames
 
 _MOST_SIGNATURES_OF_ONE = 10
-_CAPTURE_NAME = re.compile(r"([^.].*)\.(?:pcap|pcapng|cap)(?:\.gz)?", re.IGNORECASE)
 _PINTOR_NAME = re.compile(r"(?P<device>[A-Z])-ts-.*-mode(?P<mode>[A-Z]+)(?:_new)?-ch-(?P<channel>\d+)-")
 _PAPERS_MODE_AND_CHANNEL = ("S", "1")
 _LAYOUT = "lay it out as DEVICE.pcap or DEVICE/*.pcap, with one device to each name"
@@ -54,10 +51,11 @@ def load_devices(folder: Path) -> list[Device]:
 
 def _captures_by_device(folder: Path) -> dict[str, list[Path]]:
     """Files of Pintor and Atzori's data set name their device, so they are found at any depth."""
-    paths = sorted(path for path in folder.rglob("*") if _CAPTURE_NAME.fullmatch(path.name))
+    by_phone = captures_by_phone(folder)
+    paths = [path for paths in by_phone.values() for path in paths]
     pintor = {path: match for path in paths if (match := _PINTOR_NAME.match(path.name))}
-    captures: dict[str, list[Path]] = defaultdict(list)
     if pintor:
+        captures: dict[str, list[Path]] = defaultdict(list)
         # A download that was unpacked twice holds each name twice.
         for path in {path.name: path for path in pintor}.values():
             if pintor[path].group("mode", "channel") == _PAPERS_MODE_AND_CHANNEL:
@@ -66,12 +64,9 @@ def _captures_by_device(folder: Path) -> dict[str, list[Path]]:
             raise UserError(f"{folder} lacks the files that the paper uses; add those named *modeS*-ch-1-*")
         log.info("found Pintor and Atzori's data set; using mode S on channel 1, as the paper does")
         return captures
-    for path in paths:
-        *folders, name = path.relative_to(folder).parts
-        if len(folders) > 1:
-            raise UserError(f"{path} lies too deep in {folder};\n{_LAYOUT}")
-        captures[folders[0] if folders else _CAPTURE_NAME.sub(r"\1", name)].append(path)
-    return captures
+    if deep := [path for path in paths if folder not in path.parents[:2]]:
+        raise UserError(f"{deep[0]} lies too deep in {folder};\n{_LAYOUT}")
+    return by_phone
 
 
 def _recording(paths: Sequence[Path]) -> list[Probe]:
@@ -84,7 +79,7 @@ def _recording(paths: Sequence[Path]) -> list[Probe]:
 
 def _first_minutes(path: Path) -> list[Probe]:
     probes: list[Probe] = []
-    for probe in filter(None, (decode_or_tally(frame, Tally()) for frame in read_capture(path))):
+    for probe, _ in read_probes(path):
         if probes and (probe.time - probes[0].time >= RECORDING_SECONDS or len(probes) > MAX_FRAMES):
             break
         probes.append(probe)

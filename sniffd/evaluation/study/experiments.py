@@ -12,7 +12,7 @@ import numpy as np
 from sniffd.errors import UserError
 from sniffd.evaluation.study.dataset import Device
 from sniffd.evaluation.study.methods import SceneScores, score_scene
-from sniffd.evaluation.study.scenes import Scene, stage
+from sniffd.evaluation.study.scenes import Scene, make_scene
 from sniffd.evaluation.study.scores import Score
 
 SUBSETS, SCENES_PER_SIZE = 5, 10
@@ -49,7 +49,9 @@ def scenes_of(devices: Sequence[Device], size: int) -> Iterator[Scene]:
     """The subsets take turns, each time newly placed. The seeds do not depend on which other sizes run."""
     for number in range(SCENES_PER_SIZE):
         subset = np.random.default_rng([0, size, number % SUBSETS]).choice(len(devices), size, replace=False)
-        yield stage([devices[index] for index in sorted(subset)], np.random.default_rng([1, size, number]))
+        yield make_scene(
+            [devices[index] for index in sorted(subset)], np.random.default_rng([1, size, number])
+        )
 
 
 def score_scenes(devices: Sequence[Device], sizes: Sequence[int]) -> Iterator[SceneScores]:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import StandardScaler
 
-from sniffd.counting.groups import Values
-from sniffd.counting.tokens import Pseudonyms
+from sniffd.counting.groups import Floats
+from sniffd.counting.tokens import Tokenizer
+from sniffd.counting.window import ifat_seconds, tabulate
 from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Labels, Scene, gather_bursts
-from sniffd.frames.ht import HT_SUBFIELDS, decompose_ht
+from sniffd.frames.ht import decompose_ht
 from sniffd.frames.records import Probe, Signature
 
 Columns = Mapping[str, ArrayLike]
@@ -38,15 +39,15 @@ class SceneFeatures:
     """The columns of each setup, with one row for each frame."""
 
     def __init__(self, scene: Scene) -> None:
-        bursts, burst_of_frame = gather_bursts(scene.probes, Pseudonyms())
+        bursts, burst_of_frame = gather_bursts(scene.probes, Tokenizer())
         self._rssi_dbm = scene.rssi_dbm
-        self._ifat = np.nan_to_num([burst.ifat_seconds for burst in bursts])[burst_of_frame]
-        self.factory_addresses = [
+        self._ifat = np.nan_to_num(ifat_seconds(tabulate(bursts)))[burst_of_frame]
+        self.universal_addresses = [
             b"" if bursts[burst].local else probe.address
             for probe, burst in zip(scene.probes, burst_of_frame, strict=True)
         ]
         signatures, ssids = [one.signature for one in scene.probes], [one.ssid for one in scene.probes]
-        makers = [address[:3] for address in self.factory_addresses]
+        makers = [address[:3] for address in self.universal_addresses]
         self._headers = {way: header_columns(signatures, ssids, makers, way) for way in (False, True)}
 
     def columns(self, setup: Setup) -> Columns:
@@ -58,11 +59,11 @@ def header_columns(
     signatures: Sequence[Signature], ssids: Iterable[Hashable], makers: Iterable[Hashable], decomposed: bool
 ) -> Columns:
     fields = dict(zip(Signature._fields, np.array(signatures, dtype=np.int64).T, strict=True))
-    kinds, rank = np.unique(fields["ht_info"], return_inverse=True)
-    subfields = {f"ht_{name}": [decompose_ht(kind)[name] for kind in kinds.tolist()] for name in HT_SUBFIELDS}
-    parts = {name: np.array(values)[rank] for name, values in (subfields | {"ht_present": kinds > 0}).items()}
+    ht_info = fields["ht_info"]
+    rank = np.unique(ht_info, return_inverse=True)[1]
+    parts = {f"ht_{name}": column for name, column in decompose_ht(ht_info).items()}
     return {
-        **(parts if decomposed else {"ht_caps": rank}),
+        **(parts | {"ht_present": ht_info > 0} if decomposed else {"ht_caps": rank}),
         "ampdu": fields["ht_ampdu"],
         "htex_caps": fields["ht_extended"],
         "oui": numbered(fields["vendors"].tolist()),
@@ -86,5 +87,5 @@ def numbered(values: Iterable[Hashable]) -> Labels:
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 
 
-def standardised(columns: Columns) -> Values:
+def standardised(columns: Columns) -> Floats:
     return np.asarray(StandardScaler().fit_transform(np.column_stack(list(columns.values())).astype(float)))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sniffd.counting.alignment import align
+from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.estimator import Estimator
-from sniffd.counting.labels import label_bursts
-from sniffd.counting.tokens import Pseudonyms
+from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import WindowView, tabulate
 from sniffd.evaluation.study.clustering import Points
 from sniffd.evaluation.study.features import SETUPS, SceneFeatures, numbered, standardised
@@ -43,14 +44,14 @@ def score_scene(scene: Scene) -> SceneScores:
     scores: SceneScores = {}
     for setup in SETUPS:
         points = Points(standardised(features.columns(setup)))
-        scores |= {(setup.name, name): one for name, one in _score_papers(points, scene.truth).items()}
-    identities = zip(features.factory_addresses, scene.probes, strict=True)
+        scores |= {(setup.name, name): one for name, one in score_papers_methods(points, scene.truth).items()}
+    identities = zip(features.universal_addresses, scene.probes, strict=True)
     exact = numbered(address or probe.signature for address, probe in identities)
     scores["S1", "signature"] = score(scene.truth, exact)
-    return scores | {(scenario, "sniffd"): _score_sniffd(scene, scenario) for scenario in SNIFFER_PLACES}
+    return scores | {(scenario, "sniffd"): score_sniffd(scene, scenario) for scenario in SNIFFER_PLACES}
 
 
-def _score_papers(points: Points, truth: Labels) -> dict[str, Score]:
+def score_papers_methods(points: Points, truth: Labels) -> dict[str, Score]:
     sweep = points.dbscan_sweep
     radii = {
         "dbscan": points.silhouette_radius(),
@@ -67,11 +68,13 @@ def _score_papers(points: Points, truth: Labels) -> dict[str, Score]:
     }
 
 
-def _score_sniffd(scene: Scene, scenario: str) -> Score:
-    """The whole scene is one window. A frame gets the label of its burst at the first sniffer."""
+def score_sniffd(scene: Scene, scenario: str) -> Score:
+    """The daemon's own clusters and count, with the whole scene as one window."""
     window, burst_of_frame = scene_window(scene, scenario)
     counted = Estimator(FilterSettings().min_rssi_dbm).estimate(window).devices
-    return score(scene.truth, label_bursts(window)[burst_of_frame], counted)
+    clustering = cluster_bursts(align(window.bursts), window.listened_seconds)
+    cluster_of_burst = clustering.clusters.labels[clustering.observations.of_burst]
+    return score(scene.truth, cluster_of_burst[burst_of_frame], counted)
 
 
 def scene_window(scene: Scene, scenario: str) -> tuple[WindowView, Labels]:
@@ -81,8 +84,8 @@ def scene_window(scene: Scene, scenario: str) -> tuple[WindowView, Labels]:
         [probe._replace(rssi_dbm=rssi) for probe, rssi in zip(scene.probes, column, strict=True)]
         for column in readings
     ]
-    pseudonyms = Pseudonyms()
-    gathered = [gather_bursts(probes, pseudonyms) for probes in heard or [scene.probes]]
+    tokenizer = Tokenizer()
+    gathered = [gather_bursts(probes, tokenizer) for probes in heard or [scene.probes]]
     bursts = np.concatenate([tabulate(bursts, sniffer) for sniffer, (bursts, _) in enumerate(gathered)])
     now = scene.probes[-1].time
-    return WindowView(now, bursts, listened_seconds=now, shedding=False), gathered[0][1]
+    return WindowView(now, bursts, listened_seconds=now, degraded=False), gathered[0][1]

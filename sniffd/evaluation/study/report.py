@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from sniffd import __version__
-from sniffd.counting.groups import Values
+from sniffd.counting.groups import Floats
 from sniffd.evaluation.study import published
 from sniffd.evaluation.study.claims import CLAIMS, MARGIN, judge
 from sniffd.evaluation.study.dataset import Device
@@ -75,7 +75,7 @@ def _comparable(devices: Sequence[Device], results: Results) -> bool:
 def _beside_the_paper(results: Results) -> list[str]:
     size = results.sizes[-1]
 
-    def both(setup: str, name: str, measure: str = "accuracy", size: int = size) -> Values:
+    def both(setup: str, name: str, measure: str = "accuracy", size: int = size) -> Floats:
         ours = (name, _OTHER_READINGS.get(name, name))
         return np.array([results.mean(setup, algorithm, size, measure) for algorithm in ours])
 

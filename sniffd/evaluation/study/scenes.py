@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sniffd.counting.bursts import Burst, BurstBuilder
-from sniffd.counting.groups import Values
-from sniffd.counting.tokens import Pseudonyms
+from sniffd.counting.groups import Floats
+from sniffd.counting.tokens import Tokenizer
 from sniffd.evaluation.study.dataset import Device
 from sniffd.frames.records import Probe
 from sniffd.simulation.propagation import Propagation
@@ -28,7 +28,7 @@ SNIFFER_PLACES = {
 }
 
 _SHADOWING_CUBIC = (-0.0493, 0.3938, -0.5599, 0.4745)
-_START_SPREAD_SECONDS = 60  # or all first scans would coincide, which tells look-alike devices apart
+_START_SPREAD_SECONDS = 60  # otherwise all devices would send their first scan at the same moment
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,15 @@ class Scene:
 
     probes: Sequence[Probe]  # without a signal
     truth: Labels  # the number of the device that sent it
-    rssi_dbm: dict[str, Values]  # for each scenario, one column for each sniffer
+    rssi_dbm: dict[str, Floats]  # for each scenario, one column for each sniffer
 
 
-def shadowing_db(metres: Values) -> Values:
+def shadowing_db(metres: Floats) -> Floats:
     """The paper's cubic turns negative at 6.4 m, so it is held at its value at the room's radius."""
     return np.asarray(np.polyval(_SHADOWING_CUBIC, np.minimum(metres, RADIUS_METRES)))
 
 
-def stage(devices: Sequence[Device], rng: np.random.Generator) -> Scene:
+def make_scene(devices: Sequence[Device], rng: np.random.Generator) -> Scene:
     starts = rng.uniform(0, _START_SPREAD_SECONDS, len(devices)).tolist()
     sent = [
         (probe._replace(time=probe.time + starts[number], rssi_dbm=None), number)
@@ -59,15 +59,15 @@ def stage(devices: Sequence[Device], rng: np.random.Generator) -> Scene:
     return Scene(probes, truth, {name: _signal(places, at, rng) for name, at in SNIFFER_PLACES.items()})
 
 
-def _signal(places: Values, sniffers: Values, rng: np.random.Generator) -> Values:
+def _signal(places: Floats, sniffers: Floats, rng: np.random.Generator) -> Floats:
     metres = np.linalg.norm(places[:, None] - sniffers, axis=2)
     loss_db = 10 * Propagation.exponent * np.log10(np.maximum(metres, 1))
     return rng.normal(Propagation.dbm_at_one_metre - loss_db, shadowing_db(metres))
 
 
-def gather_bursts(probes: Sequence[Probe], pseudonyms: Pseudonyms) -> tuple[list[Burst], Labels]:
+def gather_bursts(probes: Sequence[Probe], tokenizer: Tokenizer) -> tuple[list[Burst], Labels]:
     """The daemon's bursts in time order, and the number of each frame's burst."""
-    builder = BurstBuilder(pseudonyms)
+    builder = BurstBuilder(tokenizer)
     for probe in probes:
         builder.add(probe)
     bursts = sorted(builder.take_finished(math.inf), key=lambda burst: burst.start)
@@ -76,7 +76,7 @@ def gather_bursts(probes: Sequence[Probe], pseudonyms: Pseudonyms) -> tuple[list
         by_address[burst.address].append(number)
 
     def burst_of(probe: Probe) -> int:
-        numbers = by_address[pseudonyms.token(probe.address)]
+        numbers = by_address[tokenizer.token(probe.address)]
         return numbers[bisect_right(numbers, probe.time, key=lambda number: bursts[number].start) - 1]
 
     return bursts, np.array([burst_of(probe) for probe in probes])

@@ -10,11 +10,11 @@ from sniffd.evaluation.study.clustering import NOISE, Points
 from sniffd.evaluation.study.dataset import Device
 from sniffd.evaluation.study.experiments import Results, scenes_of, sizes_to_run
 from sniffd.evaluation.study.features import SETUPS, SceneFeatures
-from sniffd.evaluation.study.methods import scene_window
-from sniffd.evaluation.study.scenes import shadowing_db, stage
+from sniffd.evaluation.study.methods import scene_window, score_papers_methods, score_sniffd
+from sniffd.evaluation.study.scenes import Scene, make_scene, shadowing_db
 from sniffd.evaluation.study.scores import Score, score
 from sniffd.frames.decode import decode
-from tests.support.frames import probe_frame
+from tests.support.frames import START, probe_frame
 
 SETUP = {setup.name: setup for setup in SETUPS}
 
@@ -73,9 +73,30 @@ def test_each_rule_for_the_radius_finds_the_groups_without_labels(rule):
     assert (labels[300:] == NOISE).all()
 
 
+def test_tuning_on_the_labels_finds_the_radius_that_the_other_rules_miss():
+    """Two pairs of close devices look like two clusters to the silhouette. Only the labels tell four."""
+    truth = np.arange(200) % 4
+    rows = np.random.default_rng(0).normal(np.array([0, 1, 50, 51])[truth, None], 0.1, (200, 2))
+    scores = score_papers_methods(Points(rows), truth)
+    assert (scores["dbscan"].accuracy, scores["dbscan_tuned"].accuracy) == (50, 100)
+    assert scores["dbscan_knee"].accuracy < 100
+
+
+def test_sniffd_is_scored_by_the_clusters_that_the_daemon_forms():
+    """Identical phones 8 dB apart are one cluster to DBSCAN, however many devices are counted in it."""
+    scans = [decode(probe_frame(3 * scan + scan % 3 / 2, address=scan)) for scan in range(90)]
+    truth = np.arange(90) % 2
+    rssi_dbm = {"S2": np.where(truth, -50.0, -58.0)[:, None]}
+    result = score_sniffd(
+        Scene([scan._replace(time=scan.time - START) for scan in scans], truth, rssi_dbm), "S2"
+    )
+    assert result.counted > 1.25
+    assert result.accuracy == 50
+
+
 def test_the_setups_are_those_of_table_iii():
     assert list(SETUP) == [f"S{scenario}.{number}" for scenario in (1, 2, 3) for number in (1, 2, 3, 4)]
-    features = SceneFeatures(stage([device(1, [0, 1])], np.random.default_rng(0)))
+    features = SceneFeatures(make_scene([device(1, [0, 1])], np.random.default_rng(0)))
     plain, full = (set(features.columns(SETUP[name])) for name in ("S1.1", "S3.4"))
     assert plain == {"ht_caps", "ampdu", "htex_caps", "oui", "oui_from_mac", "ssid"}
     assert plain - full == {"ht_caps"}
@@ -83,7 +104,7 @@ def test_the_setups_are_those_of_table_iii():
 
 
 def test_every_frame_gets_the_mean_ifat_of_its_burst():
-    scene = stage([device(1, [0, 0.02, 0.06, 9, 9.5, 20])], np.random.default_rng(0))
+    scene = make_scene([device(1, [0, 0.02, 0.06, 9, 9.5, 20])], np.random.default_rng(0))
     assert SceneFeatures(scene).columns(SETUP["S1.2"])["ifat"] == pytest.approx([0.03] * 3 + [0.5] * 2 + [0])
 
 
@@ -93,7 +114,7 @@ def test_shadowing_follows_the_papers_cubic_and_stays_positive():
 
 
 def test_sniffd_sees_each_burst_once_for_each_sniffer():
-    scene = stage([device(1, [0, 0.1, 90]), device(2, [0, 0.1, 0.2])], np.random.default_rng(0))
+    scene = make_scene([device(1, [0, 0.1, 90]), device(2, [0, 0.1, 0.2])], np.random.default_rng(0))
     window, rows = scene_window(scene, "S3")
     assert np.bincount(window.bursts["sniffer"]).tolist() == [3, 3, 3]
     assert adjusted_rand_score(window.bursts["address"][rows], scene.truth) == 1

@@ -1,0 +1,107 @@
+"""The table of the real room. Each baseline gets sniffd's own smoothing and calibration too."""
+
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from sniffd.calibration.device_counts import DeviceCounts, tick_of
+from sniffd.calibration.fit import CalibrationData, fit_calibration
+from sniffd.calibration.head_counts import read_head_counts
+from sniffd.calibration.people import people_with_range
+from sniffd.capture.files import read_capture
+from sniffd.counting.estimator import Estimator
+from sniffd.counting.smoothing import MovingAverage
+from sniffd.evaluation.baselines import count_addresses, count_signatures, in_range, papers_points
+from sniffd.evaluation.scores import score_counts
+from sniffd.evaluation.study.scores import count_clusters
+from sniffd.replay import pending_ticks
+from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
+
+EPS_CHOICES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
+RANDOM_SPLITS = 40
+_RULES = {"signatures": count_signatures, "addresses": count_addresses}
+_DAY_SECONDS = 86_400
+
+
+def print_room(_phones, fitted_days, scored_days):
+    limit = fitted_days.settings.filter.min_rssi_dbm
+    with ProcessPoolExecutor() as pool:
+        fitted, scored = pool.map(_count_every_way, [fitted_days, scored_days])
+    papers = [method for method in fitted if "DBSCAN" in method]
+    errors = {method: _error(fitted[method].devices_above[limit], fitted[method]) for method in papers}
+    print("On the fitted days:", *(f"{method}: {error:.2f}" for method, error in errors.items()), sep="\n  ")
+
+    print(f"\n{len(scored['sniffd'].people)} head counts on the scored days")
+    print(f"{'':28}{'Error':>7}{'Bias':>7}{'Best limit':>16}{'Calibrated':>11}{'Bias':>7}{'In range':>9}")
+    for method, data in scored.items():
+        if method in papers and method != min(errors, key=errors.get):
+            continue
+        plain = score_counts(data.devices_above[limit], data.people)
+        row = f"{method:28}{plain.mean_error:7.2f}{plain.bias:+7.2f}"
+        if method not in papers:
+            above = fitted[method].devices_above
+            best = min(above, key=lambda dbm: _error(above[dbm], fitted[method]))
+            people = _calibrated(fitted[method], data, limit)
+            row += f"{_error(data.devices_above[best], data):7.2f} at {best:5}"
+            row += f"{people.mean_error:11.2f}{people.bias:+7.2f}{people.coverage:9.0%}"
+        print(row)
+    addresses = scored["addresses"]
+    print(
+        f"addresses, no signal limit: {_error(addresses.devices_above[NO_SIGNAL_LIMIT_DBM], addresses):.2f}"
+    )
+
+    print(f"\nCalibrated on a random half of all the days and scored on the rest, {RANDOM_SPLITS} times")
+    for method in ("sniffd", "signatures, smoothed"):
+        errors = list(_random_splits(fitted[method], scored[method], limit))
+        print(f"{method:28}{np.mean(errors):7.2f}, from {min(errors):.2f} to {max(errors):.2f}")
+
+
+def _count_every_way(days):
+    """For each method, its counts at each signal limit at the times of the head counts."""
+    settings, head_counts = days.settings, read_head_counts(days.counts)
+    limit, interval = settings.filter.min_rssi_dbm, settings.window.interval_seconds
+    wanted = {tick_of(count, interval) for count in head_counts}
+    unsmoothed, averages = Estimator(limit, steady=False), {name: MovingAverage() for name in _RULES}
+    counts = defaultdict(dict)
+    for pipeline, pending in pending_ticks([[*map(read_capture, days.captures)]], settings, FrameTotals()):
+        time, window = pending.time, pending.window
+        counts["sniffd"][time] = pipeline.count(pending).devices_above
+        counts["sniffd, not smoothed"][time] = unsmoothed.estimate(window).devices_above
+        for name, rule in _RULES.items():
+            plain = np.array([rule(in_range(window.bursts, dbm)) for dbm in SIGNAL_LIMITS_DBM], float)
+            smoothed = averages[name].update(plain, window.now, window.listened_seconds)
+            counts[name][time] = dict(zip(SIGNAL_LIMITS_DBM, plain, strict=True))
+            counts[f"{name}, smoothed"][time] = dict(zip(SIGNAL_LIMITS_DBM, smoothed, strict=True))
+        if time in wanted:
+            points = papers_points(near) if len(near := in_range(window.bursts, limit)) else None
+            for eps in EPS_CHOICES:
+                clusters = count_clusters(points.dbscan(eps)) if points else 0
+                counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: clusters}
+    return {
+        name: CalibrationData.of(head_counts, DeviceCounts(ticks, interval)) for name, ticks in counts.items()
+    }
+
+
+def _error(devices, data):
+    return score_counts(devices, data.people).mean_error
+
+
+def _calibrated(fitted, scored, usual_limit):
+    fit = fit_calibration(fitted, usual_limit)
+    devices = scored.devices_above[fit.min_rssi_dbm]
+    people, *ends = zip(*(people_with_range(fit.calibration, *[count] * 3) for count in devices), strict=True)
+    return score_counts(people, scored.people, ends)
+
+
+def _random_splits(one, other, usual_limit):
+    order = np.argsort(times := np.append(one.times, other.times))
+    above = {
+        dbm: np.append(one.devices_above[dbm], other.devices_above[dbm])[order] for dbm in one.devices_above
+    }
+    data = CalibrationData(times[order], np.append(one.people, other.people)[order], above)
+    day, rng = data.times // _DAY_SECONDS, np.random.default_rng(0)
+    days = np.unique(day)
+    for _ in range(RANDOM_SPLITS):
+        half = np.isin(day, rng.choice(days, len(days) // 2, replace=False))
+        yield _calibrated(data.only(half), data.only(~half), usual_limit).mean_error

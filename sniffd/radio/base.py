@@ -1,0 +1,35 @@
+"""What the daemon and the doctor need of an adapter."""
+
+import math
+from collections.abc import Sequence
+
+from sniffd.frames.records import Frame
+from sniffd.radio.faults import RadioError, explain
+from sniffd.radio.remedies import Remedy
+
+
+class Radio:
+    """An interface that is in monitor mode already (`manage = false`), so there is nothing to do to it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def open(self) -> None:
+        """Sets the adapter up; `name` is then the interface to read from."""
+
+    def maintain(self, frames: Sequence[Frame], hearing: bool) -> float:
+        """Call after each read, with its frames. Returns the seconds until the next call is due."""
+        return math.inf
+
+    def revive(self) -> Remedy | None:
+        """Call while the adapter is deaf. After a remedy that `needs_reopening`, call `close` and `open`."""
+        return None
+
+    def explain(self, error: OSError) -> RadioError:
+        return explain(error, self.name)
+
+    def close(self) -> None:
+        """Ends what `open` began. The adapter stays in monitor mode."""
+
+    def restore(self) -> None:
+        """Puts the adapter back as it was found."""
