@@ -1,4 +1,4 @@
-"""Frames in, ticks out. Live capture, replay and every evaluation go through here. No threads."""
+"""Frames in, ticks out. Live capture, replay and every evaluation go through here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Pipeline:
     def note_kernel_drops(self, frames: int, now: float) -> None:
         if frames:
             self.totals.dropped["kernel"] += frames
-            self._window.note_loss(now)
+            self._window.note_kernel_drop(now)
 
     def ingest(self, probe: Probe, sniffer: int = 0) -> None:
         self.totals.probes += 1
@@ -61,7 +61,7 @@ class Pipeline:
             self.flush(probe.time)
 
     def ingest_bursts(self, bursts: Sequence[Burst], now: float, sniffer: int) -> None:
-        """A fuser calls this directly, with the bursts that its sniffers built."""
+        """`sniffd fuse` calls this directly, with the bursts that other machines built."""
         self.totals.dropped["window_limit"] += self._window.add(bursts, now, sniffer)
 
     def flush(self, now: float) -> None:
@@ -80,7 +80,7 @@ class Pipeline:
         return PendingTick(unix_time, self._window.view(now, unfinished), self.totals.probes)
 
     def count(self, pending: PendingTick) -> Tick:
-        """The slow part. It shares no state with the other methods, so it needs no lock."""
+        """The slow part. Call it for each tick in order. Meanwhile another thread may use the rest."""
         estimate = self._estimator.estimate(pending.window)
         people, people_low, people_high = self._people(estimate)
         return Tick(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 NO_SIGNAL_LIMIT_DBM = -128
+# A signal limit is the weakest signal at which a device counts as in range.
 SIGNAL_LIMITS_DBM = (NO_SIGNAL_LIMIT_DBM, -85, -80, -75, -70, -65, -60, -55, -50)
 COUNT_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
 DROP_REASONS = ("kernel", "window_limit", "corrupt", "malformed")

@@ -11,7 +11,9 @@ from benchmarks.accuracy.fitting import fit_coefficients, fit_constants
 from benchmarks.accuracy.phone_models import by_model, split_by_model
 from sniffd.counting.ablation import Ablation
 from sniffd.counting.estimator import MARGIN, margin
+from sniffd.counting.groups import Groups
 from sniffd.counting.multiplicity import COEFFICIENTS
+from sniffd.counting.observations import PERSISTENT_SECONDS
 from sniffd.evaluation.baselines import count_addresses, count_signatures
 
 SPLITS = 5
@@ -32,7 +34,15 @@ class Crowds(ClusteredCases):
     def __init__(self, phones, seed=_SEED_OF_EVERYONE):
         super().__init__(cases := crowd_cases(phones, seed))
         self.addresses = np.array([count_addresses(case.window.bursts) for case in cases])
-        self.signatures = np.array([count_signatures(case.window.bursts) for case in cases])
+        self.signatures = np.array([_count_signatures(case.window.bursts) for case in cases])
+
+
+def _count_signatures(bursts):
+    """One data set has scrambled local bits. To be fair, only a persistent address counts by itself."""
+    by_address, bursts = Groups(bursts["address"]), bursts.copy()
+    seconds = by_address.max(bursts["end"]) + by_address.max(-bursts["start"])
+    bursts["local"] = (seconds <= PERSISTENT_SECONDS)[by_address.labels]
+    return count_signatures(bursts)
 
 
 def print_held_out(phones, fitted, _scored):

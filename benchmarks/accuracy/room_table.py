@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from sniffd.calibration.device_counts import DeviceCounts, tick_of
+from sniffd.calibration.device_counts import DeviceCounts, covered_counts, tick_of
 from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import read_head_counts
 from sniffd.calibration.people import people_with_range
@@ -52,7 +52,7 @@ def print_room(_phones, fitted_days, scored_days):
     )
 
     print(f"\nCalibrated on a random half of all the days and scored on the rest, {RANDOM_SPLITS} times")
-    for method in ("sniffd", "signatures, smoothed"):
+    for method in ("sniffd", "signatures, smoothed", "addresses, smoothed"):
         errors = list(_random_splits(fitted[method], scored[method], limit))
         print(f"{method:28}{np.mean(errors):7.2f}, from {min(errors):.2f} to {max(errors):.2f}")
 
@@ -62,7 +62,7 @@ def _count_every_way(days):
     settings, head_counts = days.settings, read_head_counts(days.counts)
     limit, interval = settings.filter.min_rssi_dbm, settings.window.interval_seconds
     wanted = {tick_of(count, interval) for count in head_counts}
-    unsmoothed, averages = Estimator(limit, steady=False), {name: MovingAverage() for name in _RULES}
+    unsmoothed, averages = Estimator(limit, smooth=False), {name: MovingAverage() for name in _RULES}
     counts = defaultdict(dict)
     for pipeline, pending in pending_ticks([[*map(read_capture, days.captures)]], settings, FrameTotals()):
         time, window = pending.time, pending.window
@@ -78,8 +78,9 @@ def _count_every_way(days):
             for eps in EPS_CHOICES:
                 clusters = count_clusters(points.dbscan(eps)) if points else 0
                 counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: clusters}
+    covered = covered_counts(head_counts, counts["sniffd"], interval)
     return {
-        name: CalibrationData.of(head_counts, DeviceCounts(ticks, interval)) for name, ticks in counts.items()
+        name: CalibrationData.of(covered, DeviceCounts(ticks, interval)) for name, ticks in counts.items()
     }
 
 

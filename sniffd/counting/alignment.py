@@ -33,7 +33,7 @@ def _remove_clock_offsets(bursts: BurstTable) -> None:
     burst_id = bursts["address"] + bursts["sequence"]  # tokens are random, so these sums do not collide
     for sniffer in np.unique(bursts["sniffer"])[1:]:
         own, others = bursts["sniffer"] == sniffer, bursts["sniffer"] < sniffer
-        # Some devices repeat one sequence number. Their bursts cannot be matched, so they are left out.
+        # An ID that this sniffer heard twice is from a device that repeats its sequence number: skip it.
         ids, first, copies = np.unique(burst_id[own], return_index=True, return_counts=True)
         _, in_own, in_others = np.intersect1d(ids[copies == 1], burst_id[others], return_indices=True)
         if len(in_own) >= _MIN_SHARED_BURSTS:

@@ -1,4 +1,4 @@
-"""Gathers probe requests into bursts: the frames of one address that are less than a second apart."""
+"""Gathers probe requests into bursts: frames of one address, less than 1 s apart, for at most 5 s."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sniffd.frames.records import Probe, Signature
 
 BURST_GAP_SECONDS = 1.0
 MAX_BURST_SECONDS = 5.0  # without this limit, the burst of a device that never pauses would never end
-MAX_OPEN_BURSTS = 20_000
+MAX_PENDING_BURSTS = 20_000  # open, or finished and not yet taken
 
 _LOCAL_BIT = 0x02
 
@@ -18,7 +18,7 @@ class Burst(NamedTuple):
     """All that is kept of the frames. It holds tokens, never an address or an SSID.
 
     Each annotation is the field's type code for both `struct` and numpy. The window's table and the
-    fusion message follow from them, so a change here needs a new version of the message format.
+    messages between machines follow from them, so a change here needs a new version of that format.
     """
 
     start: Annotated[float, "d"]  # seconds: monotonic in live capture, Unix time in a replay
@@ -40,7 +40,7 @@ BURST_TYPE_CODES = {name: kind.__metadata__[0] for name, kind in Burst.__annotat
 class _OpenBurst:
     """A burst as it was at its first frame, and what has changed since."""
 
-    first: Burst
+    opened: Burst
     end: float
     frames: int = 0
     ssid: int = 0
@@ -49,7 +49,7 @@ class _OpenBurst:
 
     def summary(self) -> Burst:
         rssi_dbm = self.rssi_sum / self.readings if self.readings else math.nan
-        return self.first._replace(end=self.end, frames=self.frames, ssid=self.ssid, rssi_dbm=rssi_dbm)
+        return self.opened._replace(end=self.end, frames=self.frames, ssid=self.ssid, rssi_dbm=rssi_dbm)
 
 
 class BurstBuilder:
@@ -63,18 +63,19 @@ class BurstBuilder:
     @property
     def full(self) -> bool:
         """Whether the caller must call `take_finished` now, to keep memory bounded."""
-        return len(self._open) + len(self._finished) >= MAX_OPEN_BURSTS
+        return len(self._open) + len(self._finished) >= MAX_PENDING_BURSTS
 
     def add(self, probe: Probe) -> None:
         time, address, sequence, rssi_dbm, _, ssid, signature = probe
         token = self._tokenizer.token(address)
         burst = self._open.get(token)
-        if not burst or time - burst.end >= BURST_GAP_SECONDS or time - burst.first.start > MAX_BURST_SECONDS:
+        too_long = burst and time - burst.opened.start > MAX_BURST_SECONDS
+        if not burst or too_long or time - burst.end >= BURST_GAP_SECONDS:
             if burst:
                 self._finished.append(burst.summary())
             former, local = self._tokenizer.former_token(address), bool(address[0] & _LOCAL_BIT)
-            first = Burst(time, time, 1, token, former, local, 0, sequence, math.nan, signature)
-            burst = self._open[token] = _OpenBurst(first, time)
+            opened = Burst(time, time, 1, token, former, local, 0, sequence, math.nan, signature)
+            burst = self._open[token] = _OpenBurst(opened, time)
         elif time > burst.end:
             burst.end = time
         burst.frames += 1
@@ -89,7 +90,7 @@ class BurstBuilder:
         finished, self._finished = self._finished, []
         still_open: dict[int, _OpenBurst] = {}
         for token, burst in self._open.items():
-            if now - burst.end >= BURST_GAP_SECONDS or len(still_open) >= MAX_OPEN_BURSTS // 2:
+            if now - burst.end >= BURST_GAP_SECONDS or len(still_open) >= MAX_PENDING_BURSTS // 2:
                 finished.append(burst.summary())
             else:
                 still_open[token] = burst

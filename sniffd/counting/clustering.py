@@ -13,7 +13,7 @@ from sniffd.counting.observations import Observations, find_observations
 from sniffd.counting.window import BurstTable
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
-_RSSI_NOISE_DB = 2.0  # the standard deviation of a reading
+_RSSI_NOISE_DB = 2.0  # a standard deviation; it softens the limit, so that a device near it counts in part
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Clustering:
     multiplicity: Multiplicity
 
     def fraction_in_range(self, limits_dbm: Floats) -> Floats:
-        """(subclusters, limits): the mean probability that an observation's true signal is above the limit.
+        """(subclusters, limits): the mean probability that an observation's signal is above the limit.
 
         The sniffer with the strongest reading decides. An observation without any reading is in range.
         """

@@ -2,7 +2,8 @@
 
 Two observations are neighbours if their features are equal, their signals are within 12 dB at every
 sniffer, and their IFATs are within a factor of e⁴. These scales are fixed, because standardising each
-window would give ε another meaning in every crowd.
+window would give ε another meaning in every crowd. With min_samples = 1 nothing is noise, and a cluster
+is any chain of neighbours, so it can span far more than 12 dB.
 """
 
 import numpy as np
@@ -10,44 +11,37 @@ from numpy.typing import NDArray
 from sklearn.cluster import DBSCAN
 
 from sniffd.counting.ablation import Ablation
-from sniffd.counting.groups import Floats, Groups, Indices
+from sniffd.counting.groups import Groups, Indices
 from sniffd.counting.observations import Observations
 
-_EPS = 8  # coordinates are rounded to integers, so that many points are equal and DBSCAN gets each only once
-_FEATURE_SCALE = 2 * _EPS  # any difference in a feature is then more than ε
 _RSSI_EPS_DB = 12.0
-_LOG_IFAT_EPS = 4.0
+_LOG_IFAT_EPS = 4.0  # so wide that IFAT seldom splits a cluster
 _IFAT_FLOOR_SECONDS = 0.005  # keeps the logarithm finite
+_STEPS_PER_EPS = 8  # coordinates are rounded to steps, so that many points are equal and go in only once
+_STEPS_PER_FEATURE = 2 * _STEPS_PER_EPS  # any difference in a feature is more than ε
+# More observations with equal features leave no gap in signal or IFAT, and would make DBSCAN slow.
 _MAX_OBSERVATIONS_TO_SPLIT = 100
 
 
 def find_clusters(observations: Observations, ablation: Ablation) -> Groups:
-    """Groups the observations. None is noise, since a single scan already shows that a device is there."""
-    by_features = Groups(observations.features).isolate(observations.universal)
+    by_features = Groups(observations.features).isolate(observations.own_address)
+    group_size = by_features.sizes[by_features.labels]
     rssi = observations.rssi_dbm / _RSSI_EPS_DB * ablation.keep_rssi
     ifat = np.log(observations.ifat_seconds + _IFAT_FLOOR_SECONDS) / _LOG_IFAT_EPS * ablation.keep_ifat
-    readings = _centre_and_round(np.column_stack([rssi, ifat]), by_features)
-    points = np.column_stack([observations.features * _FEATURE_SCALE, readings])
-    # A universal address, or an observation with unique features, is a cluster by itself and skips DBSCAN.
-    alone = by_features.sizes[by_features.labels] == 1
-    labels = -1 - np.arange(len(alone))
-    if not alone.all():
-        labels[~alone] = _dbscan(points[~alone])
+    # Measured from the mean of their group, in units of ε. A missing reading is put at the mean.
+    readings = np.nan_to_num(by_features.deviations(np.column_stack([rssi, ifat])))
+    readings[group_size > _MAX_OBSERVATIONS_TO_SPLIT] = 0
+    steps = np.round(readings * _STEPS_PER_EPS)
+    points = np.column_stack([observations.features * _STEPS_PER_FEATURE, steps])
+    # A device's own address, or an observation with unique features, is a cluster by itself.
+    labels, shared = -1 - np.arange(len(points)), group_size > 1
+    if shared.any():
+        labels[shared] = _dbscan(points[shared].astype(np.int32))
     return Groups(labels)
-
-
-def _centre_and_round(readings: Floats, by_features: Groups) -> NDArray[np.int32]:
-    """Takes readings in units of ε, and gives their distances from their group's mean in units of ε / 8.
-
-    A missing reading is put at the mean. So is every reading of a large group: its points leave no gap to
-    split at, and DBSCAN's time would grow with the square of their number.
-    """
-    small = (by_features.sizes <= _MAX_OBSERVATIONS_TO_SPLIT)[by_features.labels, None]
-    return np.asarray(np.round(np.nan_to_num(by_features.deviations(readings)) * _EPS) * small, np.int32)
 
 
 def _dbscan(points: NDArray[np.int32]) -> Indices:
     """Distance is the largest difference in any column, so ε means the same with any number of sniffers."""
     distinct = Groups(points)
-    dbscan = DBSCAN(eps=_EPS, min_samples=1, metric="chebyshev", algorithm="kd_tree")
+    dbscan = DBSCAN(eps=_STEPS_PER_EPS, min_samples=1, metric="chebyshev", algorithm="kd_tree")
     return np.asarray(dbscan.fit_predict(points[distinct.first_rows])[distinct.labels])

@@ -16,7 +16,7 @@ _RECORD = np.dtype([("address", "u8"), ("first", "f8"), ("last", "f8"), ("rssi_d
 
 
 class Equipment:
-    """Keeps a record for each address's token: when it was first and last heard, and its recent signal."""
+    """Keeps a record for each address's token: when it was first and last heard, and its signal."""
 
     def __init__(self) -> None:
         self._records = np.empty(0, _RECORD)
@@ -32,6 +32,7 @@ class Equipment:
         by_address = Groups(rows["address"])
         records = rows[by_address.first_rows]
         records["first"], records["last"] = -by_address.max(-rows["first"]), by_address.max(rows["last"])
+        # The old record weighs as much as one burst, so the signal follows a device that is moved.
         records["rssi_dbm"] = by_address.mean(rows["rssi_dbm"])
         if len(records) > MAX_ADDRESSES:
             # Those that were heard for the most whole minutes are kept and, among equals, the most recent.

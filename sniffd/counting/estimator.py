@@ -12,8 +12,8 @@ from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window import WindowView
 from sniffd.tick import SIGNAL_LIMITS_DBM
 
-# Fitted for a range that holds the true number 80% of the time. docs/method.md tells how to refit.
-MARGIN = {"per_root_device": 0.22, "per_device": 0.2}
+# Fitted so that the range of an unsmoothed count holds the truth 80% of the time: see docs/method.md.
+MARGIN = {"per_sqrt_device": 0.22, "per_device": 0.2}
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Estimate:
 class Estimator:
     """Takes a room's windows in order. Between them it remembers the fixed equipment and a moving average."""
 
-    def __init__(self, min_rssi_dbm: int, steady: bool = True) -> None:
+    def __init__(self, min_rssi_dbm: int, smooth: bool = True) -> None:
         self._min_rssi_dbm = min_rssi_dbm
         self._equipment = Equipment()
-        self._average = MovingAverage() if steady else None
+        self._average = MovingAverage() if smooth else None
 
     def estimate(self, window: WindowView) -> Estimate:
         bursts = align(window.bursts)
@@ -43,6 +43,7 @@ class Estimator:
         limits_dbm = np.array([self._min_rssi_dbm, *SIGNAL_LIMITS_DBM])
         counts = np.zeros(len(limits_dbm))  # the devices at each limit
         if len(bursts):
+            # Bursts of any signal are clustered. The limit then keeps a fraction of each subcluster.
             clustering = cluster_bursts(bursts, window.listened_seconds)
             counts = clustering.multiplicity.devices() @ clustering.fraction_in_range(limits_dbm)
         if self._average:
@@ -60,6 +61,6 @@ class Estimator:
         )
 
 
-def margin(devices: Floats | float, per_root_device: float, per_device: float) -> Floats:
+def margin(devices: Floats | float, per_sqrt_device: float, per_device: float) -> Floats:
     """Half the range's width. Independent errors of clusters grow with √devices, and a bias with devices."""
-    return np.hypot(per_root_device * np.sqrt(devices), per_device * devices)
+    return np.hypot(per_sqrt_device * np.sqrt(devices), per_device * devices)

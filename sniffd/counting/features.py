@@ -27,7 +27,7 @@ _IS_VARIANT = np.isin(Signature._fields, _VARIANT_FIELDS)
 
 
 def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
-    """If one address sent two signatures, every row with either of them gets the one that came first."""
+    """Replaces signatures that one address sent by the first of them, in every row and transitively."""
     distinct = Groups(signatures)
     # Each row is an edge from its own signature to the first signature of its address.
     edges = distinct.labels, distinct.labels[by_address.first_rows][by_address.labels]
@@ -37,17 +37,22 @@ def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
 
 
 def signature_features(signatures: Signatures, ablation: Ablation) -> Features:
-    """A column for each stable HT subfield, then an ID of the base signature, then an ID of the whole."""
+    """A column for each stable HT subfield, then an ID of the base signature, then an ID of the whole.
+
+    Features are only tested for equality, so what decomposing HT gains is leaving the unstable parts out.
+    """
     subfields = decompose_ht(signatures[:, _HT_INFO])
     stable = [column for name, column in subfields.items() if name not in _UNSTABLE_HT_SUBFIELDS]
-    rest = signatures * (_IS_HT | ablation.keep_other_elements)
+    masked = signatures.copy()
+    if not ablation.keep_other_elements:
+        masked[:, ~_IS_HT] = 0
     if ablation.keep_ht_decomposition:
-        rest[:, _HT_INFO] &= HT_PRESENT  # the stable subfields have their own columns
-    rest[:, _CAPABILITIES] &= ~np.uint32(sum(1 << bit for bit in _UNSTABLE_CAPABILITY_BITS))
-    base, whole = Groups(rest[:, ~_IS_VARIANT]), Groups(rest)
+        masked[:, _HT_INFO] &= HT_PRESENT  # the stable subfields have their own columns
+    masked[:, _CAPABILITIES] &= ~np.uint32(sum(1 << bit for bit in _UNSTABLE_CAPABILITY_BITS))
+    base, whole = Groups(masked[:, ~_IS_VARIANT]), Groups(masked)
     return np.stack([*stable, base.labels, whole.labels], axis=1, dtype=np.int32)
 
 
 def by_base_signature(features: Features) -> Groups:
     """Groups the rows whose signatures are equal, or are variants of each other."""
-    return Groups(features[:, :-1])
+    return Groups(features[:, :-1])  # all but the ID of the whole signature

@@ -1,8 +1,9 @@
-"""Merges bursts into observations: the points that DBSCAN clusters, each sent by a single device.
+"""Groups bursts into observations: the points that DBSCAN clusters, each taken to be from one device.
 
-An address that is heard over more than 20 s is persistent, and all its bursts are one observation. Any
-other address was used for one scan, or for one channel of a scan, and that scan is one observation. The
-local bit does not decide this, because some phones draw it at random with the rest of the address.
+A phone scans for networks by sending probe requests on one channel after another, mostly under a new
+random address for each scan or each channel. An address whose bursts span more than 20 s is persistent,
+and is one observation. The other addresses are grouped into scans, and each scan is one observation.
+The local bit does not decide this, because some phones draw it at random with the rest of the address.
 """
 
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ class Observations:
 
     start: Floats
     persistent: Mask
-    universal: Mask  # a persistent address that is universally administered: the one set by the maker
+    own_address: Mask  # persistent and without the local bit, so the address that the maker gave the device
     features: Features
     rssi_dbm: Floats  # (observations, sniffers); NaN where a sniffer has no reading
     ifat_seconds: Floats  # NaN where every burst was a single frame
@@ -37,20 +38,21 @@ def find_observations(bursts: BurstTable, listened_seconds: float, ablation: Abl
     order = np.argsort(bursts["start"], kind="stable")
     bursts = bursts[order]
     by_address = Groups(bursts["address"])
-    # From here to `merged`, arrays have a row for each address.
+    # These arrays have a row for each address.
     signatures = merge_signatures(bursts["signature"], by_address)[by_address.first_rows]
     features = signature_features(signatures, ablation)
     start, end = bursts["start"][by_address.first_rows], by_address.max(bursts["end"])
     persistent = end - start > PERSISTENT_SECONDS
-    merged = _merge_into_scans(Groups(features).isolate(persistent), start, end, listened_seconds)
-    by_observation = Groups(merged.labels[by_address.labels])
+    addresses = _group_into_scans(Groups(features).isolate(persistent), start, end, listened_seconds)
+    # Both have a group for each observation: `addresses` groups the addresses, and this one the bursts.
+    by_observation = Groups(addresses.labels[by_address.labels])
     return Observations(
-        start=start[merged.first_rows],
-        persistent=persistent[merged.first_rows],
-        universal=(persistent & ~bursts["local"][by_address.first_rows])[merged.first_rows],
-        features=features[merged.first_rows],
+        start=start[addresses.first_rows],
+        persistent=persistent[addresses.first_rows],
+        own_address=(persistent & ~bursts["local"][by_address.first_rows])[addresses.first_rows],
+        features=features[addresses.first_rows],
         # A scan is also heard faintly from the neighbouring channels, so its strongest address is used.
-        rssi_dbm=merged.max(by_address.mean(_rssi_by_sniffer(bursts))),
+        rssi_dbm=addresses.max(by_address.mean(_rssi_by_sniffer(bursts))),
         ifat_seconds=by_observation.mean(ifat_seconds(bursts)),
         of_burst=by_observation.labels[np.argsort(order)],
     )
@@ -64,8 +66,8 @@ def _rssi_by_sniffer(bursts: BurstTable) -> Floats:
     return rssi_dbm
 
 
-def _merge_into_scans(by_features: Groups, start: Floats, end: Floats, listened_seconds: float) -> Groups:
-    """Groups the addresses that have the same features and follow each other within a short gap.
+def _group_into_scans(by_features: Groups, start: Floats, end: Floats, listened_seconds: float) -> Groups:
+    """Chains addresses with equal features, where each starts less than `max_gap` after the last one ends.
 
     The gap shrinks where such addresses are frequent, since neighbours in time are then mostly two phones.
     """

@@ -7,15 +7,16 @@ import numpy as np
 from sniffd.counting.groups import Floats
 
 _MEMORY_WINDOWS = 6
-_EXACT_UP_TO_DEVICES = 2
-_ROUNDING_SECONDS = 0.1
+_UNSMOOTHED_DEVICES = 2
+_TOLERANCE_SECONDS = 0.1
 
 
 class MovingAverage:
     """A plain mean at first, and then an exponential one with a time constant of six windows.
 
-    It is held within √n of the latest count n, so that a change larger than the noise shows at once. That
-    allowance is 0 up to two devices and reaches √n at about seven, so a nearly empty room is not smoothed.
+    It may differ from the latest count n by (n - 2) / 2 or √n, whichever is less. So a large change shows
+    at once, and up to two devices are not smoothed. It starts anew while the time listened grows, as after
+    a start or an outage, and for one window's length after a window with no device at any signal.
     """
 
     def __init__(self) -> None:
@@ -27,15 +28,15 @@ class MovingAverage:
         """Takes the latest window's devices at each signal limit, and returns them smoothed."""
         if not counts.any():
             self._empty_at = now
-        filling = listened_seconds > self._listened_seconds + _ROUNDING_SECONDS
+        filling = listened_seconds > self._listened_seconds + _TOLERANCE_SECONDS
         if filling or now - self._empty_at <= listened_seconds:
-            # This window holds every burst since the start, or since the room was empty: nothing is to add.
+            # Earlier windows heard less of the present crowd than this one, and would only lower the count.
             self._mean, self._seconds_averaged = counts, listened_seconds
         else:
             step = abs(now - self._updated_at)
             self._seconds_averaged = min(self._seconds_averaged + step, _MEMORY_WINDOWS * listened_seconds)
             old_weight = max(1 - step / max(self._seconds_averaged, 1), 0)
-            allowance = np.clip((counts - _EXACT_UP_TO_DEVICES) / 2, 0, np.sqrt(counts))
+            allowance = np.clip((counts - _UNSMOOTHED_DEVICES) / 2, 0, np.sqrt(counts))
             self._mean = counts + np.clip(old_weight * (self._mean - counts), -allowance, allowance)
         self._updated_at, self._listened_seconds = now, listened_seconds
         return self._mean

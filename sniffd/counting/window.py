@@ -24,8 +24,8 @@ def tabulate(bursts: Sequence[Burst], sniffer: int = 0) -> BurstTable:
 
 def ifat_seconds(bursts: BurstTable) -> Floats:
     """Each burst's mean inter-frame arrival time, or NaN for a burst of one frame."""
-    gaps = bursts["frames"] - 1.0
-    return np.asarray((bursts["end"] - bursts["start"]) / np.where(gaps, gaps, np.nan))
+    intervals = bursts["frames"] - 1.0
+    return np.asarray((bursts["end"] - bursts["start"]) / np.where(intervals, intervals, np.nan))
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Window:
         self._tables: deque[BurstTable] = deque()
         self._size = 0
         self._listening: deque[tuple[float, float]] = deque(maxlen=1024)  # (start, stop)
-        self._shed_until = self._lost_at = -math.inf
+        self._evicted_until = self._kernel_drop_at = -math.inf
 
     def set_listening(self, listening: bool, now: float) -> None:
         """Notes when capture starts and stops, so that time without capture is not taken for a quiet room."""
@@ -55,12 +55,11 @@ class Window:
         elif was_listening and not listening:
             self._listening[-1] = (self._listening[-1][0], now)
 
-    def note_loss(self, now: float) -> None:
-        """Notes that the kernel dropped frames."""
-        self._lost_at = now
+    def note_kernel_drop(self, now: float) -> None:
+        self._kernel_drop_at = now
 
     def add(self, bursts: Sequence[Burst], now: float, sniffer: int = 0) -> int:
-        """Past the size limit the oldest bursts are dropped. Returns the number of frames that they held."""
+        """Past the size limit the oldest bursts are evicted. Returns the number of frames that they held."""
         if bursts:
             self._tables.append(tabulate(bursts, sniffer))
             self._size += len(bursts)
@@ -70,22 +69,22 @@ class Window:
         """The bursts that reach into the window, with those that each sniffer has not yet finished."""
         extra = [tabulate(bursts, sniffer) for sniffer, bursts in (unfinished or {0: []}).items()]
         bursts = np.concatenate([*self._tables, *extra])
-        since = max(now - self._length_seconds, self._shed_until)
+        since = max(now - self._length_seconds, self._evicted_until)
         listened = sum(max(0.0, min(stop, now) - max(start, since)) for start, stop in self._listening)
         recent = (bursts["end"] > now - self._length_seconds) & (bursts["start"] <= now)
-        degraded = max(self._shed_until, self._lost_at) > now - self._length_seconds
+        degraded = max(self._evicted_until, self._kernel_drop_at) > now - self._length_seconds
         return WindowView(now, bursts[recent], listened, degraded)
 
     def _trim(self, now: float) -> int:
-        since, shed = now - self._length_seconds, 0
+        since, evicted_frames = now - self._length_seconds, 0
         while self._tables and self._tables[0]["end"].max() <= since:
             self._size -= len(self._tables.popleft())
         while (excess := self._size - self._max_bursts) > 0:
             oldest = self._tables.popleft()
             if excess < len(oldest):
                 self._tables.appendleft(oldest[excess:])
-            gone = oldest[:excess]
-            self._size -= len(gone)
-            shed += int(gone["frames"][gone["end"] > since].sum())
-            self._shed_until = max(self._shed_until, float(gone["end"].max()))
-        return shed
+            evicted = oldest[:excess]
+            self._size -= len(evicted)
+            evicted_frames += int(evicted["frames"][evicted["end"] > since].sum())
+            self._evicted_until = max(self._evicted_until, float(evicted["end"].max()))
+        return evicted_frames

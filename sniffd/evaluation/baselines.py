@@ -9,7 +9,7 @@ from sniffd.evaluation.study.scores import count_clusters
 from sniffd.frames.records import Signature
 
 # In standard deviations. It has the least error on the fitted days of docs/accuracy.md.
-PAPERS_EPS = 1.0
+PAPERS_EPS = 0.2
 
 
 def baseline_counts(bursts: BurstTable, min_rssi_dbm: int) -> dict[str, int]:

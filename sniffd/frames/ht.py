@@ -26,4 +26,4 @@ HT_SUBFIELDS = {
 
 
 def decompose_ht(ht_info: Bits) -> dict[str, Bits]:
-    return {name: ht_info >> first & (1 << width) - 1 for name, (first, width) in HT_SUBFIELDS.items()}
+    return {name: (ht_info >> bit) & ((1 << width) - 1) for name, (bit, width) in HT_SUBFIELDS.items()}

@@ -22,23 +22,23 @@ class Frame(NamedTuple):
 
 
 class Signature(NamedTuple):
-    """What stays the same in a device's probe requests. It tells a model, never a single device.
+    """What a probe request says about the sender's radio. Phones of one model send the same.
 
-    Every field fits 32 bits, and is 0 where its elements are absent.
+    Every field fits 32 bits, and is 0 where its elements are absent. Longer values are kept as a CRC.
     """
 
     ht_info: int  # the HT capabilities information, with bit 16 set to tell 0x0000 from none
     ht_ampdu: int
     ht_extended: int
-    ht_rest: int  # this and the next are digests
-    rates: int
+    ht_rest: int  # CRC of the other HT fields
+    rates: int  # CRC
     capabilities_low: int  # extended capabilities, bits 0-31
     capabilities_high: int  # bits 32-63
-    capabilities_rest: int  # this and all that follow are digests
-    vht: int
-    he_eht: int
-    vendors: int
-    order: int
+    capabilities_rest: int  # CRC of the bits from 64 on
+    vht: int  # CRC
+    he_eht: int  # CRC
+    vendors: int  # CRC of each vendor element's OUI and type
+    order: int  # CRC of the element IDs, in the order sent
 
 
 class Probe(NamedTuple):
