@@ -11,7 +11,7 @@ demo: .venv/installed
 # The tests start sniffd hundreds of times, so its bytecode is written even where Python is told not to.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q sniffd
-	$(BIN)/pytest --numprocesses $(WORKERS) $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) $(PYTEST_FLAGS)
 
 test-radio: .venv/installed-dev
 	tests/guest/run

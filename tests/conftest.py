@@ -12,6 +12,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The files that wait longest start first, so that the others fill the cores meanwhile."""
+    items.sort(key=lambda item: item.path.name not in ("test_fuser.py", "test_home_assistant.py"))
+
+
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
     for variable in list(os.environ):

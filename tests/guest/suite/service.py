@@ -11,7 +11,7 @@ from shell import eventually, run
 SETTINGS, TOKEN = Path("/etc/sniffd/sniffd.toml"), Path("/etc/sniffd/token")
 # The guest has no network. It has the build backend, and to pip this 0 means "do not isolate".
 INSTALL = "PIP_NO_BUILD_ISOLATION=0 PIP_NO_INDEX=1 PIP_FIND_LINKS=/srv/wheels systemd/install"
-WINDOW_SECONDS, INTERVAL_SECONDS = 12, 4
+WINDOW_SECONDS, INTERVAL_SECONDS = 8, 2
 PHONES = 7
 
 
