@@ -23,8 +23,8 @@ STEP_SECONDS = Settings().window.interval_seconds
 IDLE_SECONDS = 2 * STEP_SECONDS
 WRITES_PER_SECOND, SCRAPES_PER_SECOND = 100, 10
 CPU, PROBES = "process_cpu_seconds_total", "sniffd_probe_requests_total"
-LOST, SHED = (f'sniffd_frames_dropped_total{{reason="{reason}"}}' for reason in ("kernel", "window_limit"))
-ROW = "{:>8}  {:>8}  {:>14}  {:>16}  {:>4}  {:>4}  {:>17}  {:>7}".format
+LOST, EVICTED = (f'sniffd_frames_dropped_total{{reason="{reason}"}}' for reason in ("kernel", "window_limit"))
+ROW = "{:>8}  {:>8}  {:>14}  {:>17}  {:>4}  {:>4}  {:>17}  {:>7}".format
 
 
 def send(tap, frames, rate, seconds):
@@ -66,7 +66,7 @@ def measure_load(daemon, tap, frames, rate):
         return gains[PROBES] + gains[LOST] == sent and gains
 
     gains = eventually(gains_once_all_is_accounted_for)
-    rates = (f"{value:,.0f}" for value in (rate, sent / seconds, gains[LOST], gains[SHED]))
+    rates = (f"{value:,.0f}" for value in (rate, sent / seconds, gains[LOST], gains[EVICTED]))
     mib = daemon.metrics()["process_resident_memory_bytes"] / 2**20
     percentile = statistics.quantiles(waits, n=100, method="inclusive")[98]
     costs = f"{gains[CPU] / seconds:.0%}", f"{mib:.0f}", f"{percentile:.0f} ms", f"{max(waits):.0f} ms"
@@ -81,7 +81,7 @@ def find_loss(daemon, tap):
             "frames/s",
             "reached",
             "lost in kernel",
-            "shed from window",
+            "dropped by window",
             "CPU",
             "MiB",
             "99% of scrapes in",

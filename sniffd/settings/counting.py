@@ -21,7 +21,7 @@ class WindowSettings(Section):
     interval_seconds: int = Field(30, ge=1, le=3600, description="The time from one count to the next.")
     steady: bool = Field(
         True,
-        description="Even out chance over several windows. false is noisier, but shows small changes sooner.",
+        description="Smooth the count over several windows. false is noisier, but shows small changes sooner.",
     )
 
 

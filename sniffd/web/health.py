@@ -42,7 +42,7 @@ def _of_capture(status: Status, now: float) -> Iterator[Finding]:
 def _of_frames(status: Status) -> Iterator[Finding]:
     dropped = status.totals.dropped
     lost, damaged = dropped["kernel"] + dropped["window_limit"], dropped["corrupt"] + dropped["malformed"]
-    # Frames shed from the window were decoded first, so they are among the probes already.
+    # Frames dropped from the window were decoded first, so they are among the probes already.
     arrived = max(status.totals.probes + dropped["kernel"] + damaged, lost)
     if lost > _NOTABLE_LOSS * arrived:
         yield Finding(

@@ -19,7 +19,7 @@ from tests.support.frames import BODY, START, probe_frame
 OTHER_MODEL = BODY.replace(b"\x2d\x01\x17", b"\x6f\x01\x17")
 POWER_SAVING = BODY.replace(b"\x2d\x01\x17", b"\x21\x41\x17")
 VARIANT = BODY + b"\xdd\x04\x00\x50\xf2\x08"
-FACTORY = bytes.fromhex("00005e005301")
+UNIVERSAL = bytes.fromhex("00005e005301")
 
 
 def phone(seed, rssi=-50, body=BODY, address=None, pause=50, seconds=300):
@@ -64,7 +64,7 @@ def test_a_phone_that_changes_its_address_is_one_device():
     assert counted.devices == pytest.approx(1, abs=0.2)
 
 
-def test_random_addresses_that_look_like_factory_ones_are_one_device():
+def test_random_addresses_that_look_like_universal_ones_are_one_device():
     frames = [probe_frame(17 * scan + 1, bytes([4 * scan, scan, 1, 2, 3, 4])) for scan in range(15)]
     assert estimate(frames).devices == pytest.approx(1, abs=0.2)
 
@@ -75,7 +75,7 @@ def test_a_new_address_on_each_channel_is_one_scan():
 
 
 @pytest.mark.parametrize("first_byte", [0, 2])
-def test_lasting_addresses_are_a_device_each_even_of_one_model_in_one_place(first_byte):
+def test_persistent_addresses_are_a_device_each_even_of_one_model_in_one_place(first_byte):
     phones = (phone(seed, address=bytes([first_byte, 0, 0, 0, 0, seed])) for seed in range(6))
     assert estimate([frame for frames in phones for frame in frames]).devices == pytest.approx(6)
 
@@ -125,7 +125,7 @@ def test_the_signal_limit_leaves_out_the_corridor():
 
 
 def test_stray_frames_do_not_carry_a_device_across_the_limit():
-    frames = [probe_frame(10 * step + 1, FACTORY, -70 if step == 5 else -88) for step in range(25)]
+    frames = [probe_frame(10 * step + 1, UNIVERSAL, -70 if step == 5 else -88) for step in range(25)]
     assert estimate(frames).devices == pytest.approx(0, abs=0.01)
 
 
@@ -144,7 +144,7 @@ def test_a_second_sniffer_with_another_clock_counts_nobody_twice():
 
 
 def test_the_count_does_not_depend_on_the_key():
-    crowd = identical_phones(20) + phone(99, address=FACTORY)
+    crowd = identical_phones(20) + phone(99, address=UNIVERSAL)
     assert estimate(crowd) == estimate(crowd)
 
 

@@ -1,4 +1,4 @@
-"""Past a limit, load is shed and counted, and the estimate is marked while the loss is in its window."""
+"""Past a limit, frames are dropped and counted, and the estimate is marked while the loss is in its window."""
 
 from sniffd.counting.window import MAX_WINDOW_BURSTS
 from sniffd.frames.decode import decode
@@ -18,7 +18,7 @@ def count(pipeline, seconds):
     return pipeline.count(pipeline.prepare_tick(START + seconds, START + seconds))
 
 
-def test_a_full_window_sheds_its_oldest_bursts():
+def test_a_full_window_evicts_its_oldest_bursts():
     pipeline, probe = listening(), decode(probe_frame())
     for number in range(MAX_WINDOW_BURSTS + 5000):
         pipeline.ingest(probe._replace(time=START + number / 1000, address=number.to_bytes(6)))

@@ -37,7 +37,7 @@ def simulate(
 ) -> None:
     """Write a simulated crowd of known size.
 
-    Its phones are made up, or mixed from recordings of single real ones. Its signal is always simulated.
+    Its phones are synthetic, or mixed from recordings of single real ones. Its signal is always simulated.
     """
     _check_sizes(devices, minutes, sniffers, channels or [])
     captures, truth = _paths(expand_home(output), sniffers, force)
@@ -54,7 +54,7 @@ def simulate(
     crowd = crowds.simulate_crowd(scans_of, devices, crowds.START, 60 * minutes, sniffers, propagation, seed)
     heard = crowds.by_sniffer(crowd)
     if channels and not any(heard):
-        raise UserError("no phone sent on that --channel; made-up phones use 6, and recorded ones their own")
+        raise UserError("no phone sent on that --channel; synthetic phones use 6, and recorded ones their own")
     for path, frames in zip(captures, heard, strict=True):
         crowds.write_capture(path, frames)
         print(f"Wrote {path}: {len(frames)} simulated probe requests")
