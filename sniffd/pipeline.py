@@ -1,4 +1,4 @@
-"""Frames in, ticks out. Live capture, replay and every evaluation go through here."""
+"""Probe requests in, ticks out. Live capture, replay, the demo and the fuser all go through here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -80,7 +80,7 @@ class Pipeline:
         return PendingTick(unix_time, self._window.view(now, unfinished), self.totals.probes)
 
     def count(self, pending: PendingTick) -> Tick:
-        """The slow part. Call it for each tick in order. Meanwhile another thread may use the rest."""
+        """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile."""
         estimate = self._estimator.estimate(pending.window)
         people, people_low, people_high = self._people(estimate)
         return Tick(

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from sniffd.frames.decode import decode_or_count
+from sniffd.frames.decode import decode_or_drop
 from sniffd.frames.records import Frame, Probe
 from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.settings import Settings
@@ -75,7 +75,7 @@ def _in_order(
     waiting: list[tuple[float, int, Probe]] = []
     newest = released = -math.inf
     for number, frame in enumerate(frames):
-        probe = decode_or_count(frame, totals)
+        probe = decode_or_drop(frame, totals)
         if probe is None:
             continue
         time = probe.time

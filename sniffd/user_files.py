@@ -38,7 +38,7 @@ def read_text(path: Path, limit_bytes: int, errors: str = "strict") -> str:
 
 
 def read_secret(path: Path, setting: str) -> bytes:
-    """A password or key, less what an editor puts around it. Files keep these out of the settings."""
+    """Reads a password or key, without a byte order mark or surrounding white space."""
     if not (secret := _read_bytes(path, MAX_SECRET_BYTES, setting).removeprefix(codecs.BOM_UTF8).strip()):
         raise UserError(f"{setting}: {path} is empty; check that it is the right file")
     return secret

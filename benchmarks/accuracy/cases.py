@@ -66,7 +66,7 @@ class ClusteredCases:
         limits_dbm = np.array([limit_dbm])
         self._in_range = np.concatenate([one.fraction_in_range(limits_dbm) for one in clusterings.values()])
         self._multiplicity = Multiplicity(
-            np.concatenate([part.minimum for part in parts]),
+            np.concatenate([part.first_device for part in parts]),
             np.concatenate([part.further_scans for part in parts]),
             {name: np.concatenate([part.predictors[name] for part in parts]) for name in parts[0].predictors},
         )

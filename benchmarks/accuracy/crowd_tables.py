@@ -108,7 +108,7 @@ def _phones_per_address(crowds):
 
 def _by_size(counted, setup=USUAL_SETUP, seconds=USUAL_SECONDS):
     """For each size of crowd: the mean relative error, and how often the truth was in range."""
-    errors, in_range = {}, {}
+    errors, coverage = {}, {}
     for crowds, devices, half_width in counted:
         error = abs(devices - crowds.truth)
         for size in CROWD_SIZES:
@@ -117,12 +117,12 @@ def _by_size(counted, setup=USUAL_SETUP, seconds=USUAL_SECONDS):
             ).any():
                 errors.setdefault(size, []).extend((error / crowds.truth)[chosen])
                 if half_width is not None:
-                    in_range.setdefault(size, []).extend((error <= half_width)[chosen])
-    return [*map(np.mean, errors.values())], [*map(np.mean, in_range.values())]
+                    coverage.setdefault(size, []).extend((error <= half_width)[chosen])
+    return [*map(np.mean, errors.values())], [*map(np.mean, coverage.values())]
 
 
 def _print_table(title, counted):
-    print(f"{title:28}", *(f"{column:>8}" for column in [*CROWD_SIZES, "Mean", "In range"]))
+    print(f"{title:28}", *(f"{column:>8}" for column in [*CROWD_SIZES, "Mean", "Coverage"]))
     for setup in [*SETUPS, ONE_MODEL]:
         _print_row(setup, counted, setup=setup)
     for seconds in SECONDS:
@@ -130,7 +130,7 @@ def _print_table(title, counted):
 
 
 def _print_row(title, counted, **choice):
-    errors, in_range = _by_size(counted, **choice)
+    errors, coverage = _by_size(counted, **choice)
     cells = [f"{error:.0%}" for error in errors] + ["-"] * (len(CROWD_SIZES) - len(errors))
-    cells += [f"{np.mean(errors):.1%}", f"{np.mean(in_range):.0%}" if in_range else "-"]
+    cells += [f"{np.mean(errors):.1%}", f"{np.mean(coverage):.0%}" if coverage else "-"]
     print(f"{title:28}", *(f"{cell:>8}" for cell in cells))

@@ -8,7 +8,7 @@ from benchmarks.accuracy.cases import Case
 from sniffd.counting.bursts import BurstBuilder
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import WindowView, tabulate
-from sniffd.frames.decode import decode_or_count
+from sniffd.frames.decode import decode_or_drop
 from sniffd.simulation.propagation import Propagation, receive_scans, sniffer_places
 from sniffd.simulation.recorded_phones import recorded_scans
 from sniffd.tick import FrameTotals
@@ -77,7 +77,7 @@ def _bursts(frames_by_sniffer):
     tokenizer, tables = Tokenizer(), []
     for sniffer, frames in enumerate(frames_by_sniffer):
         builder = BurstBuilder(tokenizer)
-        for probe in filter(None, (decode_or_count(frame, FrameTotals()) for frame in frames)):
+        for probe in filter(None, (decode_or_drop(frame, FrameTotals()) for frame in frames)):
             builder.add(probe)
         tables.append(tabulate(builder.take_finished(np.inf), sniffer))
     return np.concatenate(tables)

@@ -12,9 +12,8 @@ from sniffd.calibration.people import people_with_range
 from sniffd.capture.files import read_capture
 from sniffd.counting.estimator import Estimator
 from sniffd.counting.smoothing import MovingAverage
-from sniffd.evaluation.baselines import count_addresses, count_signatures, in_range, papers_points
+from sniffd.evaluation.baselines import count_addresses, count_clusters, count_signatures, in_range
 from sniffd.evaluation.scores import score_counts
-from sniffd.evaluation.study.scores import count_clusters
 from sniffd.replay import pending_ticks
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
 
@@ -33,7 +32,7 @@ def print_room(_phones, fitted_days, scored_days):
     print("On the fitted days:", *(f"{method}: {error:.2f}" for method, error in errors.items()), sep="\n  ")
 
     print(f"\n{len(scored['sniffd'].people)} head counts on the scored days")
-    print(f"{'':28}{'Error':>7}{'Bias':>7}{'Best limit':>16}{'Calibrated':>11}{'Bias':>7}{'In range':>9}")
+    print(f"{'':28}{'Error':>7}{'Bias':>7}{'Best limit':>16}{'Calibrated':>11}{'Bias':>7}{'Coverage':>9}")
     for method, data in scored.items():
         if method in papers and method != min(errors, key=errors.get):
             continue
@@ -74,10 +73,9 @@ def _count_every_way(days):
             counts[name][time] = dict(zip(SIGNAL_LIMITS_DBM, plain, strict=True))
             counts[f"{name}, smoothed"][time] = dict(zip(SIGNAL_LIMITS_DBM, smoothed, strict=True))
         if time in wanted:
-            points = papers_points(near) if len(near := in_range(window.bursts, limit)) else None
+            near = in_range(window.bursts, limit)
             for eps in EPS_CHOICES:
-                clusters = count_clusters(points.dbscan(eps)) if points else 0
-                counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: clusters}
+                counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: count_clusters(near, eps)}
     covered = covered_counts(head_counts, counts["sniffd"], interval)
     return {
         name: CalibrationData.of(covered, DeviceCounts(ticks, interval)) for name, ticks in counts.items()

@@ -23,8 +23,8 @@ COVERAGE = 0.8
 
 _OCCASION_SECONDS = 900  # head counts in one quarter hour are one occasion: they are not independent
 _SEGMENTS = 16
-_SMOOTHNESS_PENALTY = 30  # for a change of slope; it is divided by the square of the occasions
-_JITTER = 0.15  # how much more, or fewer, devices another crowd of the same size may bring
+_SMOOTHNESS_PENALTY = 30  # the cost of a change of slope, before dividing by (number of occasions)²
+_JITTER = 0.15  # how much the number of devices varies between crowds of the same size
 _ITERATIONS = 20
 _MIN_RESIDUAL_PEOPLE = 0.5
 

@@ -16,7 +16,7 @@ def to_people(devices: float, known_devices: Sequence[float], known_people: Sequ
 
 
 def error_scale(people: float) -> float:
-    """Each person brings a random number of devices, so the error grows with the root of the people."""
+    """Each person brings a random number of devices, so the error grows with √people."""
     return math.sqrt(people + 1)
 
 

@@ -16,8 +16,9 @@ from urllib.request import Request, urlopen
 from sniffd.calibration.device_counts import DeviceCounts, tick_of, time_span
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.errors import UserError
+from sniffd.tick import LIMIT_LABEL
 
-_METRIC, _LIMIT_LABEL = "sniffd_devices_above", "min_rssi_dbm"
+_METRIC = "sniffd_devices_above"
 _STEP_SECONDS = 30
 _QUERY_SECONDS = 86_400  # Prometheus refuses more than 11,000 steps in one query
 _TIMEOUT_SECONDS = 60
@@ -97,8 +98,8 @@ class _Server:
         try:
             return [
                 _Series(
-                    frozenset(label for label in series["metric"].items() if label[0] != _LIMIT_LABEL),
-                    int(series["metric"][_LIMIT_LABEL]),
+                    frozenset(label for label in series["metric"].items() if label[0] != LIMIT_LABEL),
+                    int(series["metric"][LIMIT_LABEL]),
                     [(round(time), float(value)) for time, value in series["values"]],
                 )
                 for series in json.loads(answer)["data"]["result"]

@@ -3,7 +3,7 @@
 Two observations are neighbours if their features are equal, their signals are within 12 dB at every
 sniffer, and their IFATs are within a factor of e⁴. These scales are fixed, because standardising each
 window would give ε another meaning in every crowd. With min_samples = 1 nothing is noise, and a cluster
-is any chain of neighbours, so it can span far more than 12 dB.
+is any chain of neighbours, so it can span far more than 12 dB. Large groups are not split at all.
 """
 
 import numpy as np
@@ -19,12 +19,12 @@ _LOG_IFAT_EPS = 4.0  # so wide that IFAT seldom splits a cluster
 _IFAT_FLOOR_SECONDS = 0.005  # keeps the logarithm finite
 _STEPS_PER_EPS = 8  # coordinates are rounded to steps, so that many points are equal and go in only once
 _STEPS_PER_FEATURE = 2 * _STEPS_PER_EPS  # any difference in a feature is more than ε
-# More observations with equal features leave no gap in signal or IFAT, and would make DBSCAN slow.
+# A larger group with equal features stays one cluster: it rarely has a gap, and DBSCAN would be slow.
 _MAX_OBSERVATIONS_TO_SPLIT = 100
 
 
 def find_clusters(observations: Observations, ablation: Ablation) -> Groups:
-    by_features = Groups(observations.features).isolate(observations.own_address)
+    by_features = Groups(observations.features).isolate(observations.has_universal_address)
     group_size = by_features.sizes[by_features.labels]
     rssi = observations.rssi_dbm / _RSSI_EPS_DB * ablation.keep_rssi
     ifat = np.log(observations.ifat_seconds + _IFAT_FLOOR_SECONDS) / _LOG_IFAT_EPS * ablation.keep_ifat
@@ -33,7 +33,7 @@ def find_clusters(observations: Observations, ablation: Ablation) -> Groups:
     readings[group_size > _MAX_OBSERVATIONS_TO_SPLIT] = 0
     steps = np.round(readings * _STEPS_PER_EPS)
     points = np.column_stack([observations.features * _STEPS_PER_FEATURE, steps])
-    # A device's own address, or an observation with unique features, is a cluster by itself.
+    # A universal address, or an observation with unique features, is a cluster by itself.
     labels, shared = -1 - np.arange(len(points)), group_size > 1
     if shared.any():
         labels[shared] = _dbscan(points[shared].astype(np.int32))

@@ -1,4 +1,4 @@
-"""Recognises fixed equipment, such as printers: an address heard for 18 hours, with no 3 hours of silence."""
+"""Recognises fixed equipment, such as printers: an address heard across 18 hours, never 3 hours silent."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ _RECORD = np.dtype([("address", "u8"), ("first", "f8"), ("last", "f8"), ("rssi_d
 
 
 class Equipment:
-    """Keeps a record for each address's token: when it was first and last heard, and its signal."""
+    """Records for each token when it was first and last heard, and its mean signal at all sniffers."""
 
     def __init__(self) -> None:
         self._records = np.empty(0, _RECORD)
@@ -35,7 +35,7 @@ class Equipment:
         # The old record weighs as much as one burst, so the signal follows a device that is moved.
         records["rssi_dbm"] = by_address.mean(rows["rssi_dbm"])
         if len(records) > MAX_ADDRESSES:
-            # Those that were heard for the most whole minutes are kept and, among equals, the most recent.
+            # The longest spans from first to last are kept, in whole minutes; among equals, the most recent.
             ranking = np.lexsort([records["last"], (records["last"] - records["first"]) // 60])
             records = records[np.sort(ranking[-MAX_ADDRESSES:])]
         self._records = records

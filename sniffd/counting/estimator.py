@@ -62,5 +62,5 @@ class Estimator:
 
 
 def margin(devices: Floats | float, per_sqrt_device: float, per_device: float) -> Floats:
-    """Half the range's width. Independent errors of clusters grow with √devices, and a bias with devices."""
+    """Half of high - low. It joins a random error, which grows with √devices, and a proportional one."""
     return np.hypot(per_sqrt_device * np.sqrt(devices), per_device * devices)

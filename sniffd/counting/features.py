@@ -27,7 +27,7 @@ _IS_VARIANT = np.isin(Signature._fields, _VARIANT_FIELDS)
 
 
 def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
-    """Replaces signatures that one address sent by the first of them, in every row and transitively."""
+    """Two signatures that one address sent are taken as the same in every row, and become the earlier."""
     distinct = Groups(signatures)
     # Each row is an edge from its own signature to the first signature of its address.
     edges = distinct.labels, distinct.labels[by_address.first_rows][by_address.labels]
@@ -37,7 +37,7 @@ def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
 
 
 def signature_features(signatures: Signatures, ablation: Ablation) -> Features:
-    """A column for each stable HT subfield, then an ID of the base signature, then an ID of the whole.
+    """A column for each stable HT subfield, an ID of the other base fields, and an ID of all the others.
 
     Features are only tested for equality, so what decomposing HT gains is leaving the unstable parts out.
     """
@@ -49,10 +49,10 @@ def signature_features(signatures: Signatures, ablation: Ablation) -> Features:
     if ablation.keep_ht_decomposition:
         masked[:, _HT_INFO] &= HT_PRESENT  # the stable subfields have their own columns
     masked[:, _CAPABILITIES] &= ~np.uint32(sum(1 << bit for bit in _UNSTABLE_CAPABILITY_BITS))
-    base, whole = Groups(masked[:, ~_IS_VARIANT]), Groups(masked)
-    return np.stack([*stable, base.labels, whole.labels], axis=1, dtype=np.int32)
+    base, with_variant = Groups(masked[:, ~_IS_VARIANT]), Groups(masked)
+    return np.stack([*stable, base.labels, with_variant.labels], axis=1, dtype=np.int32)
 
 
 def by_base_signature(features: Features) -> Groups:
     """Groups the rows whose signatures are equal, or are variants of each other."""
-    return Groups(features[:, :-1])  # all but the ID of the whole signature
+    return Groups(features[:, :-1])  # only the last column depends on the variant

@@ -2,10 +2,11 @@
 
 A subcluster is one persistent address, or all the scans of a cluster. With k observations it holds
 
-    devices = minimum + (k - 1) * P(shared) * (devices per further scan, if it is shared)
+    devices = first_device + (k - 1) * P(shared) * (devices per further scan, if it is shared)
 
-The minimum is usually 1. P(shared) is the probability that several devices sent the scans. It and the
-last factor are each a logistic function of a few predictors, none of which names a model of phone.
+`first_device` is what the first observation counts for: 1, or less if other subclusters may be the same
+phone. P(shared) is the probability that several devices sent the scans. It and the last factor are each a
+logistic function of a few predictors, none of which names a model of phone.
 A phone that has a persistent address and also scans under random ones is counted twice.
 """
 
@@ -45,13 +46,13 @@ _SAME_DEVICE_PROBABILITY = 0.75
 class Multiplicity:
     """The terms of the formula. Each array has a row for each subcluster."""
 
-    minimum: Floats
+    first_device: Floats
     further_scans: Floats  # k - 1
     predictors: Mapping[str, Floats]
 
     def devices(self, coefficients: Mapping[str, Mapping[str, float]] = COEFFICIENTS) -> Floats:
         shared, per_scan = (self._logistic(coefficients[name]) for name in ("shared", "devices_per_scan"))
-        return self.minimum + self.further_scans * shared * per_scan
+        return self.first_device + self.further_scans * shared * per_scan
 
     def _logistic(self, coefficients: Mapping[str, float]) -> Floats:
         return np.asarray(expit(sum(value * self.predictors[name] for name, value in coefficients.items())))
@@ -71,10 +72,10 @@ def find_multiplicity(
         "regularity": _regularity(observations, subclusters),
     }
     further_scans = (subclusters.sizes - 1.0) * ablation.keep_multiplicity
-    return Multiplicity(_minimum_devices(observations, subclusters), further_scans, predictors)
+    return Multiplicity(_first_devices(observations, subclusters), further_scans, predictors)
 
 
-def _minimum_devices(observations: Observations, subclusters: Groups) -> Floats:
+def _first_devices(observations: Observations, subclusters: Groups) -> Floats:
     """1 for each subcluster, unless n subclusters of scans have the same base signature.
 
     Those may be one phone, which sent variants of its signature or was split by DBSCAN. With probability
@@ -102,7 +103,7 @@ def _log_rssi_variance(observations: Observations, subclusters: Groups) -> Float
 def _regularity(observations: Observations, subclusters: Groups) -> Floats:
     """The fraction of the gaps between a subcluster's scans that are over 4 s and equal the gap before.
 
-    Equal means within 5% and 0.2 s. One phone on a timer gives nearly 1, and several phones nearly 0.
+    Equal means within 0.2 s plus 5%. One phone on a timer gives nearly 1, and several phones nearly 0.
     """
     order = np.argsort(subclusters.labels, kind="stable")
     subcluster, gaps = subclusters.labels[order], np.diff(observations.start[order])

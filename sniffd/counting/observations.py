@@ -26,7 +26,7 @@ class Observations:
 
     start: Floats
     persistent: Mask
-    own_address: Mask  # persistent and without the local bit, so the address that the maker gave the device
+    has_universal_address: Mask  # persistent and without the local bit, so taken to be the maker's address
     features: Features
     rssi_dbm: Floats  # (observations, sniffers); NaN where a sniffer has no reading
     ifat_seconds: Floats  # NaN where every burst was a single frame
@@ -43,18 +43,20 @@ def find_observations(bursts: BurstTable, listened_seconds: float, ablation: Abl
     features = signature_features(signatures, ablation)
     start, end = bursts["start"][by_address.first_rows], by_address.max(bursts["end"])
     persistent = end - start > PERSISTENT_SECONDS
-    addresses = _group_into_scans(Groups(features).isolate(persistent), start, end, listened_seconds)
-    # Both have a group for each observation: `addresses` groups the addresses, and this one the bursts.
-    by_observation = Groups(addresses.labels[by_address.labels])
+    # Each observation is a group of addresses, and so also a group of bursts.
+    address_groups = _group_into_scans(Groups(features).isolate(persistent), start, end, listened_seconds)
+    burst_groups = Groups(address_groups.labels[by_address.labels])
     return Observations(
-        start=start[addresses.first_rows],
-        persistent=persistent[addresses.first_rows],
-        own_address=(persistent & ~bursts["local"][by_address.first_rows])[addresses.first_rows],
-        features=features[addresses.first_rows],
+        start=start[address_groups.first_rows],
+        persistent=persistent[address_groups.first_rows],
+        has_universal_address=(persistent & ~bursts["local"][by_address.first_rows])[
+            address_groups.first_rows
+        ],
+        features=features[address_groups.first_rows],
         # A scan is also heard faintly from the neighbouring channels, so its strongest address is used.
-        rssi_dbm=addresses.max(by_address.mean(_rssi_by_sniffer(bursts))),
-        ifat_seconds=by_observation.mean(ifat_seconds(bursts)),
-        of_burst=by_observation.labels[np.argsort(order)],
+        rssi_dbm=address_groups.max(by_address.mean(_rssi_by_sniffer(bursts))),
+        ifat_seconds=burst_groups.mean(ifat_seconds(bursts)),
+        of_burst=burst_groups.labels[np.argsort(order)],
     )
 
 

@@ -15,8 +15,8 @@ class MovingAverage:
     """A plain mean at first, and then an exponential one with a time constant of six windows.
 
     It may differ from the latest count n by (n - 2) / 2 or √n, whichever is less. So a large change shows
-    at once, and up to two devices are not smoothed. It starts anew while the time listened grows, as after
-    a start or an outage, and for one window's length after a window with no device at any signal.
+    at once, and up to two devices are not smoothed. The count is also returned unsmoothed while the
+    window fills, after a start or an outage, and for one window after no device was heard at any signal.
     """
 
     def __init__(self) -> None:

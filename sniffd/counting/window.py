@@ -59,7 +59,7 @@ class Window:
         self._kernel_drop_at = now
 
     def add(self, bursts: Sequence[Burst], now: float, sniffer: int = 0) -> int:
-        """Past the size limit the oldest bursts are evicted. Returns the number of frames that they held."""
+        """Past the size limit the oldest bursts are evicted. Returns how many unexpired frames they held."""
         if bursts:
             self._tables.append(tabulate(bursts, sniffer))
             self._size += len(bursts)

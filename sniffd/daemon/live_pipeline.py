@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from sniffd.daemon.status_store import StatusStore
-from sniffd.frames.decode import decode_or_count
+from sniffd.frames.decode import decode_or_drop
 from sniffd.frames.records import Frame
 from sniffd.pipeline import Pipeline
 from sniffd.tick import Tick
@@ -27,7 +27,7 @@ class LivePipeline:
         """Takes frames on monotonic time. Call it with none when all is quiet, so that bursts finish."""
         with self._lock:
             for frame in frames:
-                if probe := decode_or_count(frame, self._store.totals):
+                if probe := decode_or_drop(frame, self._store.totals):
                     self._pipeline.ingest(probe)
             if (now := time.monotonic()) - self._flushed_at >= _FLUSH_SECONDS:
                 self._flushed_at = now

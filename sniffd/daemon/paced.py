@@ -62,7 +62,7 @@ def _play(
     loop: bool,
     stop: threading.Event,
 ) -> None:
-    """The ticks are those of a replay at full speed."""
+    """Gives the same ticks as a replay that is not paced."""
     pace = _Pace(speed, settings.window.interval_seconds, stop)
 
     def before_probe(capture_time: float) -> None:

@@ -1,4 +1,4 @@
-"""The latest status of one room. Capture and estimation write it, and the outputs read it at once."""
+"""The latest status of one room. The outputs read it without ever waiting for an estimate."""
 
 import copy
 import logging
@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from sniffd.tick import FrameTotals, Status, Tick
+from sniffd.tick import STARTING, FrameTotals, Status, Tick
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class StatusStore:
         self.totals = FrameTotals()
         self.stale_after_seconds = max(STALE_AFTER_INTERVALS * interval_seconds, _MIN_STALE_SECONDS)
         self._lock = threading.Lock()
-        self._capture_problem: str | None = "capture is starting"
+        self._capture_problem: str | None = STARTING
         self._status = Status(totals=self.totals)  # as of the last estimate; `status` adds what is wrong now
         self._published_at = 0.0
         self._recent: deque[Tick] = deque(maxlen=_RECENT_SECONDS // _RECENT_STEP_SECONDS)

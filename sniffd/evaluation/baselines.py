@@ -3,13 +3,12 @@
 import numpy as np
 
 from sniffd.counting.window import BurstTable
-from sniffd.evaluation.study.clustering import MIN_SAMPLES, Points
+from sniffd.evaluation.study.clustering import MIN_SAMPLES, NOISE, Points
 from sniffd.evaluation.study.features import header_columns, standardised
-from sniffd.evaluation.study.scores import count_clusters
 from sniffd.frames.records import Signature
 
-# In standard deviations. It has the least error on the fitted days of docs/accuracy.md.
-PAPERS_EPS = 0.2
+# In standard deviations. The paper gives none; this one does best on the training days of docs/accuracy.md.
+BEST_EPS = 0.2
 
 
 def baseline_counts(bursts: BurstTable, min_rssi_dbm: int) -> dict[str, int]:
@@ -18,7 +17,7 @@ def baseline_counts(bursts: BurstTable, min_rssi_dbm: int) -> dict[str, int]:
     return {
         "addresses": count_addresses(near),
         "signatures": count_signatures(near),
-        "paper's DBSCAN": count_clusters(papers_points(near).dbscan(PAPERS_EPS)) if len(near) else 0,
+        "paper's DBSCAN": count_clusters(near, BEST_EPS),
     }
 
 
@@ -36,10 +35,13 @@ def count_signatures(bursts: BurstTable) -> int:
     return len(np.unique(bursts["signature"][local], axis=0)) + count_addresses(bursts[~local])
 
 
-def papers_points(bursts: BurstTable) -> Points:
-    """Setup S2.3. Each burst stands in for its frames, and a universal address for its maker's prefix."""
+def count_clusters(bursts: BurstTable, eps: float) -> int:
+    """The paper's setup S2.3. A burst stands in for its frames, and a universal address for its maker."""
+    if not len(bursts):
+        return 0
     frames = np.repeat(bursts, np.minimum(bursts["frames"], MIN_SAMPLES))  # that many make a core point
     signatures = list(map(Signature._make, frames["signature"].tolist()))
     makers = np.where(frames["local"], 0, frames["address"])
     columns = header_columns(signatures, frames["ssid"].tolist(), makers.tolist(), decomposed=True)
-    return Points(standardised({**columns, "rssi": np.nan_to_num(frames["rssi_dbm"])}))
+    points = Points(standardised({**columns, "rssi": np.nan_to_num(frames["rssi_dbm"])}))
+    return len(set(points.dbscan(eps).tolist()) - {NOISE})

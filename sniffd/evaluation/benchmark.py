@@ -93,7 +93,7 @@ def _write_crowd(capture: Path, phones: int) -> int:
 
 
 def _process_cost(command: list[str]) -> Cost | str:
-    """For a command that fails, the last line of its standard error instead."""
+    """The command's cost or, if it fails, the last line of its standard error."""
     defaults = {name: value for name, value in os.environ.items() if not name.upper().startswith("SNIFFD_")}
     done = subprocess.run(
         [sys.executable, "-c", _SMALL_PARENT, *command], env=defaults, capture_output=True, text=True

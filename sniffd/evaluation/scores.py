@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.evaluation.baselines import baseline_counts
+from sniffd.export.plots import estimate_series
 from sniffd.replay import Recordings, pending_ticks
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals, Tick
@@ -42,17 +43,14 @@ def evaluate_recordings(
     covered = covered_counts(counts, ticks, interval)
     times, truth = [tick_of(count, interval) for count in covered], [count.people for count in covered]
 
-    def column(field: str) -> list[float]:
-        return [getattr(ticks[time], field) for time in times]
-
-    kinds = ("people", "devices") if settings.calibration else ("devices",)
+    scored = [ticks[time] for time in times]
     scores = {
-        f"sniffd {kind}": score_counts(column(kind), truth, (column(f"{kind}_low"), column(f"{kind}_high")))
-        for kind in kinds
+        f"sniffd {series.name}": score_counts(series.values, truth, series.band)
+        for series in reversed(estimate_series(scored))
     }
     for name in baselines[times[0]]:
         scores[name] = score_counts([baselines[time][name] for time in times], truth)
-    scores["addresses, no signal limit"] = score_counts(column("addresses"), truth)
+    scores["addresses, no signal limit"] = score_counts([tick.addresses for tick in scored], truth)
     return Evaluation(covered, scores, list(ticks.values()))
 
 

@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd import __version__
-from sniffd.tick import Status, Tick
+from sniffd.tick import LIMIT_LABEL, Status, Tick
 
 _DEGRADED = "1 if a limit was passed and the estimate rests on less than was heard."
 # metric: (field of Tick, help)
@@ -56,7 +56,7 @@ def tick_metrics(tick: Tick) -> Iterator[Metric]:
         if (value := getattr(tick, field)) is not None:
             yield GaugeMetricFamily(f"sniffd_{name}", meaning, float(value))
     meaning = "What sniffd_devices would be at this signal limit."
-    yield labelled_metric("sniffd_devices_above", meaning, ["min_rssi_dbm"], tick.devices_above)
+    yield labelled_metric("sniffd_devices_above", meaning, [LIMIT_LABEL], tick.devices_above)
 
 
 def health_metrics(status: Status) -> Iterator[Metric]:

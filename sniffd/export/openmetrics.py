@@ -10,7 +10,7 @@ from prometheus_client import Metric
 
 from sniffd.errors import UserError
 from sniffd.export.metrics import capture_up_metric, probes_metric, tick_metrics
-from sniffd.tick import Tick
+from sniffd.tick import LIMIT_LABEL, Tick
 
 # A scrape would add these, and the dashboard finds its sensors by them.
 _TARGET_LABELS = {"job": "sniffd", "instance": "replay"}
@@ -26,7 +26,7 @@ def parse_labels(arguments: Iterable[str]) -> dict[str, str]:
                 f"--label {argument!r}: write it as NAME=VALUE, for example instance=pi:9802; "
                 "NAME starts with a letter, and has only letters, digits and _"
             )
-        if name == "min_rssi_dbm":
+        if name == LIMIT_LABEL:
             raise UserError(f"--label {name}: the metrics use this label themselves; choose another name")
         labels[name] = value
     return labels

@@ -55,7 +55,7 @@ def decode(frame: Frame) -> Probe | None:
     return tuple.__new__(Probe, (time, address, sequence, rssi_dbm, frequency_mhz, ssid, signature))
 
 
-def decode_or_count(frame: Frame, totals: FrameTotals) -> Probe | None:
+def decode_or_drop(frame: Frame, totals: FrameTotals) -> Probe | None:
     """Like `decode`, but a bad frame is counted in `totals` and gives None."""
     try:
         return decode(frame)

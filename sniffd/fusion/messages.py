@@ -101,12 +101,12 @@ def parse_batch(plain: bytes) -> Batch:
     bursts = [Burst._make((*row[:_SIGNATURE_AT], Signature._make(row[_SIGNATURE_AT:]))) for row in rows]
     batch = Batch._make((*_HEAD.unpack_from(plain), bursts))
     clocks_read = abs(batch.unix_time) < _MAX_CLOCK_SECONDS and abs(batch.monotonic_time) < _MAX_CLOCK_SECONDS
-    if not (clocks_read and all(can_send(burst, batch.monotonic_time) for burst in bursts)):
+    if not (clocks_read and all(is_valid_burst(burst, batch.monotonic_time) for burst in bursts)):
         raise MessageError(Refusal.MALFORMED)
     return batch
 
 
-def can_send(burst: Burst, now: float) -> bool:
+def is_valid_burst(burst: Burst, now: float) -> bool:
     return (
         now - MAX_BURST_AGE_SECONDS <= burst.start <= burst.end <= now
         and burst.frames > 0

@@ -1,4 +1,4 @@
-"""The fuser's Prometheus metrics: a sniffer's own for each room, and the health of the room's sniffers."""
+"""The fuser's Prometheus metrics: the usual ones, labelled by room, and the health of each sniffer."""
 
 from collections.abc import Iterable, Iterator, Mapping
 

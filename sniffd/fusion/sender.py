@@ -20,7 +20,7 @@ from sniffd.fusion.messages import (
     MAX_BATCH_BURSTS,
     Batch,
     bursts_topic,
-    can_send,
+    is_valid_burst,
     pack_batch,
     seal_message,
 )
@@ -57,7 +57,7 @@ class BurstSender(Collector):
         with self._lock:
             due = [burst for burst in self._waiting if burst.end <= now]
             self._waiting = [burst for burst in self._waiting if burst.end > now]
-        bursts, sent = [burst for burst in due if can_send(burst, now)], 0
+        bursts, sent = [burst for burst in due if is_valid_burst(burst, now)], 0
         for first in range(0, len(bursts) or 1, MAX_BATCH_BURSTS):
             # A batch that is dropped uses up its number, which is how the fuser learns of the gap.
             self._sequence += 1

@@ -131,7 +131,7 @@ class SnifferState:
         if not same_session:
             return transit, 0.0
         least_transit = min(transit, self._least_transit + _MAX_DRIFT * (now.monotonic - self.accepted_at))
-        # A real delay shows in monotonic and in Unix time. Setting a clock or a suspend shows in only one.
+        # A real delay shows in monotonic and in Unix time; a step of the clock, or a suspend, in only one.
         return least_transit, min(transit - least_transit, abs(now.unix - batch.unix_time))
 
     def _start_session(self, session: int) -> None:

@@ -137,7 +137,7 @@ class Broker(Collector):
             )
         except OSError as error:
             return f"{error.strerror or error}; check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
-        except Exception as error:  # no answer from a broker may stop the counting
+        except Exception as error:  # counting must go on, whatever the broker sends
             log.debug("the connection to the broker failed", exc_info=True)
             return f"the connection failed with {type(error).__name__}; trying again"
         return None

@@ -9,7 +9,7 @@ from sniffd.radio.remedies import Remedy
 
 
 class Radio:
-    """An interface that is in monitor mode already (`manage = false`), so there is nothing to do to it."""
+    """As it stands, it changes nothing, for `manage = false`. ManagedRadio overrides every method."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 from sniffd.export.metrics import labelled_metric
 from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.remedies import Remedy
+from sniffd.tick import STARTING
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ class RadioHealth(Collector):
     """Shared by the adapters' threads. Adapters are numbered from 0, in the order of the settings."""
 
     def __init__(self, adapters: int, frequencies_mhz: Iterable[int]) -> None:
-        self.problems: list[str | None] = ["capture is starting"] * adapters
+        self.problems: list[str | None] = [STARTING] * adapters
         self.on_one_channel = [False] * adapters
         self._lock = threading.Lock()
         self._faults = dict.fromkeys(Fault, 0)

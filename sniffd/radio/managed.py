@@ -1,4 +1,4 @@
-"""An adapter that sniffd manages (`manage = true`): it finds it, sets monitor mode, hops, and restores it."""
+"""An adapter that sniffd finds, puts in monitor mode, hops and restores (`manage = true`)."""
 
 import errno
 import logging
@@ -16,7 +16,12 @@ from sniffd.radio.faults import Fault, RadioError, explain
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.hopper import Hopper
 from sniffd.radio.lock import lock_adapter
-from sniffd.radio.monitor_mode import Route, conflicting_interfaces, enter_monitor_mode, restore_adapter
+from sniffd.radio.monitor_mode import (
+    MonitorRoute,
+    conflicting_interfaces,
+    enter_monitor_mode,
+    restore_adapter,
+)
 from sniffd.radio.netlink import Netlink
 from sniffd.radio.remedies import Remedies, Remedy
 
@@ -44,7 +49,7 @@ class ManagedRadio(Radio):
         self._number, self._wanted, self._allocator, self._health = number, wanted, allocator, health
         self._hopper = Hopper(frequencies_mhz, health)
         self._remedies = Remedies()
-        self._route = Route.IN_PLACE
+        self._route = MonitorRoute.IN_PLACE
         self._address: str | None = None
         self._lock: socket.socket | None = None
         self._beside_uplink = False

@@ -7,7 +7,7 @@ note outlives a crash of sniffd, and goes with the interface at a reboot or when
 import errno
 import re
 from contextlib import suppress
-from enum import Enum
+from enum import Enum, auto
 from typing import NamedTuple
 
 from sniffd.radio import network_manager
@@ -18,15 +18,15 @@ _ADDED = "sniffd-v1 added"
 _CHANGED = re.compile(r"sniffd-v1 type=(\d+) up=([01]) released=([01]) ?(.*)", re.DOTALL)
 
 
-class Route(Enum):
+class MonitorRoute(Enum):
     """The two ways into monitor mode. Some drivers refuse one, or accept it and then hear nothing."""
 
-    IN_PLACE = "by changing its type"
-    ADDED = "through an added interface"
+    IN_PLACE = auto()  # change the type of the adapter's interface
+    ADDED = auto()  # add a monitor interface beside it
 
     @property
-    def other(self) -> "Route":
-        return Route.ADDED if self is Route.IN_PLACE else Route.IN_PLACE
+    def other(self) -> "MonitorRoute":
+        return MonitorRoute.ADDED if self is MonitorRoute.IN_PLACE else MonitorRoute.IN_PLACE
 
 
 class _Former(NamedTuple):
@@ -46,7 +46,9 @@ class _Former(NamedTuple):
         return f"sniffd-v1 type={self.type} up={self.up:d} released={self.released:d} {self.alias}".strip()
 
 
-def enter_monitor_mode(netlink: Netlink, adapter: Adapter, wanted: str | None, route: Route) -> Interface:
+def enter_monitor_mode(
+    netlink: Netlink, adapter: Adapter, wanted: str | None, route: MonitorRoute
+) -> Interface:
     """Sets the adapter up afresh, by `route` or else by the other, and gives the interface to listen on."""
     try:
         return _enter(netlink, adapter.phy, wanted, route)
@@ -71,7 +73,7 @@ def conflicting_interfaces(interfaces: tuple[Interface, ...]) -> list[Interface]
     return [interface for interface in interfaces if interface.up and interface.type != MONITOR]
 
 
-def _enter(netlink: Netlink, phy: int, wanted: str | None, route: Route) -> Interface:
+def _enter(netlink: Netlink, phy: int, wanted: str | None, route: MonitorRoute) -> Interface:
     _leave(netlink, phy)
     interfaces = netlink.interfaces(phy)
     chosen = min(
@@ -82,10 +84,10 @@ def _enter(netlink: Netlink, phy: int, wanted: str | None, route: Route) -> Inte
             _take_down(netlink, interface)
     netlink.stop_wifi_direct(phy)
     if chosen is None:
-        # A deleted interface is made again under its name. It is left at exit, for the next start to find.
+        # Recreate a deleted interface. It is kept after exit, so that the next start finds it.
         index = netlink.add_monitor(phy, wanted if wanted and ":" not in wanted else "wlan%d")
         netlink.set_alias(index, _Former(STATION, up=False, released=False, alias="").note())
-    elif route is Route.IN_PLACE:
+    elif route is MonitorRoute.IN_PLACE:
         netlink.set_type(index := chosen.index, MONITOR)
     else:
         netlink.set_alias(index := netlink.add_monitor(phy, f"sniffd{phy}"), _ADDED)

@@ -34,7 +34,7 @@ class Remedies:
         """Ask while the adapter is deaf. Each round waits twice as long between its steps."""
         if now < self._due:
             return None
-        # Only a long recovery resets the steps, since an adapter that cannot hop hears until its first hop.
+        # Start over only after a long recovery: an adapter that fails when hopping works briefly each time.
         if now - self._due > RECOVERED_SECONDS:
             self._tried = 0
         rounds, step = divmod(self._tried, len(_ROUND))

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from sniffd.channels import MHZ_BY_NAME
+from sniffd.channels import MHZ_BY_CHANNEL
 from sniffd.errors import UserError
 from sniffd.settings.section import ListOf, Section
 
@@ -20,7 +20,7 @@ def _check_interface(interface: str) -> str:
 
 
 def _check_channel(channel: int) -> int:
-    if channel not in MHZ_BY_NAME:
+    if channel not in MHZ_BY_CHANNEL:
         raise ValueError(f"{channel} is no Wi-Fi channel; write 1 to 14, 36 to 177, or MHz such as 5975")
     return channel
 
@@ -51,7 +51,7 @@ class CaptureSettings(Section):
 
     @property
     def frequencies_mhz(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(MHZ_BY_NAME[channel] for channel in self.channels))
+        return tuple(dict.fromkeys(MHZ_BY_CHANNEL[channel] for channel in self.channels))
 
     def unmanaged_interfaces(self) -> tuple[str, ...]:
         if not self.interface or any(":" in interface for interface in self.interface):

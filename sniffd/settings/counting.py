@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
 
 from sniffd.settings.section import ListOf, Section
+from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 CALIBRATION_FORMAT = 1
 
@@ -21,7 +22,7 @@ class WindowSettings(Section):
     interval_seconds: int = Field(30, ge=1, le=3600, description="The time from one count to the next.")
     steady: bool = Field(
         True,
-        description="Smooth the count over several windows. false is noisier, but shows small changes sooner.",
+        description="Smooth the count over several windows. false is noisier, but shows changes sooner.",
     )
 
 
@@ -30,7 +31,7 @@ def _prefix_bytes(text: str) -> bytes:
 
 
 def _check_prefix(text: str) -> str:
-    # The message leaves the value out: it is all but someone's address.
+    # The message leaves the value out: it may be someone's address.
     if not re.fullmatch(r" *([0-9a-fA-F]{2}[-:. ]?){1,6} *\*?", text):
         raise ValueError("write an address or its first bytes, two hex digits to a byte, as in aa:bb:cc")
     return text
@@ -41,7 +42,7 @@ class FilterSettings(Section):
 
     min_rssi_dbm: int = Field(
         -75,
-        ge=-128,
+        ge=NO_SIGNAL_LIMIT_DBM,
         le=0,
         description="Weaker devices are outside. -128 admits all; a device with no reading is admitted.",
     )

@@ -9,22 +9,19 @@ from sniffd.frames.records import Frame
 from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
 
-_VISIT_CYCLE_SECONDS, _VISITORS, _NEIGHBOURS = 7200, 30, 12
+_CYCLE_SECONDS, _VISITORS, _NEIGHBOURS = 7200, 30, 12
 _THROUGH_A_WALL = Propagation(dbm_at_one_metre=-82, exponent=0.3)
 
 
-def filling_room(start: float, seed: int = 0) -> Iterator[Frame]:
+def filling_room(start: float) -> Iterator[Frame]:
     """Without end: a few phones stay in the room and behind its walls, and every two hours a crowd visits."""
-    rng, whole = random.Random(seed), _VISIT_CYCLE_SECONDS
-    for cycle in itertools.count():
-        opens = start + cycle * whole
-        visits = [
-            (whole * rng.uniform(0, 0.35), whole * rng.uniform(0.55, 0.9), Propagation())
-            for _ in range(_VISITORS)
-        ]
-        stays = [(0.0, whole, Propagation())] * 3 + [(0.0, whole, _THROUGH_A_WALL)] * _NEIGHBOURS + visits
-        phones = (
-            receive_scans(synthetic_scans(rng, opens + since, opens + until), rng, way)[0]
-            for since, until, way in stays
-        )
+    rng, inside = random.Random(0), Propagation()
+    residents = [(0.0, 1.0, inside)] * 3 + [(0.0, 1.0, _THROUGH_A_WALL)] * _NEIGHBOURS
+    for cycle_start in itertools.count(start, _CYCLE_SECONDS):
+        # When each phone arrives and leaves, as fractions of the cycle.
+        visits = [(rng.uniform(0, 0.35), rng.uniform(0.55, 0.9), inside) for _ in range(_VISITORS)]
+        phones = []
+        for since, until, propagation in residents + visits:
+            arrives, leaves = (cycle_start + _CYCLE_SECONDS * fraction for fraction in (since, until))
+            phones.append(receive_scans(synthetic_scans(rng, arrives, leaves), rng, propagation)[0])
         yield from heapq.merge(*phones)

@@ -33,14 +33,13 @@ def load_phones(folders: Sequence[Path]) -> list[RecordedPhone]:
     """In each folder, a capture or a subfolder of captures is one phone."""
     phones = []
     for folder in folders:
-        captures = captures_by_phone(folder).items()
-        found = {name: recordings for name, paths in captures if (recordings := _recordings(paths))}
+        found = [(name, some) for name, paths in captures_by_phone(folder) if (some := _recordings(paths))]
         if not found:
             raise UserError(
                 f"{folder} has no usable captures; give each phone a PHONE.pcap or PHONE/*.pcap in it"
             )
         # Phones of a small folder are drawn more often, so that a large one does not make up the whole crowd.
-        phones += [RecordedPhone(name, found[name], 1 / math.sqrt(len(found))) for name in found]
+        phones += [RecordedPhone(*phone, weight=1 / math.sqrt(len(found))) for phone in found]
     return phones
 
 

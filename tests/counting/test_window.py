@@ -1,4 +1,4 @@
-"""Past a limit, frames are dropped and counted, and the estimate is marked while the loss is in its window."""
+"""Past a limit, frames are dropped and counted, and the ticks of that window are marked as degraded."""
 
 from sniffd.counting.window import MAX_WINDOW_BURSTS
 from sniffd.frames.decode import decode

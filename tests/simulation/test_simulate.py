@@ -6,6 +6,7 @@ import pytest
 
 from sniffd.capture.files import read_capture
 from sniffd.frames.decode import decode
+from sniffd.simulation.phone_captures import captures_by_phone
 from tests.support.frames import pcap_bytes, probe_frame
 from tests.support.program import assert_refused, sniffd
 
@@ -43,6 +44,14 @@ def test_a_mixed_crowd_has_the_recorded_model_under_addresses_of_its_own(tmp_pat
     mixed, recorded = probes(tmp_path / "room.pcap"), decode(recording[0])
     assert {probe.signature for probe in mixed} == {recorded.signature}
     assert len({probe.address for probe in mixed} - {recorded.address}) == 4
+
+
+def test_each_capture_or_subfolder_is_one_phone(tmp_path):
+    for name in ("a.pcap", "a/1.pcap", "a/deep/2.PCAPNG.gz", "b.pcap/1.pcap.1", "._a.pcap", "notes.txt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    found = [(name, [path.name for path in paths]) for name, paths in captures_by_phone(tmp_path)]
+    assert found == [("a", ["1.pcap", "2.PCAPNG.gz"]), ("a", ["a.pcap"]), ("b.pcap", ["1.pcap.1"])]
 
 
 def test_a_file_is_replaced_only_by_force(tmp_path):

@@ -5,7 +5,7 @@ import hashlib
 import random
 from urllib.parse import quote, quote_plus
 
-from sniffd.frames.decode import decode_or_count
+from sniffd.frames.decode import decode_or_drop
 from sniffd.frames.records import Frame
 from sniffd.tick import FrameTotals
 from tests.support.frames import BODY, probe_frame
@@ -37,7 +37,7 @@ def distinctive_frames(seconds=120, phones=8):
 def leaks(output, frames):
     """The spellings of the frames' addresses and SSIDs that are in `output`, which is text or bytes."""
     haystack = (output.encode() if isinstance(output, str) else output).lower()
-    probes = [probe for frame in frames if (probe := decode_or_count(frame, FrameTotals()))]
+    probes = [probe for frame in frames if (probe := decode_or_drop(frame, FrameTotals()))]
     assert probes, "there is nothing to search for"
     needles = set()
     for address in {probe.address for probe in probes}:

@@ -54,7 +54,9 @@ def simulate(
     crowd = crowds.simulate_crowd(scans_of, devices, crowds.START, 60 * minutes, sniffers, propagation, seed)
     heard = crowds.by_sniffer(crowd)
     if channels and not any(heard):
-        raise UserError("no phone sent on that --channel; synthetic phones use 6, and recorded ones their own")
+        raise UserError(
+            "no phone sent on that --channel; synthetic phones use 6, and recorded ones their own"
+        )
     for path, frames in zip(captures, heard, strict=True):
         crowds.write_capture(path, frames)
         print(f"Wrote {path}: {len(frames)} simulated probe requests")

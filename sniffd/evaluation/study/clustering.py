@@ -9,8 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN, KMeans, cluster_optics_dbscan, cluster_optics_xi
 from sklearn.metrics import silhouette_samples
 
-from sniffd.counting.groups import Floats
-from sniffd.evaluation.study.scenes import Labels
+from sniffd.counting.groups import Floats, Indices
 
 NOISE = -1
 MIN_SAMPLES, STEEPNESS = 5, 0.2
@@ -21,9 +20,9 @@ _RADII = np.geomspace(0.01, 10, 61)  # in standard deviations; the least stands 
 
 
 class _OpticsOrder(NamedTuple):
-    ordering: Labels
+    ordering: Indices
     reachability: Floats
-    predecessor: Labels
+    predecessor: Indices
 
 
 class Points:
@@ -35,16 +34,16 @@ class Points:
             rows, axis=0, return_inverse=True, return_counts=True
         )
 
-    def kmeans(self, clusters: int) -> Labels:
+    def kmeans(self, clusters: int) -> Indices:
         model = KMeans(min(clusters, len(self._distinct)), n_init=_KMEANS_STARTS, random_state=0)
         return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._inverse])
 
-    def dbscan(self, radius: float) -> Labels:
+    def dbscan(self, radius: float) -> Indices:
         model = DBSCAN(eps=radius, min_samples=MIN_SAMPLES)
         return np.asarray(model.fit_predict(self._distinct, sample_weight=self._weights)[self._inverse])
 
     def knee_radius(self) -> float:
-        """A quicker rule: where the sorted k-distances of Ester et al. lie furthest below their chord."""
+        """ε at the knee of the sorted k-distances (Ester et al.): the point furthest below their chord."""
         distances = np.sort(self._core_distances[np.isfinite(self._core_distances)])
         if not len(distances):
             return float(_RADII[0])
@@ -67,7 +66,7 @@ class Points:
         return max(self.dbscan_sweep, key=silhouette)
 
     @cached_property
-    def dbscan_sweep(self) -> dict[float, Labels]:
+    def dbscan_sweep(self) -> dict[float, Indices]:
         """DBSCAN at many radii for the price of one. Only border points may differ from `dbscan`."""
         ordering, reachability, _ = self._optics_order
         return {
@@ -77,7 +76,7 @@ class Points:
             for radius in _RADII.tolist()
         }
 
-    def optics(self, least_share: float | None = None) -> Labels:
+    def optics(self, least_share: float | None = None) -> Indices:
         """`least_share` of the frames make a cluster; without it, `MIN_SAMPLES` frames do."""
         if len(self._rows) < MIN_SAMPLES:
             return np.full(len(self._rows), NOISE)
@@ -96,7 +95,7 @@ class Points:
 
     @cached_property
     def _optics_order(self) -> _OpticsOrder:
-        """The order of scikit-learn's OPTICS, whose checks at every step would take most of a study."""
+        """Orders the points as scikit-learn's OPTICS does, without its slow checks at every step."""
         count = len(self._rows)
         order = _OpticsOrder(np.empty(count, np.intp), np.full(count, np.inf), np.full(count, -1))
         waiting, expanded = np.arange(count), set()

@@ -51,11 +51,10 @@ def load_devices(folder: Path) -> list[Device]:
 
 def _captures_by_device(folder: Path) -> dict[str, list[Path]]:
     """Files of Pintor and Atzori's data set name their device, so they are found at any depth."""
-    by_phone = captures_by_phone(folder)
-    paths = [path for paths in by_phone.values() for path in paths]
-    pintor = {path: match for path in paths if (match := _PINTOR_NAME.match(path.name))}
+    by_phone = {path: name for name, paths in captures_by_phone(folder) for path in paths}
+    pintor = {path: match for path in by_phone if (match := _PINTOR_NAME.match(path.name))}
+    captures: dict[str, list[Path]] = defaultdict(list)
     if pintor:
-        captures: dict[str, list[Path]] = defaultdict(list)
         # A download that was unpacked twice holds each name twice.
         for path in {path.name: path for path in pintor}.values():
             if pintor[path].group("mode", "channel") == _PAPERS_MODE_AND_CHANNEL:
@@ -64,9 +63,11 @@ def _captures_by_device(folder: Path) -> dict[str, list[Path]]:
             raise UserError(f"{folder} lacks the files that the paper uses; add those named *modeS*-ch-1-*")
         log.info("found Pintor and Atzori's data set; using mode S on channel 1, as the paper does")
         return captures
-    if deep := [path for path in paths if folder not in path.parents[:2]]:
-        raise UserError(f"{deep[0]} lies too deep in {folder};\n{_LAYOUT}")
-    return by_phone
+    for path, name in by_phone.items():
+        if folder not in path.parents[:2]:
+            raise UserError(f"{path} lies too deep in {folder};\n{_LAYOUT}")
+        captures[name].append(path)
+    return captures
 
 
 def _recording(paths: Sequence[Path]) -> list[Probe]:

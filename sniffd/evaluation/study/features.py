@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import StandardScaler
 
-from sniffd.counting.groups import Floats
+from sniffd.counting.groups import Floats, Indices
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import ifat_seconds, tabulate
-from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Labels, Scene, gather_bursts
+from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Scene, gather_bursts
 from sniffd.frames.ht import decompose_ht
 from sniffd.frames.records import Probe, Signature
 
@@ -81,7 +81,7 @@ def discarded_columns(probes: Sequence[Probe]) -> Columns:
     }
 
 
-def numbered(values: Iterable[Hashable]) -> Labels:
+def numbered(values: Iterable[Hashable]) -> Indices:
     """Numbers each distinct value, in the order of first appearance."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])

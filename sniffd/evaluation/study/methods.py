@@ -7,11 +7,12 @@ import numpy as np
 from sniffd.counting.alignment import align
 from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.estimator import Estimator
+from sniffd.counting.groups import Indices
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import WindowView, tabulate
 from sniffd.evaluation.study.clustering import Points
 from sniffd.evaluation.study.features import SETUPS, SceneFeatures, numbered, standardised
-from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Labels, Scene, gather_bursts
+from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Scene, gather_bursts
 from sniffd.evaluation.study.scores import Score, score
 from sniffd.frames.records import Probe
 from sniffd.settings.counting import FilterSettings
@@ -51,7 +52,7 @@ def score_scene(scene: Scene) -> SceneScores:
     return scores | {(scenario, "sniffd"): score_sniffd(scene, scenario) for scenario in SNIFFER_PLACES}
 
 
-def score_papers_methods(points: Points, truth: Labels) -> dict[str, Score]:
+def score_papers_methods(points: Points, truth: Indices) -> dict[str, Score]:
     sweep = points.dbscan_sweep
     radii = {
         "dbscan": points.silhouette_radius(),
@@ -77,7 +78,7 @@ def score_sniffd(scene: Scene, scenario: str) -> Score:
     return score(scene.truth, cluster_of_burst[burst_of_frame], counted)
 
 
-def scene_window(scene: Scene, scenario: str) -> tuple[WindowView, Labels]:
+def scene_window(scene: Scene, scenario: str) -> tuple[WindowView, Indices]:
     """What the daemon would hold, and the row of each frame's burst. Radios report whole dBm."""
     readings = scene.rssi_dbm[scenario].round().astype(int).T.tolist()
     heard: list[Sequence[Probe]] = [

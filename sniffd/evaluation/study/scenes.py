@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sniffd.counting.bursts import Burst, BurstBuilder
-from sniffd.counting.groups import Floats
+from sniffd.counting.groups import Floats, Indices
 from sniffd.counting.tokens import Tokenizer
 from sniffd.evaluation.study.dataset import Device
 from sniffd.frames.records import Probe
 from sniffd.simulation.propagation import Propagation
-
-Labels = NDArray[np.intp]
 
 RADIUS_METRES = 5.0
 _CORNERS = np.radians([90, 210, 330])
@@ -36,7 +33,7 @@ class Scene:
     """One row for each frame, in time order."""
 
     probes: Sequence[Probe]  # without a signal
-    truth: Labels  # the number of the device that sent it
+    truth: Indices  # the number of the device that sent it
     rssi_dbm: dict[str, Floats]  # for each scenario, one column for each sniffer
 
 
@@ -65,7 +62,7 @@ def _signal(places: Floats, sniffers: Floats, rng: np.random.Generator) -> Float
     return rng.normal(Propagation.dbm_at_one_metre - loss_db, shadowing_db(metres))
 
 
-def gather_bursts(probes: Sequence[Probe], tokenizer: Tokenizer) -> tuple[list[Burst], Labels]:
+def gather_bursts(probes: Sequence[Probe], tokenizer: Tokenizer) -> tuple[list[Burst], Indices]:
     """The daemon's bursts in time order, and the number of each frame's burst."""
     builder = BurstBuilder(tokenizer)
     for probe in probes:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from sniffd.counting.groups import Indices
 from sniffd.evaluation.study.clustering import NOISE
-from sniffd.evaluation.study.scenes import Labels
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,10 @@ class Score:
     recall: float
     counted: float
     count_error: float
-    matched: Labels  # for each device, the frames in the cluster that it was given
+    matched: Indices  # for each device, the frames in the cluster that it was given
 
 
-def count_clusters(labels: Labels) -> int:
-    return len(np.unique(labels[labels != NOISE]))
-
-
-def score(truth: Labels, labels: Labels, counted: float | None = None) -> Score:
+def score(truth: Indices, labels: Indices, counted: float | None = None) -> Score:
     """Each device is given one cluster by the Hungarian method. Noise is in no cluster, and so is wrong.
 
     `counted` is the method's number of devices, if that is not its number of clusters.
