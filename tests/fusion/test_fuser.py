@@ -91,7 +91,7 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def shared_site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     with (
         Mosquitto(folder) as mosquitto,
@@ -106,13 +106,20 @@ def site(tmp_path_factory):
             site.start_sniffer("desk", port=slow_link.port)
             site.start_sniffer("stranger", hears="door", secret="other-secret")
             site.start_sniffer("ahead", hears="door", clock_error=3600)
-            site.await_health()
             yield site
             site.assert_nothing_leaked()  # now that the logs hold every fault, in whatever order they came
         finally:
             for daemon in site.daemons.values():
                 daemon.process.kill()
                 daemon.process.wait()
+
+
+@pytest.fixture
+def site(shared_site):
+    """With all its sniffers up, and a count."""
+    shared_site.await_health()
+    eventually(shared_site.latest)
+    return shared_site
 
 
 def test_the_fused_count_agrees_with_an_offline_replay(site):
@@ -142,7 +149,6 @@ def test_the_sniffers_still_export_their_own_counts(site):
 
 
 def test_each_room_has_its_page_and_its_sensor_and_an_unheard_room_has_no_count(site):
-    site.next_count()
     assert 'href="rooms/hall/"' in site.fuser.get("/")[1]
     assert site.fuser.get("/rooms/lab")[0] == site.fuser.get("/rooms/lab/healthz")[0] == 200
     status, text = site.fuser.get("/healthz")
@@ -196,13 +202,16 @@ def test_the_count_goes_on_with_one_sniffer_silent_and_one_late_and_after_a_rest
 
 
 def test_the_count_is_absent_during_a_broker_outage_and_then_resumes(site):
+    door, dropped = site.daemons["door"], "sniffd_shared_bursts_dropped_total"
+    before = door.metrics()[dropped]
     site.mosquitto.stop()
-    eventually(lambda: DEVICES not in site.fuser.metrics())
-    assert "broker" in site.fuser.get("/rooms/lab/healthz")[1]
-    own = site.daemons["door"].metrics()
-    assert own["sniffd_devices"] > 0
-    assert own["sniffd_shared_bursts_dropped_total"] > 0
-    site.mosquitto.start()
+    try:
+        eventually(lambda: DEVICES not in site.fuser.metrics())
+        assert "broker" in site.fuser.get("/rooms/lab/healthz")[1]
+        assert door.metrics()["sniffd_devices"] > 0
+        assert door.metrics()[dropped] > before
+    finally:
+        site.mosquitto.start()
     site.await_health()
     eventually(site.next_count)
 
@@ -217,7 +226,6 @@ def test_no_burst_is_retained(site):
 
 
 def test_no_output_holds_an_address_an_ssid_or_the_secret(site):
-    site.next_count()
     site.assert_nothing_leaked()
 
 
