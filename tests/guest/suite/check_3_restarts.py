@@ -33,6 +33,8 @@ def test_a_frozen_daemon_is_restarted_and_clears_up_after_itself(installation):
 
 
 def test_stopping_restores_the_adapter_even_after_kill_9(counting):
+    run("systemctl stop sniffd; ip link set wlan0 down; systemctl start sniffd")
+    service.await_count()
     run("systemctl stop sniffd")
     assert (mode("wlan0"), is_up("wlan0"), link("wlan0", "ifalias")) == ("managed", False, "")
     run("ip link set wlan0 up alias 'on the shelf'; systemctl start sniffd")
