@@ -43,16 +43,16 @@ class Tick:
     probes_total: int
 
 
-@dataclass
+@dataclass(frozen=True)
 class Status:
     """A running sniffd at one moment. Times are Unix seconds by the machine's clock."""
 
-    tick: Tick | None = None  # None whenever there is a problem: a deaf sensor is not an empty room
-    problem: str | None = None  # in plain words
-    capture_up: bool = False
-    totals: FrameTotals = field(default_factory=FrameTotals)
-    last_frame_time: float | None = None
-    last_estimate_time: float | None = None
-    estimates: int = 0
-    estimate_failures: int = 0
-    estimate_seconds: float = 0.0
+    tick: Tick | None  # None whenever there is a problem: a deaf sensor is not an empty room
+    problem: str | None  # in plain words
+    capture_up: bool
+    totals: FrameTotals
+    last_frame_time: float | None
+    last_estimate_time: float | None
+    estimates: int
+    estimate_failures: int
+    estimate_seconds: float

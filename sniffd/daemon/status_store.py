@@ -23,9 +23,13 @@ class StatusStore:
         self.stale_after_seconds = max(STALE_AFTER_INTERVALS * interval_seconds, _MIN_STALE_SECONDS)
         self._lock = threading.Lock()
         self._capture_problem: str | None = STARTING
-        self._status = Status(totals=self.totals)  # as of the last estimate; `status` adds what is wrong now
+        self._latest: Tick | None = None
         self._published_at = 0.0
         self._recent: deque[Tick] = deque(maxlen=_RECENT_SECONDS // _RECENT_STEP_SECONDS)
+        self._last_frame_time: float | None = None
+        self._last_estimate_time: float | None = None
+        self._estimates = self._estimate_failures = 0
+        self._estimate_seconds = 0.0
         self._failing = False
 
     @property
@@ -37,7 +41,7 @@ class StatusStore:
         self._capture_problem = problem
 
     def note_frames(self) -> None:
-        self._status.last_frame_time = time.time()
+        self._last_frame_time = time.time()
 
     def publish(self, count: Callable[[], Tick]) -> None:
         """Runs one estimate and stores its tick. One that fails is counted, and does not stop the daemon."""
@@ -49,24 +53,32 @@ class StatusStore:
                 log.exception("an estimate failed; further failures in a row are only counted")
             tick = None
         with self._lock:
-            self._status.estimates += 1
-            self._status.estimate_seconds += time.monotonic() - started
+            self._estimates += 1
+            self._estimate_seconds += time.monotonic() - started
             self._failing = tick is None
             if tick is None:
-                self._status.estimate_failures += 1
+                self._estimate_failures += 1
             else:
-                self._status.tick, self._status.last_estimate_time = tick, time.time()
+                self._latest, self._last_estimate_time = tick, time.time()
                 self._published_at = time.monotonic()
                 self._remember(tick)
 
     def status(self) -> Status:
         """A copy, which later work does not change."""
         with self._lock:
-            status = replace(self._status, totals=copy.deepcopy(self.totals))
             capture_problem = self._capture_problem
-            status.capture_up = capture_problem is None
-            status.problem = capture_problem or self._estimate_problem()
-            return replace(status, tick=None) if status.problem else status
+            problem = capture_problem or self._estimate_problem()
+            return Status(
+                tick=None if problem else self._latest,
+                problem=problem,
+                capture_up=capture_problem is None,
+                totals=copy.deepcopy(self.totals),
+                last_frame_time=self._last_frame_time,
+                last_estimate_time=self._last_estimate_time,
+                estimates=self._estimates,
+                estimate_failures=self._estimate_failures,
+                estimate_seconds=self._estimate_seconds,
+            )
 
     def recent_ticks(self) -> list[Tick]:
         """The last 24 hours, oldest first and at most one a minute, without `devices_above`."""
@@ -74,7 +86,7 @@ class StatusStore:
             return list(self._recent)
 
     def _estimate_problem(self) -> str | None:
-        if self._status.tick is None:
+        if self._latest is None:
             return "estimates are failing; see the log" if self._failing else "waiting for the first estimate"
         if time.monotonic() - self._published_at > self.stale_after_seconds:
             return "the last estimate is stale" + ("; see the log" if self._failing else "")

@@ -46,8 +46,18 @@ class Cost(NamedTuple):
     peak_mib: float | None
 
 
-def run_benchmark(phones: int) -> str:
-    """Returns the report."""
+class Benchmark(NamedTuple):
+    phones: int
+    frames: int
+    sniffd: Cost
+    scapy: Cost
+    scapy_frames: int  # the sample from which its time is scaled up
+    tshark: Cost | str  # or why it was skipped
+    estimate_seconds: float
+    estimate_bursts: int
+
+
+def run_benchmark(phones: int) -> Benchmark:
     with tempfile.TemporaryDirectory() as folder:
         capture = Path(folder, "simulated.pcap")
         log.info("simulating %d phones for %d minutes", phones, CROWD_MINUTES)
@@ -61,28 +71,31 @@ def run_benchmark(phones: int) -> str:
         log.info("timing scapy")
         scapy, sample = _scapy_cost(capture, frames)
         log.info("timing single estimates")
-        estimate_seconds, bursts = _estimate_cost(capture)
+        return Benchmark(phones, frames, sniffd, scapy, sample, tshark, *_estimate_cost(capture))
+
+
+def describe(result: Benchmark) -> str:
     row = "{:<30}  {:>11}  {:>9}  {:>8}  {:>13}".format
 
     def costs(work: str, cost: Cost | str) -> str:
         if isinstance(cost, str):
             return f"{work:<30}  skipped: {cost}"
         memory = "-" if cost.peak_mib is None else f"{cost.peak_mib:.0f}"
-        rate, ratio = frames / cost.seconds, cost.seconds / sniffd.seconds
+        rate, ratio = result.frames / cost.seconds, cost.seconds / result.sniffd.seconds
         return row(work, f"{cost.seconds:.1f}", f"{rate:,.0f}", memory, f"{ratio:.2f}")
 
     return "\n".join([
         f"sniffd {__version__}, Python {platform.python_version()}, {platform.machine()}",
-        f"{frames:,} simulated probe requests: {phones:,} phones for {CROWD_MINUTES} minutes",
+        f"{result.frames:,} simulated probe requests: {result.phones:,} phones for {CROWD_MINUTES} minutes",
         "",
         row("", "CPU seconds", "frames/s", "peak MiB", "time / sniffd"),
-        costs("sniffd: reads and counts", sniffd),
-        costs("tshark: extracts fields", tshark),
-        costs("scapy: dissects", scapy),
+        costs("sniffd: reads and counts", result.sniffd),
+        costs("tshark: extracts fields", result.tshark),
+        costs("scapy: dissects", result.scapy),
         "",
         "sniffd and tshark are timed whole, start-up included. "
-        f"scapy's time is scaled up from {sample:,} frames.",
-        f"One estimate takes {estimate_seconds:.3f} s, on {bursts:,} bursts.",
+        f"scapy's time is scaled up from {result.scapy_frames:,} frames.",
+        f"One estimate takes {result.estimate_seconds:.3f} s, on {result.estimate_bursts:,} bursts.",
     ])  # fmt: skip
 
 

@@ -14,6 +14,6 @@ def benchmark(
     if not 1 <= phones <= MAX_PHONES:
         raise UserError(f"--phones must be from 1 to {MAX_PHONES}")
 
-    from sniffd.evaluation.benchmark import run_benchmark
+    from sniffd.evaluation.benchmark import describe, run_benchmark
 
-    print(run_benchmark(phones))
+    print(describe(run_benchmark(phones)))
