@@ -1,5 +1,7 @@
 """Windows whose truth is known, clustered once so that they can be counted under many coefficients."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +27,15 @@ class Case(NamedTuple):
     setup: str = ""
 
 
-class Days(NamedTuple):
+@dataclass
+class Days:
     """Captures of a real room, and the file of their head counts."""
 
     captures: list[Path]
     counts: Path
     settings: Settings
 
+    @cached_property
     def cases(self):
         """The truth is the head count."""
         interval = self.settings.window.interval_seconds
@@ -44,7 +48,7 @@ class Days(NamedTuple):
         ]
 
     def clustered(self, ablation=FULL_METHOD):
-        return ClusteredCases(self.cases(), self.settings.filter.min_rssi_dbm, ablation)
+        return ClusteredCases(self.cases, self.settings.filter.min_rssi_dbm, ablation)
 
 
 class ClusteredCases:

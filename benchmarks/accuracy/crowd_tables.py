@@ -31,8 +31,8 @@ class Counted(NamedTuple):
 class Crowds(ClusteredCases):
     """With what the baselines need of each case."""
 
-    def __init__(self, phones, seed=_SEED_OF_EVERYONE):
-        super().__init__(cases := crowd_cases(phones, seed))
+    def __init__(self, phones):
+        super().__init__(cases := crowd_cases(phones, _SEED_OF_EVERYONE))
         self.addresses = np.array([count_addresses(case.window.bursts) for case in cases])
         self.signatures = np.array([_count_signatures(case.window.bursts) for case in cases])
 
@@ -51,7 +51,11 @@ def print_held_out(phones, fitted, _scored):
     halves = [half for seed in range(SPLITS) for half in split_by_model(phones, seed)]
     with ProcessPoolExecutor() as pool:
         fits = list(pool.map(_fit, halves, [rooms] * len(halves)))
-    folds = [(*fit, fits[number ^ 1][0]) for number, fit in enumerate(fits)]  # halves come in pairs
+    folds = [
+        (seen, constants, unseen)
+        for pair in zip(fits[::2], fits[1::2], strict=True)
+        for (seen, constants), (unseen, _) in (pair, pair[::-1])
+    ]
     counted = [_count(unseen, *constants) for _, constants, unseen in folds]
     print(f"{len(phones)} phones of {len(by_model(phones))} models, in {SPLITS} splits, both ways round")
     _print_table("Models held out", counted)
@@ -83,7 +87,8 @@ def print_ablation(phones, fitted, scored):
 
 def _fit(phones, rooms):
     """The crowds of these phones, and the constants fitted on them."""
-    crowds, halves = Crowds(phones), [Crowds(phones[half::2], half) for half in (0, 1)]
+    crowds = Crowds(phones)
+    halves = [ClusteredCases(crowd_cases(phones[half::2], half)) for half in (0, 1)]
     return crowds, fit_constants(crowds, halves, rooms)
 
 

@@ -1,4 +1,4 @@
-"""Windows of simulated crowds, made quickly: each phone's bursts are made once, and joins many crowds."""
+"""Windows of simulated crowds, made quickly: each phone's bursts are made once, and used in many crowds."""
 
 import random
 

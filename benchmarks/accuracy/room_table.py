@@ -73,9 +73,8 @@ def _count_every_way(days):
             counts[name][time] = dict(zip(SIGNAL_LIMITS_DBM, plain, strict=True))
             counts[f"{name}, smoothed"][time] = dict(zip(SIGNAL_LIMITS_DBM, smoothed, strict=True))
         if time in wanted:
-            near = in_range(window.bursts, limit)
-            for eps in EPS_CHOICES:
-                counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: count_clusters(near, eps)}
+            for eps, clusters in count_clusters(in_range(window.bursts, limit), EPS_CHOICES).items():
+                counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: clusters}
     covered = covered_counts(head_counts, counts["sniffd"], interval)
     return {
         name: CalibrationData.of(covered, DeviceCounts(ticks, interval)) for name, ticks in counts.items()

@@ -1,5 +1,7 @@
 """The simpler counting rules that sniffd is measured against."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from sniffd.counting.window import BurstTable
@@ -17,7 +19,7 @@ def baseline_counts(bursts: BurstTable, min_rssi_dbm: int) -> dict[str, int]:
     return {
         "addresses": count_addresses(near),
         "signatures": count_signatures(near),
-        "paper's DBSCAN": count_clusters(near, BEST_EPS),
+        "paper's DBSCAN": count_clusters(near, [BEST_EPS])[BEST_EPS],
     }
 
 
@@ -35,13 +37,16 @@ def count_signatures(bursts: BurstTable) -> int:
     return len(np.unique(bursts["signature"][local], axis=0)) + count_addresses(bursts[~local])
 
 
-def count_clusters(bursts: BurstTable, eps: float) -> int:
-    """The paper's setup S2.3. A burst stands in for its frames, and a universal address for its maker."""
+def count_clusters(bursts: BurstTable, radii: Iterable[float]) -> dict[float, int]:
+    """The paper's setup S2.3 at each ε.
+
+    A burst stands in for its frames, and a universal address for its maker.
+    """
     if not len(bursts):
-        return 0
+        return dict.fromkeys(radii, 0)
     frames = np.repeat(bursts, np.minimum(bursts["frames"], MIN_SAMPLES))  # that many make a core point
     signatures = list(map(Signature._make, frames["signature"].tolist()))
     makers = np.where(frames["local"], 0, frames["address"])
     columns = header_columns(signatures, frames["ssid"].tolist(), makers.tolist(), decomposed=True)
     points = Points(standardised({**columns, "rssi": np.nan_to_num(frames["rssi_dbm"])}))
-    return len(set(points.dbscan(eps).tolist()) - {NOISE})
+    return {eps: len(set(points.dbscan(eps).tolist()) - {NOISE}) for eps in radii}
