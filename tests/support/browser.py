@@ -1,14 +1,9 @@
-"""Headless Chromium, and a server for it to look at."""
+"""Headless Chromium."""
 
 import os
 import shutil
-from contextlib import contextmanager
 
 from selenium import webdriver
-
-from sniffd.settings.http import HttpSettings
-from sniffd.web.server import HttpServer
-from tests.support.program import running
 
 _FLAGS = (
     "--headless",
@@ -45,10 +40,3 @@ def texts(browser, selector):
     """Read in one step, because the page replaces its elements as it updates."""
     script = "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText ?? e.textContent)"
     return browser.execute_script(script, selector)
-
-
-@contextmanager
-def serving(routes):
-    server = HttpServer(HttpSettings(listen="127.0.0.1:0"), routes)
-    with running(server.serve):
-        yield server.url

@@ -2,7 +2,7 @@ import json
 import socket
 import ssl
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 
@@ -10,17 +10,11 @@ from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
 from sniffd.web.routes import Response
 from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer
-from tests.support.program import eventually, http_get, needs, running
+from tests.support.http_server import serving
+from tests.support.program import eventually, http_get, needs
 from tests.support.prometheus import running_prometheus
 
 ROUTES = {"/metrics": lambda: Response(b"answer 42\n", "text/plain; version=0.0.4"), "/bug": lambda: 1 / 0}
-
-
-@contextmanager
-def serving(**settings):
-    server = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), ROUTES)
-    with running(server.serve):
-        yield server
 
 
 def connect(server):
@@ -60,7 +54,7 @@ def test_prometheus_gets_in_over_tls_with_either_credential_and_only_so(tmp_path
         "anonymous": {},
         "in the clear": token | {"scheme": "http"},
     }
-    with serving(**credentials, **certify(tmp_path)) as server:
+    with serving(ROUTES, **credentials, **certify(tmp_path)) as server:
         targets = [{"targets": [server.url.removeprefix("https://")]}]
         common = {"scheme": "https", "tls_config": {"ca_file": "cert.pem"}, "static_configs": targets}
         scrapes = [common | job | {"job_name": name} for name, job in jobs.items()]
@@ -77,14 +71,14 @@ def test_prometheus_gets_in_over_tls_with_either_credential_and_only_so(tmp_path
 
 @pytest.mark.parametrize("authorization", [b"", b"Bearer", b"Bearer \xff\xfe", b"Basic s3cret", b"Digest x"])
 def test_without_credentials_not_even_the_routes_are_told(credentials, authorization):
-    with serving(**credentials) as server:
+    with serving(ROUTES, **credentials) as server:
         assert status_of(server, b"GET /none HTTP/1.0\r\nAuthorization: %s\r\n\r\n" % authorization) == 401
 
 
 @needs("openssl")
 def test_a_renewed_certificate_is_served_and_a_broken_one_is_not(tmp_path):
     tls = certify(tmp_path)
-    with serving(**tls) as server:
+    with serving(ROUTES, **tls) as server:
         renewed = certify(tmp_path)["cert_file"].read_text()
         assert ssl.get_server_certificate(server.server_address) == renewed
         tls["cert_file"].write_text("half written")
@@ -109,7 +103,7 @@ def test_a_bad_file_is_refused_before_the_port_opens(tmp_path, settings, content
 
 
 def test_past_the_connection_limit_the_oldest_makes_room():
-    with serving() as server, ExitStack() as stack:
+    with serving(ROUTES) as server, ExitStack() as stack:
         server.RequestHandlerClass = type("Patient", (server.RequestHandlerClass,), {"timeout": None})
         oldest, second, *_ = (stack.enter_context(connect(server)) for _ in range(MAX_CONNECTIONS))
         assert http_get(server.url + "/metrics") == (200, "answer 42\n")
@@ -120,11 +114,11 @@ def test_past_the_connection_limit_the_oldest_makes_room():
 
 @pytest.mark.parametrize(("start", "status"), [(b"GET /metrics HTTP/1.0\r\nCookie: ", 431), (b"GET /", 414)])
 def test_a_request_past_the_size_limit_is_refused(start, status):
-    with serving() as server:
+    with serving(ROUTES) as server:
         assert status_of(server, start.ljust(MAX_REQUEST_BYTES + 1, b"a")) == status
 
 
 def test_a_route_that_fails_spoils_no_other():
-    with serving() as server:
+    with serving(ROUTES) as server:
         statuses = [http_get(server.url + path)[0] for path in ("/bug", "/none", "/metrics?x=1")]
     assert statuses == [500, 404, 200]

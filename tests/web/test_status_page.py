@@ -10,8 +10,9 @@ from selenium.webdriver.common.by import By
 from sniffd.settings import Settings
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from sniffd.web.routes import index_route, room_routes
-from tests.support.browser import chromium, emulate, serving, texts
+from tests.support.browser import chromium, emulate, texts
 from tests.support.frames import START
+from tests.support.http_server import serving
 from tests.support.program import eventually, http_get, needs
 from tests.support.ticks import counting_store, make_tick, show
 
@@ -39,7 +40,7 @@ def visit(browser):
     with ExitStack() as stack:
 
         def visit(routes, ready="#health li"):
-            browser.get(url := stack.enter_context(serving(routes)))
+            browser.get(url := stack.enter_context(serving(routes)).url)
             eventually(lambda: texts(browser, ready))
             return url
 
@@ -70,8 +71,8 @@ def test_it_shows_the_count_and_follows_it(browser, visit):
 
 
 def test_its_data_is_beside_it_as_json():
-    with serving(routes_of(counting_store(make_tick(), make_tick(60, devices=4)))) as url:
-        report = json.loads(http_get(f"{url}/status.json")[1])
+    with serving(routes_of(counting_store(make_tick(), make_tick(60, devices=4)))) as server:
+        report = json.loads(http_get(f"{server.url}/status.json")[1])
     assert (report["format_version"], report["problem"], report["latest"]["devices"]) == (1, None, 4)
     assert (report["history"]["time"], report["history"]["devices"]) == ([START, START + 60], [12, 4])
 
