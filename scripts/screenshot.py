@@ -3,7 +3,7 @@
 from functools import partial
 
 from sniffd.daemon.status_store import StatusStore
-from sniffd.replay import pending_ticks
+from sniffd.replay.ticks import pending_ticks
 from sniffd.settings import Settings
 from sniffd.simulation.demo_room import filling_room
 from sniffd.web.routes import room_routes

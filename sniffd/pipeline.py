@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from sniffd.calibration.people import people_with_range
 from sniffd.counting.bursts import Burst, BurstBuilder
 from sniffd.counting.estimator import Estimate, Estimator
+from sniffd.counting.frame_counts import FrameCounts, RecentFrames
 from sniffd.counting.tokens import Tokenizer
+from sniffd.counting.warnings import find_warnings
 from sniffd.counting.window import Window, WindowView
-from sniffd.frames.records import Probe
+from sniffd.frames.records import Probe, Unreadable
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals, Tick
 
@@ -19,6 +21,8 @@ class PendingTick:
 
     time: int  # Unix seconds
     window: WindowView
+    frames: FrameCounts
+    radio_missing: bool
     probes_total: int
 
 
@@ -35,11 +39,12 @@ class Pipeline:
     ) -> None:
         self.totals = totals
         self._ignored = settings.filter.ignored_prefixes()
-        self._calibration = settings.calibration
+        self._settings = settings
         self._tokenizer = tokenizer or Tokenizer()
         self._on_bursts = on_bursts
         self._builders = [BurstBuilder(self._tokenizer) for _ in range(sniffers)]
         self._window = Window(settings.window.length_seconds)
+        self._frames = RecentFrames(settings.window.length_seconds)
         self._estimator = Estimator(settings.filter.min_rssi_dbm, settings.window.steady)
 
     def set_listening(self, listening: bool, now: float) -> None:
@@ -50,8 +55,17 @@ class Pipeline:
             self.totals.dropped["kernel"] += frames
             self._window.note_kernel_drop(now)
 
-    def ingest(self, probe: Probe, sniffer: int = 0) -> None:
+    def note_interleaved(self) -> None:
+        self._frames.total.interleaved += 1
+
+    def ingest(self, probe: Probe | Unreadable, sniffer: int = 0) -> None:
+        if isinstance(probe, Unreadable):
+            self.totals.dropped[probe.reason] += 1
+            self._frames.total.unreadable += 1
+            return
         self.totals.probes += 1
+        self._frames.total.readable += 1
+        self._frames.total.snapped += probe.snapped
         if probe.address.startswith(self._ignored):
             self.totals.ignored += 1
             return
@@ -73,11 +87,12 @@ class Pipeline:
                 self._on_bursts(bursts)
         self._tokenizer.advance(now)
 
-    def prepare_tick(self, now: float, unix_time: int) -> PendingTick:
+    def prepare_tick(self, now: float, unix_time: int, radio_missing: bool = False) -> PendingTick:
         """Copies the window that ends at `now`. `unix_time` is that moment in Unix time."""
         self.flush(now)
         unfinished = {sniffer: builder.unfinished() for sniffer, builder in enumerate(self._builders)}
-        return PendingTick(unix_time, self._window.view(now, unfinished), self.totals.probes)
+        window, frames = self._window.view(now, unfinished), self._frames.in_window(now)
+        return PendingTick(unix_time, window, frames, radio_missing, self.totals.probes)
 
     def count(self, pending: PendingTick) -> Tick:
         """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile."""
@@ -100,10 +115,13 @@ class Pipeline:
             listened_seconds=round(pending.window.listened_seconds, 1),
             degraded=pending.window.degraded,
             probes_total=pending.probes_total,
+            warnings=find_warnings(
+                self._settings, pending.window, pending.frames, estimate, pending.radio_missing
+            ),
         )
 
     def _people(self, estimate: Estimate) -> Sequence[float | None]:
-        if self._calibration is None:
+        if (calibration := self._settings.calibration) is None:
             return None, None, None
-        people = people_with_range(self._calibration, estimate.devices, estimate.low, estimate.high)
+        people = people_with_range(calibration, estimate.devices, estimate.low, estimate.high)
         return [round(count, 2) for count in people]

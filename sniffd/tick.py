@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sniffd.reasons import why_lost
+
 NO_SIGNAL_LIMIT_DBM = -128
 # A signal limit is the weakest signal at which a device counts as in range.
 SIGNAL_LIMITS_DBM = (NO_SIGNAL_LIMIT_DBM, -85, -80, -75, -70, -65, -60, -55, -50)
@@ -41,6 +43,11 @@ class Tick:
     listened_seconds: float
     degraded: bool
     probes_total: int
+    warnings: list[str]  # the values of Reason that apply
+
+    @property
+    def lost(self) -> bool:
+        return why_lost(self.warnings) is not None
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Status:
 
     tick: Tick | None  # None whenever there is a problem: a deaf sensor is not an empty room
     problem: str | None  # in plain words
+    warnings: list[str]  # of the current tick, even if its count is lost
     capture_up: bool
     totals: FrameTotals
     last_frame_time: float | None

@@ -1,8 +1,10 @@
-"""Reads the small files that users name: settings, secrets and head counts."""
+"""The files that users name: reads the small ones, such as settings, and explains what fails."""
 
 import codecs
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sniffd.errors import UserError
@@ -42,3 +44,13 @@ def read_secret(path: Path, setting: str) -> bytes:
     if not (secret := _read_bytes(path, MAX_SECRET_BYTES, setting).removeprefix(codecs.BOM_UTF8).strip()):
         raise UserError(f"{setting}: {path} is empty; check that it is the right file")
     return secret
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names the file if a write fails, which the error of a full disk does not."""
+    try:
+        yield
+    except OSError as error:
+        fix = "check the free space there, the path and its permissions"
+        raise UserError(f"cannot write {path}: {error.strerror or error}; {fix}") from None

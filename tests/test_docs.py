@@ -9,6 +9,7 @@ from prometheus_client import generate_latest
 from typer.main import get_command
 
 from sniffd.cli.app import app
+from sniffd.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
 from sniffd.settings import Settings
 from sniffd.tick import Tick
 from sniffd.web.routes import room_routes
@@ -84,3 +85,8 @@ def test_every_key_of_the_status_and_every_alert_is_listed():
     assert set(first_column(page("dashboards"), "| Key |")) == report.keys()
     alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
     assert first_column(page("dashboards"), "| Alert |") == alerts
+
+
+def test_every_warning_is_listed():
+    assert first_column(page("warnings"), "| Reason |") == list(Reason) == list(ADVICE)
+    assert f"Over {MAX_TESTED_DEVICES:,} devices" in page("warnings")

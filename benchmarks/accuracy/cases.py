@@ -15,7 +15,7 @@ from sniffd.counting.alignment import align
 from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.multiplicity import Multiplicity
 from sniffd.counting.window import WindowView
-from sniffd.replay import pending_ticks
+from sniffd.replay.ticks import pending_ticks
 from sniffd.settings import Settings
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM, FrameTotals
 

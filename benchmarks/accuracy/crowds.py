@@ -8,10 +8,9 @@ from benchmarks.accuracy.cases import Case
 from sniffd.counting.bursts import BurstBuilder
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.window import WindowView, tabulate
-from sniffd.frames.decode import decode_or_drop
+from sniffd.frames.decode import decode
 from sniffd.simulation.propagation import Propagation, receive_scans, sniffer_places
 from sniffd.simulation.recorded_phones import recorded_scans
-from sniffd.tick import FrameTotals
 
 CHANNELS_MHZ = (2412, 2437, 2462)
 # name: (propagation, sniffers)
@@ -77,7 +76,7 @@ def _bursts(frames_by_sniffer):
     tokenizer, tables = Tokenizer(), []
     for sniffer, frames in enumerate(frames_by_sniffer):
         builder = BurstBuilder(tokenizer)
-        for probe in filter(None, (decode_or_drop(frame, FrameTotals()) for frame in frames)):
+        for probe in map(decode, frames):
             builder.add(probe)
         tables.append(tabulate(builder.take_finished(np.inf), sniffer))
     return np.concatenate(tables)

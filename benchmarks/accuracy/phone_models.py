@@ -34,4 +34,4 @@ def _model_name(phone):
 
 def _signatures(phone):
     bodies = {sent.body for recording in phone.recordings for scan in recording for sent in scan}
-    return {read_signature(body, snapped=True) for body in bodies}
+    return {read_signature(body) for body in bodies}

@@ -14,7 +14,7 @@ from sniffd.counting.estimator import Estimator
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.evaluation.baselines import count_addresses, count_clusters, count_signatures, in_range
 from sniffd.evaluation.scores import score_counts
-from sniffd.replay import pending_ticks
+from sniffd.replay.ticks import pending_ticks
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
 
 EPS_CHOICES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)

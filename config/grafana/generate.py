@@ -215,6 +215,21 @@ def states() -> statetimeline.Panel:
     )
 
 
+def warnings() -> statetimeline.Panel:
+    return (
+        statetimeline.Panel()
+        .title("Warnings")
+        .description("Reasons to doubt the count. The sensor's status page says what to do.")
+        .datasource(SOURCE)
+        .targets([*queries((f"{metric('estimate_warning')} == 1", SENSOR + ", {{reason}}"))])
+        .span(24)
+        .height(4)
+        .no_value("none")
+        .show_value(styles.VisibilityMode.NEVER)
+        .color_scheme(colours(models.FieldColorModeId.FIXED).fixed_color("orange"))
+    )
+
+
 def health_graphs() -> list[timeseries.Panel]:
     estimate_seconds = f"{rate('estimate_seconds_total')} / {rate('estimates_total')}"
     return [
@@ -268,6 +283,7 @@ def build() -> models.Dashboard:
         .with_panel(ranges_now())
         .with_panel(count_over_time("devices", "Dashed lines are the range. A gap is an outage."))
         .with_panel(count_over_time("people", "Needs a calibration.").no_value("no calibrated count"))
+        .with_panel(warnings())
         .with_panel(addresses())
         .with_panel(signal_bands())
         .with_panel(typical_week())

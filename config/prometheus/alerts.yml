@@ -22,13 +22,25 @@ groups:
 
       # sniffd withdraws a stale estimate itself, so this holds whatever the sensor's clock says.
       - alert: SniffdEstimateStale
-        expr: sniffd_capture_up == 1 unless sniffd_devices
+        expr: |
+          sniffd_capture_up == 1 unless sniffd_devices
+            unless ignoring (reason) sniffd_estimate_warning{reason="frames_unreadable"} == 1
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: "{{ or $labels.room $labels.instance }} listens, but has no current count"
           description: Estimates are failing or late. See `journalctl -u sniffd`.
+
+      # A window that is still filling is no fault.
+      - alert: SniffdCountInDoubt
+        expr: sniffd_estimate_warning{reason!="partial_window"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The count of {{ or $labels.room $labels.instance }} is in doubt: {{ $labels.reason }}"
+          description: The status page at {{ $labels.instance }} says what to do.
 
       # Corrupt and malformed frames are left out: the air always has some.
       - alert: SniffdDroppingFrames

@@ -89,6 +89,23 @@ tests:
               summary: lab loses frames
               description: *losing
 
+  - name: a lasting warning alerts with its reason, and a lost count is not stale as well
+    interval: 1m
+    input_series:
+      - { series: 'sniffd_capture_up{instance="pi"}', values: 1x20 }
+      - { series: 'sniffd_estimate_warning{instance="pi", reason="frames_unreadable"}', values: 1x20 }
+      - { series: 'sniffd_estimate_warning{instance="pi", reason="partial_window"}', values: 1x20 }
+      - { series: 'sniffd_estimate_warning{instance="pi", reason="no_signal"}', values: 1x5 0x14 }
+    alert_rule_test:
+      - { alertname: SniffdEstimateStale, eval_time: 20m, exp_alerts: [] }
+      - alertname: SniffdCountInDoubt
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: pi, reason: frames_unreadable }
+            exp_annotations:
+              summary: "The count of pi is in doubt: frames_unreadable"
+              description: The status page at pi says what to do.
+
   - name: a sniffer's lasting problem alerts, even as its cause changes; a passing one does not
     interval: 1m
     input_series:

@@ -2,12 +2,13 @@
 
 import logging
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.errors import UserError
+from sniffd.tick import Tick
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +18,10 @@ class DeviceCounts(NamedTuple):
 
     devices_above: Mapping[int, Mapping[int, float]]
     interval_seconds: int
+
+    @classmethod
+    def of(cls, ticks: Iterable[Tick], interval_seconds: int) -> Self:
+        return cls({tick.time: tick.devices_above for tick in ticks if not tick.lost}, interval_seconds)
 
 
 def tick_of(count: HeadCount, interval_seconds: int) -> int:

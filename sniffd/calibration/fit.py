@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from sniffd.calibration.people import error_scale, to_people
 from sniffd.counting.groups import Floats, Mask
 from sniffd.errors import UserError
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
+from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,14 @@ class CalibrationData:
     def varied(self) -> bool:
         """Whether the head counts differ enough to fit more than one slope."""
         return bool(self.people.min() <= self.people.max() / 2)
+
+    @property
+    def has_signal(self) -> bool:
+        """Without readings every limit gives the same count, and any limit but none would be a pretence."""
+        if (everyone := self.devices_above.get(NO_SIGNAL_LIMIT_DBM)) is None:
+            return True
+        nearest = self.devices_above[max(self.devices_above)]
+        return bool(np.sum(nearest < everyone) > np.count_nonzero(everyone) / 2)
 
     @property
     def error_of_a_guess(self) -> float:
@@ -107,8 +116,20 @@ def check_enough(data: CalibrationData) -> None:
         )
 
 
+def check_useful(fit: CalibrationFit, data: CalibrationData) -> None:
+    """Head counts that are much alike are always well guessed, so those are let through."""
+    if data.varied and fit.mean_error >= data.error_of_a_guess:
+        raise UserError(
+            f"the fit is no better than a fixed guess ({fit.mean_error:.2f} people off, against "
+            f"{data.error_of_a_guess:.2f}), so nothing is written;\n"
+            "check --timezone, that the head counts are of this room, and where the sniffer stands"
+        )
+
+
 def fit_calibration(data: CalibrationData, usual_limit_dbm: int) -> CalibrationFit:
     """The error and the range come from counts that the fit has not seen."""
+    if not data.has_signal:
+        data = replace(data, devices_above={NO_SIGNAL_LIMIT_DBM: data.devices_above[NO_SIGNAL_LIMIT_DBM]})
     best = _best_map(data, usual_limit_dbm)
     estimates = _cross_validated(data, usual_limit_dbm)
     errors = np.abs(estimates - data.people)

@@ -6,7 +6,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +25,9 @@ _SEPARATORS = ",;\t|"
 # For each column, the words that may name it. An earlier group wins over a later one.
 _TIME_WORDS = ({"time", "timestamp", "datetime", "when"}, {"date"})
 _DATE_WORDS = ({"date", "day"},)
+_ROOM_WORDS = ({"room", "classroom"}, {"location", "space", "site", "area", "place", "venue"})
 _PEOPLE_WORDS = ({"people", "persons", "headcount", "heads", "occupancy", "occupants"}, {"count", "counts"})
+_NAME_WORDS = {"name", "id", "number", "no", "nr", "code"}
 # Three decimals are left out: 1.234 may be a thousand times what it seems.
 _PEOPLE = re.compile(
     r"(\d{1,6}(?:[.,](?:\d\d?|\d{4,}))?|\d[.,]?\d*e\+0?[0-5])(?: ?(?:people|persons?))?", re.IGNORECASE
@@ -42,22 +44,43 @@ class _Columns(NamedTuple):
     time: int
     people: int
     date: int | None = None
+    room: int | None = None
 
 
 class _Entry(NamedTuple):
     where: str
     time: str
     people: str
+    room: str
 
 
-def read_head_counts(path: Path, timezone: str | None = None) -> list[HeadCount]:
+def read_head_counts(*paths: Path, timezone: str | None = None) -> list[HeadCount]:
     """In time order. `timezone` names the zone of times that give none; without it, the machine's."""
     zone = named_zone(timezone) if timezone else None
-    entries = _entries(path)
+    files = [_entries(path) for path in paths]
+    _check_one_room([entry for entries in files for entry in entries])
+    counts: dict[float, float] = {}
+    for path, entries in zip(paths, files, strict=True):
+        _add_counts(counts, path, entries, zone)
+    return [HeadCount(*count) for count in sorted(counts.items())]
+
+
+def _check_one_room(entries: Sequence[_Entry]) -> None:
+    named = [entry for entry in entries if entry.room]
+    for entry in named:
+        if entry.room.casefold() != named[0].room.casefold():
+            raise UserError(
+                f"{entry.where}: the head counts are of several rooms, {named[0].room!r} and {entry.room!r}; "
+                "keep only the rows of this sniffer's room"
+            )
+
+
+def _add_counts(
+    counts: dict[float, float], path: Path, entries: Sequence[_Entry], zone: tzinfo | None
+) -> None:
     if not entries:
         raise UserError(f"{path} holds no head counts; add rows like 2025-03-13 09:30,12 below the header")
     moments = _moments(entries)
-    counts: dict[float, float] = {}
     for entry, moment in zip(entries, moments, strict=True):
         time, people = unix_time(moment, zone), _people(entry)
         if time is None:
@@ -69,7 +92,6 @@ def read_head_counts(path: Path, timezone: str | None = None) -> list[HeadCount]
     if zone is None and (bare := next((moment for moment in moments if not moment.tzinfo), None)):
         assumed = f"{bare.astimezone():%Z, UTC%z}"
         log.info("%s: taking its times as this machine's (%s); --timezone names another zone", path, assumed)
-    return [HeadCount(*count) for count in sorted(counts.items())]
 
 
 def describe_counts(people: Sequence[float]) -> str:
@@ -90,9 +112,9 @@ def _entries(path: Path) -> list[_Entry]:
         raise UserError(f"{path} is not a CSV table ({error}); check its quotation marks") from None
     entries, skipped, day = [], [], ""
     for line, cells in rows:
-        date, time, people = (
+        date, time, people, room = (
             cells[column][:_MAX_CELL_CHARACTERS] if column is not None and column < len(cells) else ""
-            for column in (columns.date, columns.time, columns.people)
+            for column in (columns.date, columns.time, columns.people, columns.room)
         )
         day = date or day  # people write a date once, for the rows below it too
         is_summary = not time and any(map(_SUMMARY.fullmatch, cells))
@@ -101,7 +123,7 @@ def _entries(path: Path) -> list[_Entry]:
         if re.search(r"\d", day) and not (parse_time(time, True) or parse_time(time, False)):
             time = f"{day} {time}".strip()
         if people and not is_remark:
-            entries.append(_Entry(f"{path}, line {line}", time, people))
+            entries.append(_Entry(f"{path}, line {line}", time, people, room))
         else:
             skipped.append(line)
     if skipped:
@@ -146,7 +168,10 @@ def _header(where: str, cells: Sequence[str]) -> _Columns | None:
     for name, found in (("time", times), ("people", people)):
         if len(found) > 1:
             raise UserError(f"{where}: several columns could be the {name}; name just one of them {name}")
-    return _Columns(times[0], people[0], next((at for at in named(_DATE_WORDS) if at != times[0]), None))
+    date = next((at for at in named(_DATE_WORDS) if at != times[0]), None)
+    # A longer name, such as "room temperature", is another quantity.
+    rooms = (at for at in named(_ROOM_WORDS) if len(set(names[at]) - _NAME_WORDS) == 1)
+    return _Columns(times[0], people[0], date, next(rooms, None))
 
 
 def _moments(entries: Sequence[_Entry]) -> list[datetime]:

@@ -17,7 +17,9 @@ from sniffd.settings.loading import read_settings_text
 
 def check_output(output: Path, config: Path | None) -> None:
     """Refuses, before the long work, a place that cannot be written or where something would be lost."""
-    folder = output.resolve().parent
+    folder = (target := Path(os.path.realpath(output))).parent
+    if target.is_symlink():
+        raise UserError(f"--output {output} is a loop of symbolic links; remove it, or choose another name")
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UserError(f"--output {output}: cannot write in {folder}; check the folder and its permissions")
     if not output.exists():

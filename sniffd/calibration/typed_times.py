@@ -21,8 +21,8 @@ _DATE_AND_CLOCK = re.compile(
 )
 
 
-def named_zone(name: str) -> tzinfo:
-    if name.upper() == "UTC":
+def named_zone(name: str | None) -> tzinfo:
+    if not name or name.upper() == "UTC":
         return UTC
     try:
         return ZoneInfo(name)

@@ -29,8 +29,8 @@ def is_pipe(path: Path) -> bool:
     return path == STANDARD_INPUT or path.is_fifo()
 
 
-def read_capture(path: Path, opener: Opener = open_plainly) -> Iterator[Frame]:
-    """The frames of one file. `opener` lets the caller watch the progress."""
+def read_capture(path: Path, opener: Opener = open_plainly, quiet: bool = False) -> Iterator[Frame]:
+    """The frames of one file. `opener` lets the caller watch the progress. A first look is `quiet`."""
     name = "standard input" if path == STANDARD_INPUT else str(path)
     try:
         with ExitStack() as stack:
@@ -40,7 +40,8 @@ def read_capture(path: Path, opener: Opener = open_plainly) -> Iterator[Frame]:
             gzipped = stream.peek(1)[:1] == b"\x1f"
             yield from read_frames(gzip.GzipFile(fileobj=stream).read if gzipped else stream.read)
     except EOFError:
-        log.warning("%s is cut off in the middle of a record; using everything before the cut", name)
+        if not quiet:
+            log.warning("%s is cut off in the middle of a record; using everything before the cut", name)
     except FormatError as error:
         raise UserError(f"{name} {error}") from None
     except (gzip.BadGzipFile, zlib.error) as error:

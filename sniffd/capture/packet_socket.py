@@ -84,6 +84,10 @@ class PacketSocket:
         self._block = (self._block + 1) % BLOCKS
         return frames
 
+    def discard_waiting(self) -> None:
+        for _ in range(BLOCKS):
+            self.receive(0)
+
     def take_drops(self) -> int:
         """Frames that found the ring full, since the last call."""
         drops: int = struct.unpack("III", self._socket.getsockopt(_SOL_PACKET, _STATISTICS, 12))[1]

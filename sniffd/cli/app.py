@@ -1,10 +1,12 @@
 """Gathers the commands, and turns their errors into one-line messages."""
 
+import errno
 import logging
-import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from sniffd import __version__
 from sniffd.cli.commands.benchmark import benchmark
@@ -18,14 +20,29 @@ from sniffd.cli.commands.run import run
 from sniffd.cli.commands.settings import settings
 from sniffd.cli.commands.simulate import simulate
 from sniffd.cli.commands.study import study
-from sniffd.cli.logs import discard_output, set_up_logging
+from sniffd.cli.logs import discard_output, exit_with_error, set_up_logging
 from sniffd.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The last value of an option wins, as is usual, but not silently."""
+        given = Counter(argument.partition("=")[0] for argument in args)
+        for option in self.params:
+            if not option.multiple and given[flag := option.opts[0]] > 1 and flag.startswith("--"):
+                log.warning("%s is given %d times, and only the last is used", flag, given[flag])
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (demo, run, doctor, settings, replay, fuse, calibrate, evaluate, simulate, study, benchmark):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -49,8 +66,9 @@ def run_command_line() -> None:
     try:
         app(prog_name="sniffd")
     except UserError as error:
-        sys.exit(f"sniffd: {error}")
+        exit_with_error(str(error))
     except OSError as error:
         discard_output()
-        where = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"sniffd: {where}{error.strerror or error}")
+        # Every file that sniffd opens names itself in a failed write, which leaves standard output.
+        name = error.filename or ("standard output" if error.errno in _NO_SPACE else None)
+        exit_with_error(f"{name}: {error.strerror}" if name else str(error.strerror or error))

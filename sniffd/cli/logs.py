@@ -6,7 +6,9 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import TextIO
+from typing import NoReturn, TextIO
+
+from sniffd.cli.background_writer import BackgroundWriter
 
 MAX_LINES_PER_MINUTE = 60
 
@@ -16,6 +18,7 @@ class _Handler(logging.Handler):
         super().__init__()
         self._minute = 0
         self._lines = 0
+        self.background: BackgroundWriter | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
         minute = int(time.monotonic() // 60)
@@ -23,23 +26,46 @@ class _Handler(logging.Handler):
         self._minute = minute
         if self._lines <= MAX_LINES_PER_MINUTE:
             level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
-            self._write(level + self.format(record))
+            self.write(level + self.format(record))
         elif self._lines == MAX_LINES_PER_MINUTE + 1:
-            self._write("warning: too many messages; leaving out the rest of this minute's")
+            self.write("warning: too many messages; leaving out the rest of this minute's")
 
-    def _write(self, line: str) -> None:
+    def write(self, line: str) -> None:
+        if self.background:
+            self.background.write(line)
+            return
         try:
             print(line, file=sys.stderr, flush=True)
         except OSError:
             return  # a full disk must not stop the counting
 
+    def close(self) -> None:
+        if self.background:
+            self.background.close()
+        super().close()
+
+
+_HANDLER = _Handler()
+
 
 def set_up_logging(level: int) -> None:
     """Libraries log only warnings, because their debug output could hold addresses or secrets."""
     _replace_closed_streams()
-    logging.basicConfig(handlers=[_Handler()], format="%(message)s", level=logging.WARNING)
+    logging.basicConfig(handlers=[_HANDLER], format="%(message)s", level=logging.WARNING)
     logging.getLogger("sniffd").setLevel(level)
     atexit.register(_drop_unwritable_logs)
+
+
+def log_in_background() -> None:
+    """For daemons, whose threads must never wait for the log."""
+    _HANDLER.background = BackgroundWriter()
+    logging.captureWarnings(True)
+
+
+def exit_with_error(message: str) -> NoReturn:
+    """The message goes the way of the log, so that it comes last and cannot hang a daemon's exit."""
+    _HANDLER.write(f"sniffd: {message}")
+    sys.exit(1)
 
 
 def _replace_closed_streams() -> None:

@@ -23,7 +23,10 @@ Config = Annotated[
     ),
 ]
 Interface = Annotated[str | None, typer.Option(metavar="IF", help="The Wi-Fi interface.")]
-Counts = Annotated[Path, typer.Option(metavar="CSV", help="Head counts, in columns named time and people.")]
+Counts = Annotated[
+    list[Path],
+    typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
+]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve HTTP.")]
 Captures = Annotated[
     list[Path] | None,
@@ -45,5 +48,7 @@ Plot = Annotated[
 ]
 Timezone = Annotated[
     str | None,
-    typer.Option(metavar="ZONE", help="Of head counts that name none, like Europe/Prague.  [default: local]"),
+    typer.Option(
+        metavar="ZONE", help="Like Europe/Prague: for plots, and for head counts that name no zone."
+    ),
 ]

@@ -1,9 +1,12 @@
 """The captures named on a command line, opened with a progress bar."""
 
+import logging
 import resource
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +18,8 @@ from sniffd.errors import UserError
 from sniffd.frames.records import Frame
 from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.user_files import expand_home
+
+log = logging.getLogger(__name__)
 
 _SPARE_DESCRIPTORS = 64
 
@@ -40,7 +45,22 @@ def capture_paths(files: list[Path] | None, sniffers: list[str] | None) -> Captu
 
 def open_recordings(paths: CapturePaths, opener: Opener = open_plainly) -> list[list[Iterator[Frame]]]:
     _allow_open_files(sum(map(len, paths)) + _SPARE_DESCRIPTORS)
-    return [[read_capture(path, opener) for path in files] for files in paths]
+    recordings = [[read_capture(path, opener) for path in files] for files in paths]
+    if len(paths) == 1 or any(is_pipe(path) for files in paths for path in files):
+        return recordings
+
+    from sniffd.replay.clock_offsets import clock_offsets, shifted
+
+    offsets = clock_offsets(
+        chain.from_iterable(map(partial(read_capture, quiet=True), files)) for files in paths
+    )
+    for files, captures, offset in zip(paths, recordings, offsets, strict=True):
+        if offset:
+            log.warning(
+                "the clock of %s is %+.0f s from the first sniffer's; correcting it", files[0], offset
+            )
+            captures[:] = [shifted(frames, -offset) for frames in captures]
+    return recordings
 
 
 def _allow_open_files(wanted: int) -> None:
@@ -57,7 +77,7 @@ def check_captures(paths: CapturePaths) -> None:
     for files in paths:
         for path in files:
             if not is_pipe(path):
-                next(read_capture(path), None)
+                next(read_capture(path, quiet=True), None)
 
 
 def progress_bar(wanted: bool = True) -> Progress:

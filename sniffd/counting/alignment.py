@@ -3,11 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sniffd.counting.groups import Floats, Groups
 from sniffd.counting.window import BurstTable
 
 Tokens = NDArray[np.uint64]
 
 _MIN_SHARED_BURSTS = 3
+_MIN_ADDRESSES_TO_COMPARE = 60  # two real sniffers may have only 5% of them in common
+_MAX_OFFSET_SECONDS, _MIN_FRACTION_TOGETHER = 5.0, 0.2
 
 
 def align(bursts: BurstTable) -> BurstTable:
@@ -26,6 +29,31 @@ def current_tokens(tokens: Tokens, bursts: BurstTable) -> Tokens:
     former, first = np.unique(bursts["former_address"][with_both], return_index=True)
     at = np.searchsorted(former, tokens).clip(max=len(former) - 1)
     return np.where(former[at] == tokens, bursts["address"][with_both[first]][at], tokens)
+
+
+def sniffers_disagree(bursts: BurstTable) -> bool:
+    """Whether a sniffer hears many addresses, but hardly any at the same time as the others do.
+
+    Takes bursts that are not aligned: that moves them, but cannot make two windows cover the same minutes.
+    """
+    sniffers = np.unique(bursts["sniffer"])
+    for sniffer in sniffers if len(sniffers) > 1 else ():
+        own = bursts["sniffer"] == sniffer
+        (tokens, starts), (their_tokens, their_starts) = _heard_once(bursts[own]), _heard_once(bursts[~own])
+        if min(len(tokens), len(their_tokens)) >= _MIN_ADDRESSES_TO_COMPARE:
+            shared, here, there = np.intersect1d(tokens, their_tokens, return_indices=True)
+            together = np.sum(abs(starts[here] - their_starts[there]) <= _MAX_OFFSET_SECONDS)
+            if together <= _MIN_FRACTION_TOGETHER * len(shared):
+                return True
+    return False
+
+
+def _heard_once(bursts: BurstTable) -> tuple[Tokens, Floats]:
+    """The addresses that were heard at only one moment, and those moments."""
+    by_address = Groups(bursts["address"])
+    first, last = -by_address.max(-bursts["start"]), by_address.max(bursts["start"])
+    once = last - first <= _MAX_OFFSET_SECONDS
+    return bursts["address"][by_address.first_rows][once], first[once]
 
 
 def _remove_clock_offsets(bursts: BurstTable) -> None:

@@ -66,7 +66,7 @@ class BurstBuilder:
         return len(self._open) + len(self._finished) >= MAX_PENDING_BURSTS
 
     def add(self, probe: Probe) -> None:
-        time, address, sequence, rssi_dbm, _, ssid, signature = probe
+        time, address, sequence, rssi_dbm, _, ssid, signature, _ = probe
         token = self._tokenizer.token(address)
         burst = self._open.get(token)
         too_long = burst and time - burst.opened.start > MAX_BURST_SECONDS

@@ -26,13 +26,17 @@ class Clustering:
     def fraction_in_range(self, limits_dbm: Floats) -> Floats:
         """(subclusters, limits): the mean probability that an observation's signal is above the limit.
 
-        The sniffer with the strongest reading decides. An observation without any reading is in range.
+        The sniffer with the strongest reading decides. A subcluster without any reading is in range as often
+        as the observations with its features or, failing that, as all. Without any reading, all are.
         """
         strongest_dbm = np.fmax.reduce(self.observations.rssi_dbm, axis=1)
         above = ndtr((strongest_dbm[:, None] - limits_dbm) / _RSSI_NOISE_DB)
-        return self.subclusters.mean(
-            np.where(np.isnan(above) | (limits_dbm == NO_SIGNAL_LIMIT_DBM), 1, above)
-        )
+        fraction = self.subclusters.mean(above)
+        if np.isnan(fraction).any():
+            for alike in Groups(self.observations.features), Groups(np.zeros(len(above))):
+                usual = alike.mean(above)[alike.labels[self.subclusters.first_rows]]
+                fraction = np.where(np.isnan(fraction), usual, fraction)
+        return np.where(np.isnan(fraction) | (limits_dbm == NO_SIGNAL_LIMIT_DBM), 1, fraction)
 
 
 def cluster_bursts(

@@ -8,6 +8,7 @@ from sniffd.counting.alignment import align
 from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.equipment import Equipment
 from sniffd.counting.groups import Floats, Groups
+from sniffd.counting.signal_faults import SignalFaults
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window import WindowView
 from sniffd.tick import SIGNAL_LIMITS_DBM
@@ -25,6 +26,8 @@ class Estimate:
     devices_above: dict[int, float]  # what `devices` would be at each signal limit, in dBm
     addresses: int  # distinct in the whole window, at any signal and with the fixed equipment
     signatures: int  # likewise
+    signal_stuck: bool  # at some sniffer
+    signal_absent: bool
 
 
 class Estimator:
@@ -33,10 +36,13 @@ class Estimator:
     def __init__(self, min_rssi_dbm: int, smooth: bool = True) -> None:
         self._min_rssi_dbm = min_rssi_dbm
         self._equipment = Equipment()
+        self._signal_faults = SignalFaults()
         self._average = MovingAverage() if smooth else None
 
     def estimate(self, window: WindowView) -> Estimate:
         bursts = align(window.bursts)
+        self._signal_faults.update(window.bursts)
+        bursts["rssi_dbm"][np.isin(bursts["sniffer"], self._signal_faults.stuck)] = np.nan
         self._equipment.update(bursts, window.now)
         addresses, signatures = len(Groups(bursts["address"])), len(Groups(bursts["signature"]))
         bursts = bursts[~self._equipment.is_fixed(bursts)]
@@ -58,6 +64,8 @@ class Estimator:
             devices_above=dict(zip(SIGNAL_LIMITS_DBM, above, strict=True)),
             addresses=addresses,
             signatures=signatures,
+            signal_stuck=bool(self._signal_faults.stuck),
+            signal_absent=bool(self._signal_faults.absent),
         )
 
 

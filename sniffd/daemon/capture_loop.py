@@ -8,10 +8,12 @@ from contextlib import closing
 from sniffd.capture.packet_socket import PacketSocket
 from sniffd.daemon.live_pipeline import LivePipeline
 from sniffd.daemon.systemd import Heartbeat
+from sniffd.frames.decode import decode_all
 from sniffd.frames.records import Frame
+from sniffd.frames.trailer import FcsCheck
 from sniffd.radio.base import Radio
 from sniffd.radio.faults import Fault, RadioError
-from sniffd.radio.health import RadioHealth
+from sniffd.radio.health import STALLED, STALLED_SECONDS, RadioHealth
 from sniffd.radio.remedies import Remedy
 
 log = logging.getLogger(__name__)
@@ -23,12 +25,12 @@ _RECEIVE_SECONDS, _COUNTER_SECONDS = 0.5, 2.0
 _CAUSE_SECONDS = 0.3  # an unplugged adapter's link goes down a moment before its interface goes
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS, _LONGEST_CONTESTED_RETRY_SECONDS = 0.5, 3.0, 30.0
 _RESET_BACKOFF_SECONDS = 30
-_STALLED_SECONDS = 60
+_WATCHDOG_SECONDS = 60
 
 
 class CaptureLoop:
     def __init__(self, number: int, radio: Radio, pipeline: LivePipeline, health: RadioHealth) -> None:
-        self.heartbeat = Heartbeat(_STALLED_SECONDS)
+        self.heartbeat = Heartbeat(_WATCHDOG_SECONDS)
         self._number, self._radio, self._pipeline, self._health = number, radio, pipeline, health
         self._deaf = False
         self._reported: dict[str, Fault] = {}  # by message, since the adapter last worked
@@ -73,14 +75,16 @@ class CaptureLoop:
         opened_at = heard_at = counted_at = time.monotonic()
         counter = packets.frames_heard()
         frames: list[Frame] = []
+        fcs_check = FcsCheck()
         if not self._deaf:
             self._report_up()
         while not stop.is_set():
             self.heartbeat.beat()
             hearing = not self._deaf and time.monotonic() - heard_at < _QUIET_SECONDS
             seconds = self._radio.maintain(frames, hearing)
+            self._note_progress(packets)
             frames = packets.receive(min(seconds, _RECEIVE_SECONDS))
-            self._pipeline.ingest(frames)
+            self._pipeline.ingest(list(decode_all(frames, fcs_check)))
             self._pipeline.note_drops(packets.take_drops())
 
             now, before = time.monotonic(), counter
@@ -105,6 +109,18 @@ class CaptureLoop:
                 fix = "if that lasts, replug it, and check its antenna and the power supply"
                 self._report_down(RadioError(Fault.DEAF, cause, fix), since=heard_at)
 
+    def _note_progress(self, packets: PacketSocket) -> None:
+        """Frames that waited through a stall have lost their times, so that stretch was not listened to."""
+        read_at, now = self._health.read_at[self._number], time.monotonic()
+        if now - read_at > STALLED_SECONDS and not self._deaf:
+            log.warning(
+                "capture on %s stalled for %.0f s; check the machine's load", self._radio.name, now - read_at
+            )
+            self._report(STALLED, since=read_at)
+            packets.discard_waiting()
+            self._report(None, now)
+        self._health.read_at[self._number] = now
+
     def _report_up(self) -> None:
         log.info("listening on %s", self._radio.name)
         self._reported.clear()
@@ -119,5 +135,6 @@ class CaptureLoop:
         self._report(str(failure), since)
 
     def _report(self, problem: str | None, since: float) -> None:
-        self._health.problems[self._number] = problem
+        self._health.reported[self._number] = problem
+        self._health.read_at[self._number] = time.monotonic()
         self._pipeline.report(lambda: self._health.problem, since)

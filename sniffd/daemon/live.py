@@ -43,7 +43,7 @@ def serve_live(settings: Settings, sharing: Sharing) -> None:
     health = RadioHealth(len(capture.wanted), capture.frequencies_mhz if capture.manage else ())
     radios = _radios(capture, health)
     require_privileges(capture.manage)
-    store = StatusStore(interval)
+    store = StatusStore(interval, lambda: health.problem)
     pipeline = LivePipeline(Pipeline(settings, store.totals, 1, sharing.tokenizer, sharing.on_bursts), store)
     loops = {
         f"capture {number + 1}": CaptureLoop(number, radio, pipeline, health)
@@ -53,7 +53,7 @@ def serve_live(settings: Settings, sharing: Sharing) -> None:
 
     def estimate(stop: threading.Event) -> None:
         for unix_time in tick_times(interval, stop):
-            pipeline.estimate(unix_time, estimating.beat)
+            pipeline.estimate(unix_time, any(health.problems), estimating.beat)
 
     heartbeats = {name: loop.heartbeat for name, loop in loops.items()} | {"estimation": estimating}
     workers = {

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from sniffd.daemon.status_store import StatusStore
-from sniffd.frames.decode import decode_or_drop
-from sniffd.frames.records import Frame
+from sniffd.frames.records import Probe, Unreadable
 from sniffd.pipeline import Pipeline
 from sniffd.tick import Tick
 
@@ -23,12 +22,11 @@ class LivePipeline:
         self._lock = threading.Lock()
         self._flushed_at = time.monotonic()
 
-    def ingest(self, frames: Sequence[Frame]) -> None:
+    def ingest(self, frames: Sequence[Probe | Unreadable]) -> None:
         """Takes frames on monotonic time. Call it with none when all is quiet, so that bursts finish."""
         with self._lock:
             for frame in frames:
-                if probe := decode_or_drop(frame, self._store.totals):
-                    self._pipeline.ingest(probe)
+                self._pipeline.ingest(frame)
             if (now := time.monotonic()) - self._flushed_at >= _FLUSH_SECONDS:
                 self._flushed_at = now
                 self._pipeline.flush(now - _IN_FLIGHT_SECONDS)
@@ -46,12 +44,12 @@ class LivePipeline:
             self._pipeline.set_listening(problem is None, since)
             self._store.set_capture_problem(problem)
 
-    def estimate(self, unix_time: int, on_progress: Callable[[], None]) -> None:
+    def estimate(self, unix_time: int, radio_missing: bool, on_progress: Callable[[], None]) -> None:
         """Publishes one tick. Calls `on_progress`, for the watchdog, unless the estimate fails."""
 
         def count() -> Tick:
             with self._lock:
-                pending = self._pipeline.prepare_tick(time.monotonic(), unix_time)
+                pending = self._pipeline.prepare_tick(time.monotonic(), unix_time, radio_missing)
             tick = self._pipeline.count(pending)
             on_progress()
             return tick

@@ -9,7 +9,8 @@ from functools import partial
 from sniffd.daemon.outputs import output_workers
 from sniffd.daemon.status_store import StatusStore
 from sniffd.daemon.supervisor import supervise
-from sniffd.replay import Recordings, pending_ticks
+from sniffd.replay.merging import Recordings
+from sniffd.replay.ticks import pending_ticks
 from sniffd.settings import Settings
 
 log = logging.getLogger(__name__)

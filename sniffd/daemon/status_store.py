@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
+from sniffd.reasons import ADVICE, Reason, why_lost
 from sniffd.tick import STARTING, FrameTotals, Status, Tick
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,15 @@ _RECENT_SECONDS, _RECENT_STEP_SECONDS = 24 * 3600, 60
 
 
 class StatusStore:
-    def __init__(self, interval_seconds: float) -> None:
+    def __init__(
+        self,
+        interval_seconds: float,
+        find_capture_problem: Callable[[], str | None] = lambda: None,
+        name: str = "",
+    ) -> None:
+        """`find_capture_problem` is asked at each reading, for a fault that nobody can report."""
+        self._find_capture_problem = find_capture_problem
+        self._log_prefix = name and f"room {name}: "
         self.totals = FrameTotals()
         self.stale_after_seconds = max(STALE_AFTER_INTERVALS * interval_seconds, _MIN_STALE_SECONDS)
         self._lock = threading.Lock()
@@ -34,7 +43,12 @@ class StatusStore:
 
     @property
     def capture_up(self) -> bool:
-        return self._capture_problem is None
+        return not (self._capture_problem or self._find_capture_problem())
+
+    @property
+    def hearing(self) -> bool:
+        """Whether capture is up, and what it hears is fit to count."""
+        return self.capture_up and not (self._latest and self._latest.lost)
 
     def set_capture_problem(self, problem: str | None) -> None:
         """None means that capture is up."""
@@ -52,6 +66,8 @@ class StatusStore:
             if not self._failing:
                 log.exception("an estimate failed; further failures in a row are only counted")
             tick = None
+        if tick:
+            self._log_new_warnings(tick)
         with self._lock:
             self._estimates += 1
             self._estimate_seconds += time.monotonic() - started
@@ -66,11 +82,15 @@ class StatusStore:
     def status(self) -> Status:
         """A copy, which later work does not change."""
         with self._lock:
-            capture_problem = self._capture_problem
+            capture_problem = self._capture_problem or self._find_capture_problem()
             problem = capture_problem or self._estimate_problem()
+            warnings = self._latest.warnings if self._latest and not problem else []
+            if lost := why_lost(warnings):
+                problem = str(lost)
             return Status(
                 tick=None if problem else self._latest,
                 problem=problem,
+                warnings=warnings,
                 capture_up=capture_problem is None,
                 totals=copy.deepcopy(self.totals),
                 last_frame_time=self._last_frame_time,
@@ -85,6 +105,12 @@ class StatusStore:
         with self._lock:
             return list(self._recent)
 
+    def _log_new_warnings(self, tick: Tick) -> None:
+        known = [Reason.PARTIAL_WINDOW, *(self._latest.warnings if self._latest else ())]
+        for reason in tick.warnings:
+            if reason not in known:
+                log.warning("%s%s: %s", self._log_prefix, reason, ADVICE[reason])
+
     def _estimate_problem(self) -> str | None:
         if self._latest is None:
             return "estimates are failing; see the log" if self._failing else "waiting for the first estimate"
@@ -98,4 +124,5 @@ class StatusStore:
             recent.pop()
         while recent and recent[0].time <= tick.time - _RECENT_SECONDS:
             recent.popleft()
-        recent.append(replace(tick, devices_above={}))
+        if not tick.lost:
+            recent.append(replace(tick, devices_above={}))

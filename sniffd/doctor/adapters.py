@@ -15,7 +15,7 @@ from sniffd.radio.health import RadioHealth
 from sniffd.radio.lock import is_locked
 from sniffd.radio.managed import ManagedRadio
 from sniffd.radio.netlink import Netlink
-from sniffd.settings.capture import CaptureSettings
+from sniffd.settings import Settings
 
 _BANDS = {"2.4 GHz": range(2400, 2500), "5 GHz": range(5000, 5925), "6 GHz": range(5925, 7200)}
 _KNOWN_TROUBLE = {
@@ -26,7 +26,8 @@ _KNOWN_TROUBLE = {
 _SUPPLICANT_SOCKETS = Path("/run/wpa_supplicant")
 
 
-def check_adapters(capture: CaptureSettings, listen: bool) -> Iterator[Finding]:
+def check_adapters(settings: Settings, listen: bool) -> Iterator[Finding]:
+    capture = settings.capture
     with closing(Netlink()) as netlink:
         adapters, online = netlink.adapters(), netlink.online()
         country = netlink.country() if adapters else None
@@ -39,7 +40,7 @@ def check_adapters(capture: CaptureSettings, listen: bool) -> Iterator[Finding]:
         yield Finding("warning", "no Wi-Fi country is set, so some channels are off", fix)
     if not capture.manage:
         for name in capture.unmanaged_interfaces() if listen else ():
-            yield from listen_briefly(Radio(name))
+            yield from listen_briefly(Radio(name), settings)
         return
     for wanted in capture.wanted:
         try:
@@ -47,7 +48,7 @@ def check_adapters(capture: CaptureSettings, listen: bool) -> Iterator[Finding]:
         except RadioError as error:
             yield problem(error)
             continue
-        yield from _check_chosen(adapter, wanted, capture, listen)
+        yield from _check_chosen(adapter, wanted, settings, listen)
 
 
 def _describe(adapter: Adapter) -> Finding:
@@ -62,9 +63,9 @@ def _describe(adapter: Adapter) -> Finding:
 
 
 def _check_chosen(
-    adapter: Adapter, wanted: str | None, capture: CaptureSettings, listen: bool
+    adapter: Adapter, wanted: str | None, settings: Settings, listen: bool
 ) -> Iterator[Finding]:
-    name = adapter.name
+    name, capture = adapter.name, settings.capture
     yield Finding("ok", f"{name} is the adapter to listen on")
     for drivers, trouble in _KNOWN_TROUBLE.items():
         if adapter.driver in drivers:
@@ -80,7 +81,7 @@ def _check_chosen(
     if is_locked(adapter):
         yield Finding("ok", f"a running sniffd has {name}, so it is only listened in on")
         monitors = [interface.name for interface in adapter.interfaces if interface.type == MONITOR]
-        yield from listen_briefly(Radio(monitors[-1] if monitors else name))
+        yield from listen_briefly(Radio(monitors[-1] if monitors else name), settings)
     elif any(interface.uplink for interface in adapter.interfaces):
         fix = "connect by cable, or use a second adapter"
         yield Finding(
@@ -89,7 +90,7 @@ def _check_chosen(
     else:
         health = RadioHealth(1, capture.frequencies_mhz)
         yield from listen_briefly(
-            ManagedRadio(0, wanted, capture.frequencies_mhz, ChannelAllocator(), health)
+            ManagedRadio(0, wanted, capture.frequencies_mhz, ChannelAllocator(), health), settings
         )
 
 

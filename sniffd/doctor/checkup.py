@@ -35,4 +35,4 @@ def check_up(config: Path | None, flags: dict[str, str | None]) -> Iterator[Find
         yield problem(error)
         privileged = False
     # With broken settings there is no telling which adapter is meant, so none is touched.
-    yield from check_adapters(settings.capture, listen=valid and privileged)
+    yield from check_adapters(settings, listen=valid and privileged)

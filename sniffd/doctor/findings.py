@@ -1,9 +1,11 @@
 """One line of the doctor's report."""
 
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from sniffd.errors import UserError
 from sniffd.radio.faults import RadioError
+from sniffd.reasons import ADVICE, COUNT_LOST
 
 
 class Finding(NamedTuple):
@@ -19,3 +21,11 @@ def problem(error: RadioError | UserError) -> Finding:
     """Both kinds of error give the cause, a semicolon and the fix."""
     cause, _, fix = str(error).partition("; ")
     return Finding("PROBLEM", cause, fix)
+
+
+def of_warnings(where: str, warnings: Iterable[str]) -> Iterator[Finding]:
+    for reason in warnings:
+        if advice := ADVICE.get(reason):
+            yield Finding(
+                "PROBLEM" if reason in COUNT_LOST else "warning", f"{where}, {advice.cause}", advice.remedy
+            )

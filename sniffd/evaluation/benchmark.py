@@ -135,7 +135,7 @@ def _scapy_cost(capture: Path, frames: int) -> tuple[Cost, int]:
 
 def _estimate_cost(capture: Path) -> tuple[float, int]:
     """The median over a few full windows, and their size in bursts."""
-    from sniffd.replay import pending_ticks  # late, to leave a small Pi's memory to the timed processes
+    from sniffd.replay.ticks import pending_ticks  # late, to leave a small Pi's memory to the timed processes
 
     settings, costs = Settings(), []
     ticks = pending_ticks([[read_capture(capture)]], settings, FrameTotals())

@@ -1,6 +1,6 @@
 """Scores sniffd, and simpler rules, against head counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -9,7 +9,9 @@ from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.evaluation.baselines import baseline_counts
 from sniffd.export.plots import estimate_series
-from sniffd.replay import Recordings, pending_ticks
+from sniffd.replay.merging import Recordings
+from sniffd.replay.summary import with_summary
+from sniffd.replay.ticks import pending_ticks
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals, Tick
 
@@ -33,13 +35,15 @@ def evaluate_recordings(
 ) -> Evaluation:
     interval = settings.window.interval_seconds
     wanted = {tick_of(count, interval) for count in counts}
-    ticks: dict[int, Tick] = {}
     baselines: dict[int, dict[str, int]] = {}
-    for pipeline, pending in pending_ticks(recordings, settings, FrameTotals()):
-        ticks[pending.time] = pipeline.count(pending)
-        if pending.time in wanted:
-            baselines[pending.time] = baseline_counts(pending.window.bursts, settings.filter.min_rssi_dbm)
 
+    def counted() -> Iterator[Tick]:
+        for pipeline, pending in pending_ticks(recordings, settings, FrameTotals()):
+            if pending.time in wanted:
+                baselines[pending.time] = baseline_counts(pending.window.bursts, settings.filter.min_rssi_dbm)
+            yield pipeline.count(pending)
+
+    ticks = {tick.time: tick for tick in with_summary(counted()) if not tick.lost}
     covered = covered_counts(counts, ticks, interval)
     times, truth = [tick_of(count, interval) for count in covered], [count.people for count in covered]
 

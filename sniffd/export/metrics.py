@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd import __version__
+from sniffd.reasons import Reason
 from sniffd.tick import LIMIT_LABEL, Status, Tick
 
 _DEGRADED = "1 if a limit was passed and the estimate rests on less than was heard."
@@ -61,6 +62,7 @@ def tick_metrics(tick: Tick) -> Iterator[Metric]:
 
 def health_metrics(status: Status) -> Iterator[Metric]:
     yield capture_up_metric(status.capture_up)
+    yield warnings_metric(status.warnings)
     yield probes_metric(status.totals.probes)
     dropped = status.totals.dropped
     yield labelled_metric("sniffd_frames_dropped_total", "Frames lost or refused.", ["reason"], dropped)
@@ -80,6 +82,11 @@ def health_metrics(status: Status) -> Iterator[Metric]:
 
 def capture_up_metric(up: bool) -> Metric:
     return GaugeMetricFamily("sniffd_capture_up", "1 while capture is open and not deaf.", int(up))
+
+
+def warnings_metric(warnings: Sequence[str]) -> Metric:
+    meaning, applies = "1 for each reason to doubt the count.", {each: each in warnings for each in Reason}
+    return labelled_metric("sniffd_estimate_warning", meaning, ["reason"], applies)
 
 
 def probes_metric(probes: int) -> Metric:

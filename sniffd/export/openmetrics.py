@@ -1,5 +1,6 @@
 """Ticks as OpenMetrics with timestamps, which promtool turns into blocks for Prometheus."""
 
+import math
 import re
 from array import array
 from collections import defaultdict
@@ -9,7 +10,8 @@ from typing import TextIO
 from prometheus_client import Metric
 
 from sniffd.errors import UserError
-from sniffd.export.metrics import capture_up_metric, probes_metric, tick_metrics
+from sniffd.export.metrics import capture_up_metric, probes_metric, tick_metrics, warnings_metric
+from sniffd.reasons import Reason
 from sniffd.tick import LIMIT_LABEL, Tick
 
 # A scrape would add these, and the dashboard finds its sensors by them.
@@ -38,24 +40,28 @@ def write_openmetrics(ticks: Iterable[Tick], out: TextIO, labels: Mapping[str, s
     row_at: dict[int, int] = {}  # where a capture's clock steps back over the same ticks, the later wins
     for row, tick in enumerate(ticks):
         row_at[tick.time] = row
-        for metric in _metrics(tick):
+        for metric, absent in _metrics(tick):
             family = families[_heading(metric)]
             for sample in metric.samples:
                 values = family.setdefault(_series(sample.name, {**labels, **sample.labels}), array("d"))
-                values.append(sample.value)
+                values.append(math.nan if absent else sample.value)
     rows = sorted(row_at.items())
     for heading, family in families.items():
         out.write(heading)
         for series, values in family.items():
-            out.write("".join(f"{series} {values[row]} {time}\n" for time, row in rows))
+            samples = ((values[row], time) for time, row in rows)
+            out.write(
+                "".join(f"{series} {value} {time}\n" for value, time in samples if not math.isnan(value))
+            )
     out.write("# EOF\n")
 
 
-def _metrics(tick: Tick) -> Iterator[Metric]:
-    """The same series at every tick of a replay."""
-    yield from tick_metrics(tick)
-    yield capture_up_metric(True)
-    yield probes_metric(tick.probes_total)
+def _metrics(tick: Tick) -> Iterator[tuple[Metric, bool]]:
+    """The same series at every tick of a replay, each with whether it is absent at this one."""
+    yield from ((metric, tick.lost) for metric in tick_metrics(tick))
+    yield capture_up_metric(Reason.NOT_LISTENING not in tick.warnings), False
+    yield warnings_metric(tick.warnings), False
+    yield probes_metric(tick.probes_total), False
 
 
 def _heading(metric: Metric) -> str:

@@ -5,7 +5,7 @@ import math
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sniffd.errors import UserError
 from sniffd.tick import Tick
+from sniffd.user_files import writing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +39,8 @@ class Series(NamedTuple):
 
 
 def estimate_series(ticks: Sequence[Tick]) -> list[Series]:
-    """Devices and, with a calibration, people, each with its range."""
+    """Devices and, with a calibration, people, each with its range. A lost count leaves a gap."""
+    ticks = [tick for tick in ticks if not tick.lost]
 
     def column(field: str) -> list[float]:
         return [getattr(tick, field) for tick in ticks]
@@ -63,7 +65,7 @@ def check_plot_path(path: Path) -> None:
 
 
 def plot_over_time(
-    path: Path, series: Sequence[Series], head_counts: Iterable[tuple[float, float]] = ()
+    path: Path, series: Sequence[Series], head_counts: Iterable[tuple[float, float]] = (), zone: tzinfo = UTC
 ) -> None:
     """Draws each series as a line, and each (Unix time, people) of `head_counts` as a dot."""
     check_plot_path(path)
@@ -85,7 +87,7 @@ def plot_over_time(
         figure = Figure(figsize=(8 + 3 * columns, 2 + 2.5 * rows), layout="constrained")
         for number, (start, end) in enumerate(stretches, 1):
             axes = figure.add_subplot(rows, columns, number, sharey=figure.axes[0] if figure.axes else None)
-            _draw(axes, series, counted, start, end)
+            _draw(axes, series, counted, start, end, zone)
         figure.axes[0].set_ylim(0, max(figure.axes[0].get_ylim()[1], 1))
         keys = {
             name: key
@@ -93,7 +95,8 @@ def plot_over_time(
             for key, name in zip(*axes.get_legend_handles_labels(), strict=True)
         }
         figure.legend(keys.values(), keys, loc="outside lower center", ncols=4, frameon=False)
-        figure.savefig(path, dpi=130)
+        with writing(path):
+            figure.savefig(path, dpi=130)
 
 
 def _stretches(times: Sequence[float]) -> list[tuple[float, float]]:
@@ -115,7 +118,12 @@ def unbroken_runs(times: Sequence[float]) -> list[slice]:
 
 
 def _draw(
-    axes: "Axes", series: Sequence[Series], counted: Sequence[tuple[float, float]], start: float, end: float
+    axes: "Axes",
+    series: Sequence[Series],
+    counted: Sequence[tuple[float, float]],
+    start: float,
+    end: float,
+    zone: tzinfo,
 ) -> None:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
@@ -136,9 +144,9 @@ def _draw(
         size = 5 if len(shown) < 100 else 2
         axes.plot(_days(times), people, "o", color="#111827", ms=size, clip_on=False, label="head count")
     axes.set_xlim(*_days([start - margin, end + margin]))
-    axes.xaxis.set_major_locator(locator := AutoDateLocator(UTC, minticks=3, maxticks=9))  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=UTC, show_offset=False))  # type: ignore[no-untyped-call]
-    axes.set_xlabel(f"UTC, from {datetime.fromtimestamp(start, UTC):%a %Y-%m-%d %H:%M}")
+    axes.xaxis.set_major_locator(locator := AutoDateLocator(zone, minticks=3, maxticks=9))  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz=zone, show_offset=False))  # type: ignore[no-untyped-call]
+    axes.set_xlabel(f"{zone}, from {datetime.fromtimestamp(start, zone):%a %Y-%m-%d %H:%M}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
 

@@ -1,25 +1,43 @@
 """One frame to one probe request."""
 
 import struct
+from collections.abc import Iterable, Iterator
 from zlib import crc32
 
-from sniffd.frames.elements import FCS_BYTES, SSID, read_signature
+from sniffd.frames.elements import SSID, read_signature
 from sniffd.frames.radio_headers import BAD_FCS, HAS_FCS, READERS
-from sniffd.frames.records import Frame, FrameError, Probe, Signature
-from sniffd.tick import FrameTotals
+from sniffd.frames.records import Frame, FrameError, Probe, Signature, Unreadable
+from sniffd.frames.trailer import (
+    CRC_OF_FRAME_WITH_FCS,
+    FCS_BYTES,
+    FcsCheck,
+    find_fcs,
+    whole_elements,
+    without_stray_bytes,
+)
 
 MAX_FRAME_BYTES = 4096  # a management frame's body is at most 2,304
 _MAX_CACHED_SIGNATURES = 8192
 
 _PROBE_REQUEST = 0x40  # protocol version 0, management, subtype 4
 _HEADER_BYTES, _HT_CONTROL_BYTES, _HAS_HT_CONTROL = 24, 4, 0x80
-_CRC_OF_FRAME_WITH_FCS = 0x2144DF1C
 
-# Keyed by the interpreter's salted hash of the elements, so that no part of a frame is kept.
+# Keyed by the interpreter's salted hash of whole elements, so that no part of a frame is kept.
 _signatures: dict[int, Signature] = {}
 
 
-def decode(frame: Frame) -> Probe | None:
+def decode_all(frames: Iterable[Frame], fcs_check: FcsCheck | None = None) -> Iterator[Probe | Unreadable]:
+    """Takes the frames of one source. A source that delivers batches passes the same check with each."""
+    fcs_check = fcs_check or FcsCheck()
+    for frame in frames:
+        try:
+            if probe := decode(frame, fcs_check):
+                yield probe
+        except FrameError as error:
+            yield Unreadable(frame.time, error.reason)
+
+
+def decode(frame: Frame, fcs_check: FcsCheck | None = None) -> Probe | None:
     """The probe request in `frame`, or None for any other kind of frame. Raises only FrameError."""
     time, link, data, snapped = frame
     try:
@@ -29,45 +47,47 @@ def decode(frame: Frame) -> Probe | None:
         start, rssi_dbm, frequency_mhz, flags = radio_header
         if data[start] != _PROBE_REQUEST:
             return None
+        at = _HEADER_BYTES + (_HT_CONTROL_BYTES if data[start + 1] & _HAS_HT_CONTROL else 0)
     except (IndexError, struct.error):
         raise FrameError from None
     if flags & BAD_FCS:
         raise FrameError("corrupt")
-
-    # Some drivers append the FCS without saying so. A flagged one is not checked: anonymisers leave it stale.
-    end = len(data)
-    if not snapped and (flags & HAS_FCS or crc32(data[start:]) == _CRC_OF_FRAME_WITH_FCS):
-        end -= FCS_BYTES
-    at = start + _HEADER_BYTES
-    if at <= end and data[start + 1] & _HAS_HT_CONTROL:
-        at += _HT_CONTROL_BYTES
-    if not at <= end <= MAX_FRAME_BYTES:
+    if not start + at <= len(data) <= MAX_FRAME_BYTES:
         raise FrameError
 
-    ssid = b""
-    if at + 2 <= end and data[at] == SSID and (ssid_end := at + 2 + data[at + 1]) <= end:
+    data, ssid = data[start:], b""
+    if at + 2 <= len(data) and data[at] == SSID and (ssid_end := at + 2 + data[at + 1]) <= len(data):
         ssid, at = data[at + 2 : ssid_end], ssid_end
-    body = data[at:end]
-    signature = _signatures.get(hash(body)) or _remember_signature(body, snapped)
-    sequence = data[start + 22] >> 4 | data[start + 23] << 4
-    address = data[start + 10 : start + 16]
+    if snapped:
+        signature = _signature(whole_elements(data[at:]))
+    else:
+        flagged, right = bool(flags & HAS_FCS), crc32(data) == CRC_OF_FRAME_WITH_FCS
+        known = _signatures.get(hash(data[at:-FCS_BYTES] if flagged or right else data[at:]))
+        body, right = (b"", right) if known else _find_body(data, at, flagged, right)
+        if fcs_check and not fcs_check.passes(right, flagged):
+            raise FrameError("corrupt")
+        signature = known or _signature(without_stray_bytes(body))
+    sequence = data[22] >> 4 | data[23] << 4
     # As Probe(...), in a third of the time.
-    return tuple.__new__(Probe, (time, address, sequence, rssi_dbm, frequency_mhz, ssid, signature))
+    return tuple.__new__(
+        Probe, (time, data[10:16], sequence, rssi_dbm, frequency_mhz, ssid, signature, snapped)
+    )
 
 
-def decode_or_drop(frame: Frame, totals: FrameTotals) -> Probe | None:
-    """Like `decode`, but a bad frame is counted in `totals` and gives None."""
-    try:
-        return decode(frame)
-    except FrameError as error:
-        totals.dropped[error.reason] += 1
-        return None
+def _find_body(frame: bytes, at: int, flagged: bool, right: bool) -> tuple[bytes, bool]:
+    """The bytes from `at` up to the FCS, and whether there is a right one."""
+    body = frame[at:-FCS_BYTES] if flagged or right else frame[at:]
+    if right or whole_elements(body) == body:
+        return body, right
+    if (fcs_at := find_fcs(frame)) is not None:
+        return frame[at:fcs_at], True
+    fcs_absent = whole_elements(frame[at:]) == frame[at:]
+    return frame[at:] if fcs_absent else body, False
 
 
-def _remember_signature(body: bytes, snapped: bool) -> Signature:
-    signature = read_signature(body, snapped)
-    if len(_signatures) >= _MAX_CACHED_SIGNATURES:
-        _signatures.clear()
-    if not snapped:  # the same bytes in a whole frame may be malformed
-        _signatures[hash(body)] = signature
+def _signature(body: bytes) -> Signature:
+    if (signature := _signatures.get(hash(body))) is None:
+        if len(_signatures) >= _MAX_CACHED_SIGNATURES:
+            _signatures.clear()
+        signature = _signatures[hash(body)] = read_signature(body)
     return signature

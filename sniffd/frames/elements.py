@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from zlib import crc32
 
 from sniffd.frames.ht import HT_PRESENT
-from sniffd.frames.records import FrameError, Signature
+from sniffd.frames.records import Signature
 
 SSID, RATES, CHANNEL, HT, EXTENDED_RATES, CAPABILITIES, VHT, VENDOR, EXTENSION = (
     0, 1, 3, 45, 50, 127, 191, 221, 255
 )  # fmt: skip
-FCS_BYTES = 4
 
 _HE, _SHORT_SSIDS, _EHT = b"\x23", b"\x3a", b"\x6c"
 _SSID_LIST = 84
@@ -17,22 +16,19 @@ _SSID_LIST = 84
 _UNSTABLE = {SSID, CHANNEL, _SSID_LIST}
 
 
-def elements(body: bytes, snapped: bool = False) -> Iterator[tuple[int, bytes]]:
-    """Each element's number and value."""
+def elements(body: bytes) -> Iterator[tuple[int, bytes]]:
+    """Each whole element's number and value."""
     at, end = 0, len(body)
     while at + 2 <= end and (following := at + 2 + body[at + 1]) <= end:
         yield body[at], body[at + 2 : following]
         at = following
-    # A few bytes left over are an FCS that was neither flagged nor right, as anonymisers leave it.
-    if end - at > FCS_BYTES and not snapped:
-        raise FrameError
 
 
-def read_signature(body: bytes, snapped: bool = False) -> Signature:
+def read_signature(body: bytes) -> Signature:
     ht = capabilities = b""
     rates = vht = he_eht = vendors = 0
     order = bytearray()
-    for number, value in elements(body, snapped):
+    for number, value in elements(body):
         if number in _UNSTABLE or (number == EXTENSION and value[:1] == _SHORT_SSIDS):
             continue
         order.append(number)

@@ -23,7 +23,7 @@ _RADIOTAP_FIELDS = (
     (1, 1), (1, 1), (1, 1), (1, 1), (2, 2), (2, 2), (1, 1), (1, 1), (4, 8), (1, 3),
     (4, 8), (2, 12), (8, 12), (2, 12), (2, 12), (2, 6), (1, 1), (2, 4),
 )  # fmt: skip
-_FLAGS, _CHANNEL, _SIGNAL, _RX_FLAGS, _XCHANNEL = 1, 3, 5, 14, 18
+_FLAGS, _CHANNEL, _SIGNAL, _RX_FLAGS, _TX_FLAGS, _XCHANNEL, _NO_PSDU = 1, 3, 5, 14, 15, 18, 26
 _TLVS, _RADIOTAP_NEXT, _VENDOR_NEXT = 1 << 28, 1 << 29, 1 << 30
 _BAD_PLCP = 0x02
 
@@ -34,11 +34,13 @@ _AVS_MAGIC, _AVS_DBM = b"\x80\x21\x10", 2
 _PAST_WIFI_MHZ = 10_000
 
 
-def _radiotap(data: bytes) -> RadioHeader:
+def _radiotap(data: bytes) -> RadioHeader | None:
     words_end = 8
     while data[words_end - 1] & 0x80:
         words_end += 4
-    length, flags_at, frequency_at, signal_at, rx_flags_at = _radiotap_layout(data[:words_end])
+    if (layout := _radiotap_layout(data[:words_end])) is None:
+        return None
+    length, flags_at, frequency_at, signal_at, rx_flags_at = layout
     if length > len(data):
         raise FrameError
     flags = data[flags_at] if flags_at else 0
@@ -51,10 +53,11 @@ def _radiotap(data: bytes) -> RadioHeader:
 
 
 @lru_cache(maxsize=64)
-def _radiotap_layout(preamble: bytes) -> tuple[int, int, int, int, int]:
+def _radiotap_layout(preamble: bytes) -> tuple[int, int, int, int, int] | None:
     """The header's length, and where the flags, frequency, signal and receive flags are, or 0.
 
     The first of each wins: later namespaces repeat the signal for each antenna.
+    None if nothing was received: the sniffer sent the frame itself, or no frame follows the header.
     """
     version, length = struct.unpack_from("<BxH", preamble)
     if version != 0 or length < len(preamble):
@@ -70,6 +73,8 @@ def _radiotap_layout(preamble: bytes) -> tuple[int, int, int, int, int]:
                 at += size
         if word & (_TLVS | _VENDOR_NEXT) or not word & _RADIOTAP_NEXT:
             break  # what follows has a size that the presence words do not give
+    if _NO_PSDU in found or (_TX_FLAGS in found and _SIGNAL not in found):
+        return None
     frequency_at = found.get(_CHANNEL) or (found[_XCHANNEL] + 4 if _XCHANNEL in found else 0)
     return length, found.get(_FLAGS, 0), frequency_at, found.get(_SIGNAL, 0), found.get(_RX_FLAGS, 0)
 
@@ -79,8 +84,8 @@ def _ppi(data: bytes) -> RadioHeader | None:
     if version != 0 or not 8 <= length <= len(data):
         raise FrameError
     if link == LinkType.RADIOTAP:
-        inner_length, *reading = _radiotap(data[length:])
-        return length + inner_length, *reading  # type: ignore[return-value]
+        inner = _radiotap(data[length:])
+        return inner and (length + inner[0], *inner[1:])
     if link != LinkType.BARE:
         return None
     at = 8
@@ -131,7 +136,7 @@ def _frequency(channel: int) -> int | None:
     return mhz if mhz < _PAST_WIFI_MHZ else None
 
 
-# A reader gives None for a packet that is not 802.11.
+# A reader gives None for a packet that is no received 802.11 frame.
 READERS: dict[int, Callable[[bytes], RadioHeader | None]] = {
     LinkType.BARE: lambda _: (0, None, None, 0),
     LinkType.PRISM: _prism,

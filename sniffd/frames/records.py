@@ -49,6 +49,14 @@ class Probe(NamedTuple):
     frequency_mhz: int | None
     ssid: bytes
     signature: Signature
+    snapped: bool = False
+
+
+class Unreadable(NamedTuple):
+    """A frame that may have been a probe request."""
+
+    time: float
+    reason: str  # of its FrameError
 
 
 class FrameError(ValueError):

@@ -3,13 +3,14 @@
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 
 from sniffd.daemon.status_store import StatusStore
 from sniffd.fusion.messages import BATCH_SECONDS, MessageError, open_message
 from sniffd.fusion.registry import OTHER_NAMES, AcceptedBatch, SnifferRegistry
-from sniffd.fusion.sniffer_state import PROBLEMS, ClockReading, SnifferHealth
+from sniffd.fusion.sniffer_state import PROBLEMS, SILENT_SECONDS, ClockReading, SnifferHealth
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
 from sniffd.tick import Status, Tick
@@ -32,12 +33,12 @@ class FusedRoom:
         clock: Callable[[], ClockReading],
     ) -> None:
         self.name, self.settings = name, settings
-        self.store = StatusStore(settings.window.interval_seconds)
+        self.store = StatusStore(settings.window.interval_seconds, name=name)
         self._secret, self._is_connected, self._clock = secret, is_connected, clock
         self._lock = threading.Lock()
         self._pipeline = Pipeline(settings, self.store.totals, sniffers=0)
         self._registry = SnifferRegistry(settings.window.length_seconds + SETTLE_SECONDS)
-        self._heard_until = -math.inf
+        self._heard_until = self._disconnected_at = -math.inf
         self._logged: dict[str, str | None] = {}
 
     def receive(self, topic: str, message: bytes) -> None:
@@ -54,9 +55,11 @@ class FusedRoom:
     def prepare_tick(self, end: float, unix_time: int) -> Callable[[], Tick] | None:
         """Copies the window that ended at `end`, and returns what counts it; None if no sniffer listened."""
         self._check_sniffers()
+        # Anyone at the broker can make a name up, so only sniffers that were once accepted are missed.
+        missing = any(health.last_message_time and not health.up for health in self.sniffers().values())
         with self._lock:
             self._pipeline.ingest_bursts([], end, 0)  # old bursts must expire even if no new ones come
-            pending = self._pipeline.prepare_tick(end, unix_time)
+            pending = self._pipeline.prepare_tick(end, unix_time, missing)
         listened = self.store.capture_up and pending.window.listened_seconds > 0
         return partial(self._pipeline.count, pending) if listened else None
 
@@ -65,8 +68,18 @@ class FusedRoom:
         return self.store.status()
 
     def sniffers(self) -> dict[str, SnifferHealth]:
+        """Silence is not a sniffer's fault while the broker is away, or until it could reconnect."""
         with self._lock:
-            return self._registry.health(self._clock().monotonic)
+            now = self._clock().monotonic
+            if not self._is_connected():
+                self._disconnected_at = now
+            broker_away = now - self._disconnected_at < SILENT_SECONDS
+            return {
+                name: replace(health, problem="broker_away")
+                if broker_away and health.problem == "silent"
+                else health
+                for name, health in self._registry.health(now).items()
+            }
 
     def sniffer_problems(self) -> dict[str, str | None]:
         """For each sniffer, its problem in plain words, or None."""
@@ -91,15 +104,15 @@ class FusedRoom:
                 self.store.set_capture_problem(None)
             else:
                 self._pipeline.set_listening(False, self._heard_until)
-                self.store.set_capture_problem(self._why_no_count(bool(problems)))
+                self.store.set_capture_problem(self._why_no_count(problems.values()))
             changes, self._logged = problems.items() - self._logged.items(), problems
         for name, problem in sorted(changes):
             level = logging.WARNING if problem else logging.INFO
             log.log(level, "room %s, sniffer %s: %s", self.name, name, problem or "heard")
 
-    def _why_no_count(self, sniffers_known: bool) -> str:
-        if not self._is_connected():
+    def _why_no_count(self, problems: Collection[str | None]) -> str:
+        if not self._is_connected() or PROBLEMS["broker_away"] in problems:
             return "the MQTT broker cannot be reached; see the log"
-        if sniffers_known:
+        if problems:
             return "none of the room's sniffers can be used"
         return f'no sniffer has been heard; check that they run with fusion.room = "{self.name}"'

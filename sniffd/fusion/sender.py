@@ -51,7 +51,7 @@ class BurstSender(Collector):
 
     def serve(self, store: StatusStore, stop: threading.Event) -> None:
         while not stop.wait(BATCH_SECONDS):
-            self.send(store.capture_up, time.monotonic(), time.time())
+            self.send(store.hearing, time.monotonic(), time.time())
 
     def send(self, capture_up: bool, now: float, unix_time: float) -> None:
         with self._lock:

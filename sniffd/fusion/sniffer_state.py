@@ -17,7 +17,8 @@ _MAX_DRIFT = 1e-3  # seconds a second, between two monotonic clocks
 
 PROBLEMS = {
     "silent": "nothing is heard from it; check that it runs and reaches the broker",
-    "capture_down": "its radio is down or deaf; see its own log",
+    "broker_away": "the fuser cannot reach the MQTT broker, so it cannot hear it; check the broker",
+    "capture_down": "its radio is down, deaf or garbled; see its own log",
     Refusal.LATE: f"its messages take over {MAX_DELAY_SECONDS} s to arrive; check the network and the broker",
     Refusal.WRONG_CLOCK: f"its clock and the fuser's are over {MAX_CLOCK_ERROR_SECONDS} s apart; check NTP",
     Refusal.WRONG_SECRET: "its secret is not the fuser's; give both the same fusion.secret_file",

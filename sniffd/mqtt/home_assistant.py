@@ -69,8 +69,10 @@ class HomeAssistant:
     def _states(self) -> Iterator[tuple[str, bytes, bool]]:
         """(topic, payload, retain). A count is sent before `online`, so that an old one never shows."""
         for source in self._sources:
-            if tick := source.read_status().tick:
+            status = source.read_status()
+            if tick := status.tick:
                 yield f"{source.topic}/state", _state(tick), False
+            yield f"{source.topic}/warnings", json.dumps(status.warnings).encode(), False
             yield f"{source.topic}/availability", _ONLINE if tick else _OFFLINE, True
         yield self._connection_topic, _ONLINE, True
 
@@ -81,30 +83,49 @@ class HomeAssistant:
                 wanted = quantity == "devices" or source.calibrated
                 topic = f"{self._discovery_prefix}/sensor/{source.identifier}/{quantity}/config"
                 yield topic, json.dumps(self._sensor(source, quantity)).encode() if wanted else b""
+            topic = f"{self._discovery_prefix}/sensor/{source.identifier}/warnings/config"
+            yield topic, json.dumps(self._warnings_sensor(source)).encode()
 
     def _sensor(self, source: CountSource, quantity: str) -> dict[str, object]:
         return {
-            "name": quantity.capitalize(),
-            "unique_id": f"{source.identifier}-{quantity}",
+            **_entity(source, quantity),
             "state_topic": f"{source.topic}/state",
             "value_template": f"{{{{ value_json.{quantity} }}}}",
             "unit_of_measurement": quantity,
             "state_class": "measurement",
             "suggested_display_precision": 0,
             "icon": _ICONS[quantity],
-            "expire_after": _EXPIRE_SECONDS,
             "availability": [{"topic": self._connection_topic}, {"topic": f"{source.topic}/availability"}],
             "availability_mode": "all",
-            "device": {
-                "identifiers": [source.identifier],
-                "name": source.name,
-                "model": f"sniffd {source.kind}",
-                "sw_version": __version__,
-            },
-            "origin": {"name": "sniffd", "sw_version": __version__},
+        }
+
+    def _warnings_sensor(self, source: CountSource) -> dict[str, object]:
+        """It stays available without a count, since it may be what says why there is none."""
+        return {
+            **_entity(source, "warnings"),
+            "state_topic": f"{source.topic}/warnings",
+            "value_template": "{{ value_json | join(' ') or 'clear' }}",
+            "entity_category": "diagnostic",
+            "icon": "mdi:alert-outline",
+            "availability": [{"topic": self._connection_topic}],
         }
 
 
+def _entity(source: CountSource, name: str) -> dict[str, object]:
+    return {
+        "name": name.capitalize(),
+        "unique_id": f"{source.identifier}-{name}",
+        "expire_after": _EXPIRE_SECONDS,
+        "device": {
+            "identifiers": [source.identifier],
+            "name": source.name,
+            "model": f"sniffd {source.kind}",
+            "sw_version": __version__,
+        },
+        "origin": {"name": "sniffd", "sw_version": __version__},
+    }
+
+
 def _state(tick: Tick) -> bytes:
-    fields = {field: getattr(tick, field) for field in COUNT_FIELDS}
+    fields = {field: getattr(tick, field) for field in (*COUNT_FIELDS, "warnings")}
     return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

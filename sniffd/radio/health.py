@@ -1,7 +1,9 @@
 """How the adapters are doing: the log lines and the metrics."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Iterable, Iterator
 
 from prometheus_client import Metric
@@ -15,12 +17,16 @@ from sniffd.tick import STARTING
 
 log = logging.getLogger(__name__)
 
+STALLED_SECONDS = 10
+STALLED = "capture has stalled; check the machine's load, and restart sniffd if it lasts"
+
 
 class RadioHealth(Collector):
     """Shared by the adapters' threads. Adapters are numbered from 0, in the order of the settings."""
 
     def __init__(self, adapters: int, frequencies_mhz: Iterable[int]) -> None:
-        self.problems: list[str | None] = [STARTING] * adapters
+        self.reported: list[str | None] = [STARTING] * adapters
+        self.read_at = [math.inf] * adapters  # when its thread last asked it for frames, in monotonic time
         self.on_one_channel = [False] * adapters
         self._lock = threading.Lock()
         self._faults = dict.fromkeys(Fault, 0)
@@ -28,9 +34,18 @@ class RadioHealth(Collector):
         self._listened = dict.fromkeys(frequencies_mhz, 0.0)
 
     @property
+    def problems(self) -> list[str | None]:
+        """A thread that hangs cannot report that, so it is worked out whenever someone asks."""
+        now = time.monotonic()
+        return [
+            problem or (STALLED if now - read_at > STALLED_SECONDS else None)
+            for problem, read_at in zip(self.reported, self.read_at, strict=True)
+        ]
+
+    @property
     def problem(self) -> str | None:
         """None while any adapter hears."""
-        problems = list(self.problems)
+        problems = self.problems
         return ". ".join(dict.fromkeys(filter(None, problems))) if all(problems) else None
 
     def note_fault(self, error: RadioError) -> None:

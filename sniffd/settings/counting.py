@@ -44,7 +44,7 @@ class FilterSettings(Section):
         -75,
         ge=NO_SIGNAL_LIMIT_DBM,
         le=0,
-        description="Weaker devices are outside. -128 admits all; a device with no reading is admitted.",
+        description="Weaker devices are outside. -128 admits all; so does an adapter that gives no signal.",
     )
     ignore: ListOf[Annotated[str, AfterValidator(_check_prefix)]] = Field(
         (), description='Whole addresses or prefixes of the site\'s own equipment, as in ["aa:bb:cc"].'

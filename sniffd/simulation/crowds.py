@@ -13,6 +13,7 @@ from scapy.utils import RawPcapWriter
 from sniffd.frames.records import Frame, LinkType
 from sniffd.simulation.propagation import Propagation, Scan, receive_scans, sniffer_places
 from sniffd.simulation.synthetic_phones import synthetic_scans
+from sniffd.user_files import writing
 
 START = 1_800_000_000
 _WINDOW_SECONDS = 300
@@ -48,7 +49,10 @@ def steady_crowd(phones: int, start: float, seconds: float, sniffers: int = 1) -
 
 
 def write_capture(path: Path, frames: Iterable[Frame]) -> None:
-    with RawPcapWriter(str(path), linktype=LinkType.RADIOTAP, gz=path.suffix == ".gz") as writer:
+    with (
+        writing(path),
+        RawPcapWriter(str(path), linktype=LinkType.RADIOTAP, gz=path.suffix == ".gz") as writer,
+    ):
         writer.write_header(None)
         for frame in frames:
             writer.write_packet(frame.data, *divmod(round(frame.time * 1e6), 10**6))
@@ -57,7 +61,7 @@ def write_capture(path: Path, frames: Iterable[Frame]) -> None:
 def write_truth(path: Path, crowd: Crowd, seconds: int) -> None:
     """A row a minute. `people` are the phones present; `heard` are those that sent in the last window."""
     times = [sorted(frame.time for frames in phone for frame in frames) for phone in crowd]
-    with path.open("w", newline="") as file:
+    with writing(path), path.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["time", "people", "heard"])
         for now in range(START + min(_WINDOW_SECONDS, seconds), START + seconds + 1, 60):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sniffd.capture.files import read_capture
-from sniffd.frames.decode import decode_or_drop
-from sniffd.frames.records import Frame, Probe
-from sniffd.tick import FrameTotals
+from sniffd.frames.decode import decode
+from sniffd.frames.records import Frame, FrameError, Probe
+from sniffd.frames.trailer import FcsCheck
 
 _CAPTURE_NAME = re.compile(r"([^.].*)\.(?:pcap|pcapng|cap)(?:\.\d+)?(?:\.gz)?", re.IGNORECASE)
 
@@ -23,5 +24,8 @@ def captures_by_phone(folder: Path) -> Iterator[tuple[str, list[Path]]]:
 
 
 def read_probes(path: Path) -> Iterator[tuple[Probe, Frame]]:
-    totals = FrameTotals()
-    return ((probe, frame) for frame in read_capture(path) if (probe := decode_or_drop(frame, totals)))
+    fcs_check = FcsCheck()
+    for frame in read_capture(path):
+        with suppress(FrameError):
+            if probe := decode(frame, fcs_check):
+                yield probe, frame

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from sniffd.counting.bursts import BURST_GAP_SECONDS
 from sniffd.errors import UserError
-from sniffd.frames.elements import FCS_BYTES, SSID
+from sniffd.frames.elements import SSID
 from sniffd.frames.radio_headers import HAS_FCS, READERS
 from sniffd.frames.records import Frame, Probe
+from sniffd.frames.trailer import FCS_BYTES
 from sniffd.simulation.phone_captures import captures_by_phone, read_probes
 from sniffd.simulation.propagation import Scan, Transmission
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from sniffd.reasons import ADVICE, COUNT_LOST
 from sniffd.tick import Status
 
 _NOTABLE_LOSS = 0.01
-_NOTABLE_DAMAGE = 0.25  # some frames always arrive damaged
-_FULL_WINDOW = 0.9
 
 
 class Finding(NamedTuple):
@@ -15,11 +14,9 @@ class Finding(NamedTuple):
     text: str
 
 
-def assess(
-    status: Status, window_seconds: int, sniffers: Mapping[str, str | None], now: float
-) -> list[Finding]:
+def assess(status: Status, sniffers: Mapping[str, str | None], now: float) -> list[Finding]:
     """Worst first."""
-    findings = [*_of_capture(status, now), *_of_frames(status), *_of_estimates(status, window_seconds)]
+    findings = [*_of_capture(status, now), *_of_frames(status), *_of_estimates(status)]
     for name, problem in sniffers.items():
         findings.append(
             Finding("warning" if problem else "good", f"Sniffer {name}: {problem or 'listening'}.")
@@ -52,32 +49,23 @@ def _of_frames(status: Status) -> Iterator[Finding]:
         )
     elif arrived:
         yield Finding("good", f"Frames received: {arrived:,}. Lost: {f'{lost:,}' if lost else 'none'}.")
-    if damaged > _NOTABLE_DAMAGE * arrived:
-        yield Finding(
-            "warning",
-            f"{damaged / arrived:.0%} of the frames arrive damaged. "
-            "Move the adapter away from USB 3 ports and other sources of noise.",
-        )
 
 
-def _of_estimates(status: Status, window_seconds: int) -> Iterator[Finding]:
+def _of_estimates(status: Status) -> Iterator[Finding]:
     if status.estimate_failures:
         yield Finding(
             "warning", f"{status.estimate_failures:,} of {status.estimates:,} estimates failed; see the log."
         )
-    if (tick := status.tick) is None:
-        return
-    if tick.degraded:
-        yield Finding(
-            "warning", "There is more on the air than can be kept, so the count rests on part of it."
-        )
-    elif tick.listened_seconds < _FULL_WINDOW * window_seconds:
-        listened, window = _duration(tick.listened_seconds), _duration(window_seconds)
-        yield Finding(
-            "warning", f"The count is still settling: it rests on {listened} of listening, not {window}."
-        )
-    else:
-        yield Finding("good", f"The count rests on the last {_duration(window_seconds)} of listening.")
+    for reason in status.warnings:
+        if reason not in COUNT_LOST:  # that one is the problem
+            cause, remedy = ADVICE[reason]
+            yield Finding("warning", f"{_sentence(cause)} {_sentence(remedy)}")
+    if status.tick:
+        yield Finding("good", f"The count rests on {_duration(status.tick.listened_seconds)} of listening.")
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _duration(seconds: float) -> str:

@@ -18,7 +18,7 @@ def status_report(
     name: str,
     simulated: bool,
 ) -> dict[str, object]:
-    findings = assess(status, settings.window.length_seconds, sniffers, time.time())
+    findings = assess(status, sniffers, time.time())
     return {
         "format_version": FORMAT_VERSION,
         "name": name,
@@ -26,6 +26,7 @@ def status_report(
         "min_rssi_dbm": settings.filter.min_rssi_dbm,
         "interval_seconds": settings.window.interval_seconds,
         "problem": status.problem,
+        "warnings": status.warnings,
         "latest": vars(status.tick) if status.tick else None,
         "health": [finding._asdict() for finding in findings],
         "sniffers": dict(sniffers),

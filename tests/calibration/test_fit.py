@@ -67,10 +67,8 @@ def test_above_the_largest_count_people_grow_in_proportion():
 
 def test_of_equally_good_limits_the_usual_one_stays():
     people = np.arange(30)
-    assert (
-        fit_calibration(hourly(people, dict.fromkeys((-128, USUAL, -60), people)), USUAL).min_rssi_dbm
-        == USUAL
-    )
+    devices_above = {-128: 3 * people, USUAL: 2 * people, -60: people}
+    assert fit_calibration(hourly(people, devices_above), USUAL).min_rssi_dbm == USUAL
 
 
 def test_alike_counts_give_a_plain_ratio_and_a_warning(caplog):

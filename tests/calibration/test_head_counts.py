@@ -24,7 +24,7 @@ def read(tmp_path):
     def read(content, timezone="Europe/Prague"):
         path = tmp_path / "counts.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_head_counts(path, timezone)
+        return read_head_counts(path, timezone=timezone)
 
     return read
 

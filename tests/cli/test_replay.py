@@ -50,6 +50,7 @@ def test_csv_has_the_same_figures(capture, ticks):
     for row, tick in zip(rows, ticks, strict=True):
         flat = tick | {f"devices_above_{limit}": count for limit, count in tick["devices_above"].items()}
         del flat["devices_above"]
+        assert row.pop("warnings").split() == flat.pop("warnings")
         assert {name: float(cell) if cell else None for name, cell in row.items()} == flat
 
 
@@ -79,7 +80,9 @@ def test_ticks_come_while_the_pipe_is_open_and_a_reader_may_leave():
 @needs("prlimit")
 def test_more_files_than_the_usual_limit_on_open_ones(tmp_path, ticks):
     for number in range(100):
-        (tmp_path / f"{number}.pcap").write_bytes(pcap_bytes(FRAMES[number::100]))
+        (tmp_path / f"{number}.pcap").write_bytes(
+            pcap_bytes(FRAMES[len(FRAMES) * number // 100 : len(FRAMES) * (number + 1) // 100])
+        )
     command = [*SNIFFD, "replay", *tmp_path.iterdir(), "--format", "jsonl"]
     done = subprocess.run(["prlimit", "--nofile=64:", *command], capture_output=True, text=True)
     assert list(map(json.loads, done.stdout.splitlines())) == ticks

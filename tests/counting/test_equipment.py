@@ -3,7 +3,7 @@
 import pytest
 
 from sniffd.counting import equipment
-from sniffd.replay import replay
+from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from tests.support.frames import START, probe_frame
 

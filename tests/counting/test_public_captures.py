@@ -6,7 +6,7 @@ from statistics import correlation, fmean
 import pytest
 
 from sniffd.capture.files import read_capture
-from sniffd.replay import replay
+from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import START, by_sniffer, simulate_crowd
 from sniffd.simulation.propagation import Propagation

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sniffd.counting.smoothing import MovingAverage
-from sniffd.replay import replay
+from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from tests.support.frames import probe_frame
 

@@ -1,5 +1,6 @@
 """Each fault leaves the daemon counting, or stops it cleanly."""
 
+import json
 import socket
 from contextlib import ExitStack
 
@@ -106,3 +107,61 @@ def test_the_watchdog_starves_when_a_thread_hangs(network, notifications, tap, s
         lambda: "no progress" in (message := notifications()) and thread in message and message
     )
     assert "WATCHDOG" not in message
+
+
+def test_a_log_that_nobody_reads_holds_up_neither_capture_nor_stopping(tap, start_live):
+    daemon = start_live(
+        patched("""
+            import fcntl, os
+            unread, pipe = os.pipe()
+            os.write(pipe, bytes(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)))
+            os.dup2(pipe, 2)
+        """)
+    )
+    tap.unplug()
+    await_metric(daemon, "capture_up", 0)
+    tap.plug_in()
+    await_metric(daemon, "capture_up", 1)
+    tap.send(*probes(5))
+    await_metric(daemon, "window_addresses", 5)
+    assert daemon.stop() == 0
+
+
+def test_a_stalled_capture_is_not_up(tap, start_live, tmp_path):
+    daemon = start_live(
+        patched(f"""
+            import os, time, sniffd.radio.health
+            from sniffd.radio.base import Radio
+            sniffd.radio.health.STALLED_SECONDS = 3
+            def maintain(*_):
+                while os.path.exists("{tmp_path}/stall"):
+                    time.sleep(0.1)
+                return 1
+            Radio.maintain = maintain
+        """)
+    )
+    await_metric(daemon, "devices", 0)
+    (tmp_path / "stall").touch()
+    await_metric(daemon, "capture_up", 0)
+    assert "sniffd_devices" not in daemon.metrics()
+    assert daemon.get("/healthz")[1].startswith("capture has stalled")
+    (tmp_path / "stall").unlink()
+    await_metric(daemon, "capture_up", 1)
+    tap.send(*probes(5))
+    await_metric(daemon, "window_addresses", 5)
+    assert "stalled for" in daemon.log
+
+
+def test_a_lost_count_is_absent_and_every_output_says_why(tap, start_live):
+    daemon = start_live()
+    tap.send(*(frame[:30] for frame in probes(20)))
+    await_metric(daemon, 'estimate_warning{reason="frames_unreadable"}', 1)
+    assert daemon.metrics()["sniffd_capture_up"] == 1
+    assert "sniffd_devices" not in daemon.metrics()
+    status = json.loads(daemon.get("/status.json")[1])
+    assert (status["latest"], status["warnings"]) == (None, ["frames_unreadable", "partial_window"])
+    assert "USB 3" in status["health"][0]["text"]
+    assert daemon.get("/healthz")[0] == 503
+    eventually(lambda: daemon.log.count("frames_unreadable: most probe requests") == 1)
+    tap.send(*probes(100))
+    await_metric(daemon, "window_addresses", 100)

@@ -92,5 +92,5 @@ def test_no_thread_pool_is_started(tap, start_live, monkeypatch):
     daemon = start_live()
     tap.send(*probes(300))
     await_metric(daemon, "window_addresses", 300)
-    own_threads = ("main", "http", "capture", "estimation")
+    own_threads = ("main", "log", "http", "capture", "estimation")
     eventually(lambda: len(list(Path(f"/proc/{daemon.process.pid}/task").iterdir())) == len(own_threads))

@@ -25,7 +25,7 @@ def health(store):
 
 
 def worst(store, sniffers=None):
-    return assess(store.status(), 300, sniffers or {}, time.time())[0]
+    return assess(store.status(), sniffers or {}, time.time())[0]
 
 
 def test_before_the_first_tick_there_is_no_count_and_totals_are_zero():
@@ -85,9 +85,10 @@ def test_the_history_stays_in_order_when_the_clock_steps():
     [
         ({}, {"kernel": 5, "corrupt": 100}, "good", "The radio is listening"),
         ({}, {"kernel": 1000}, "warning", "50% of the frames since the start came faster"),
-        ({}, {"corrupt": 1000}, "warning", "50% of the frames arrive damaged"),
-        ({"degraded": True}, {}, "warning", "rests on part of it"),
-        ({"listened_seconds": 45}, {}, "warning", "45 seconds of listening, not 5 minutes"),
+        ({"warnings": ["frames_damaged"]}, {}, "warning", "or malformed. Move the adapter away"),
+        ({"warnings": ["frames_dropped"]}, {}, "warning", "rests on part of it"),
+        ({"warnings": ["partial_window"]}, {}, "warning", "Wait until it has filled."),
+        ({"warnings": ["not_listening"]}, {}, "problem", "No count: no capture covers this time"),
     ],
 )
 def test_health_is_put_in_plain_words(changes, dropped, level, words):

@@ -1,7 +1,8 @@
 import socket
 import subprocess
 
-from tests.support.live_daemon import probes
+from tests.support.frames import probe_frame
+from tests.support.live_daemon import await_metric, probes
 from tests.support.program import SNIFFD, eventually, sniffd
 from tests.support.tap import BEACON
 
@@ -22,6 +23,17 @@ def test_a_working_adapter_passes_beside_a_running_daemon(tap, settings_file, st
         assert words in report
     assert daemon.metrics()["sniffd_probe_requests_total"] > 0
     assert "warning" not in daemon.log
+
+
+def test_it_gives_the_warnings_of_what_it_hears_and_of_the_daemon(tap, settings_file, start_live):
+    daemon, unread = start_live(), probe_frame(rssi=0).data
+    tap.send(unread)
+    await_metric(daemon, 'estimate_warning{reason="no_signal"}', 1)
+    _, report = doctor_hearing(
+        tap, [unread], "--config", settings_file, "--listen", f"127.0.0.1:{daemon.port}"
+    )
+    for where in ("on mon0", "in the running sniffd"):
+        assert f"warning  {where}, the frames have no signal strength" in report
 
 
 def test_each_problem_comes_with_its_fix(tap, settings_file):

@@ -22,7 +22,9 @@ def test_replay_prints_its_ticks_and_draws_them_with_head_counts(tmp_path):
     options = ["--plot", "room.svg", "--counts", "counts.csv", "--timezone", "Europe/Prague"]
     done = sniffd("replay", "room.pcap", *options, cwd=tmp_path)
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 6)
-    assert {"devices", "head count", "UTC, from Fri 2027-01-15 08:00"} <= set(words_in(tmp_path / "room.svg"))
+    assert {"devices", "head count", "Europe/Prague, from Fri 2027-01-15 09:00"} <= set(
+        words_in(tmp_path / "room.svg")
+    )
 
 
 @pytest.mark.parametrize(("name", "magic"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF")])

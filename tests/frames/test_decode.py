@@ -1,10 +1,11 @@
 import struct
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sniffd.frames.decode import MAX_FRAME_BYTES, decode
+from sniffd.frames.decode import MAX_FRAME_BYTES, decode, decode_all
 from sniffd.frames.records import Frame, FrameError, LinkType
 from tests.support.any_bytes import check_frame
 from tests.support.frames import (
@@ -32,7 +33,7 @@ def decoded(data, link=LinkType.RADIOTAP, snapped=False):
 
 @pytest.mark.parametrize("name", HEADED_FRAMES)
 def test_every_radio_header_gives_the_same_probe(name):
-    assert decode(HEADED_FRAMES[name]) == (START, ADDRESS, SEQUENCE, SIGNAL, MHZ, b"", CLEAN.signature)
+    assert decode(HEADED_FRAMES[name]) == (START, ADDRESS, SEQUENCE, SIGNAL, MHZ, b"", CLEAN.signature, False)
 
 
 def test_a_bare_frame_has_no_reading():
@@ -62,6 +63,11 @@ def test_channels_become_frequencies(channel, mhz):
         pytest.param(flagged(0) + with_fcs(dot11()), id="FCS, not flagged"),
         pytest.param(flagged(0x10) + dot11() + b"\x7f\x02ab", id="stale FCS that looks like an element"),
         pytest.param(flagged(0) + dot11() + b"\xde\xad\xbe\xef", id="stale FCS, not flagged"),
+        pytest.param(flagged(0x10) + dot11(), id="FCS flagged, but absent"),
+        pytest.param(flagged(0) + dot11() + b"\x99\x02ab", id="stale FCS, not flagged, like an element"),
+        pytest.param(flagged(0) + with_fcs(dot11()) + b"\x7f\x02ab", id="stray bytes behind the FCS"),
+        pytest.param(flagged(0x10) + with_fcs(dot11()) + b"\x2d" * 28, id="many behind a flagged FCS"),
+        pytest.param(flagged(0) + dot11() + b"\x99" * 28, id="stray bytes, and no FCS"),
         pytest.param(flagged(0) + dot11(b"\xff" * 4 + BODY, control=0x8040), id="HT control"),
         pytest.param(flagged(0) + dot11(control=0x0840), id="retry"),
     ],
@@ -82,7 +88,7 @@ def test_ht_capabilities_are_read_by_field():
 
 def test_a_snapped_frame_gives_what_was_kept_and_vouches_for_no_other():
     data = flagged(0) + dot11(BODY + b"\xdd\x20" + bytes(9))
-    assert decoded(data, snapped=True) == CLEAN
+    assert decoded(data, snapped=True) == CLEAN._replace(snapped=True)
     with pytest.raises(FrameError):
         decoded(data)
 
@@ -90,6 +96,29 @@ def test_a_snapped_frame_gives_what_was_kept_and_vouches_for_no_other():
 @pytest.mark.parametrize("control", [0x80, 0x50, 0x48, 0xD4, 0x41])
 def test_other_frames_are_passed_over(control):
     assert decoded(flagged(0) + dot11(control=control)) is None
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(radiotap([1 << 15], b"\0\0") + dot11(), id="sent by the sniffer"),
+        pytest.param(radiotap([1 << 26], b"\0"), id="zero-length PSDU"),
+    ],
+)
+def test_what_was_not_received_is_passed_over(data):
+    assert decoded(data) is None
+
+
+def test_a_driver_that_puts_transmit_flags_on_received_frames_is_still_heard():
+    assert decoded(radiotap([1 << 15 | 1 << 5], struct.pack("<bxH", SIGNAL, 0)) + dot11()).rssi_dbm == SIGNAL
+
+
+@pytest.mark.parametrize("flags", [0, 0x10])
+@pytest.mark.parametrize(("pattern", "corrupt"), [("rrrw", 25), ("rww", 66), ("w", 0)])
+def test_a_wrong_fcs_is_corrupt_unless_none_is_right(flags, pattern, corrupt):
+    kinds = {"r": with_fcs(dot11()), "w": dot11() + b"\xde\xad\xbe\xef"}
+    frames = [Frame(START, 127, flagged(flags) + kinds[kind]) for kind in (pattern * 100)[:100]]
+    assert Counter(decode_all(frames)) == Counter({CLEAN: 100 - corrupt, (START, "corrupt"): corrupt})
 
 
 def test_ethernet_inside_ppi_is_passed_over():

@@ -5,7 +5,7 @@ import pytest
 from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.registry import MAX_UNVERIFIED, OTHER_NAMES, UNVERIFIED_SECONDS
-from sniffd.replay import replay
+from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.simulation.crowds import steady_crowd
@@ -57,6 +57,17 @@ def test_a_silent_sniffer(site, offline):
     del site.sniffers["door"]
     assert_counts_the_crowd(site.run(240), offline)
     assert site.problems() == {"door": "silent"}
+    assert site.room.status().warnings == ["radio_missing"]
+
+
+def test_a_broker_that_is_away_is_named_and_not_the_sniffers(site):
+    site.broker_up = False
+    assert site.run(30) is None
+    assert site.problems() == dict.fromkeys(NAMES, "broker_away")
+    site.broker_up = True
+    assert "broker" in site.room.status().problem
+    assert site.run(300).warnings == []
+    assert site.problems() == {}
 
 
 def test_a_sniffer_whose_radio_is_down(site, offline):

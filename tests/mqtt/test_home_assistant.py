@@ -64,7 +64,19 @@ def test_a_late_subscriber_finds_the_sensor_but_no_old_count(mosquitto, home, st
     with Subscriber(mosquitto.port) as late:
         eventually(lambda: shown(late))
     retained = {message.topic for message in late.messages if message.retain}
-    assert retained == {DISCOVERY.format("devices"), f"{TOPIC}/availability", f"{TOPIC}/connection"}
+    assert retained == {
+        *map(DISCOVERY.format, ("devices", "warnings")),
+        f"{TOPIC}/availability",
+        f"{TOPIC}/connection",
+    }
+
+
+def test_the_warnings_have_a_sensor_of_their_own(home, start_sniffer):
+    start_sniffer()
+    sensor = json.loads(eventually(lambda: home.latest(DISCOVERY.format("warnings"))))
+    eventually(lambda: home.latest(sensor["state_topic"]) == b'["partial_window"]')
+    assert sensor["availability"] == [{"topic": f"{TOPIC}/connection"}]
+    assert json.loads(eventually(lambda: home.latest(f"{TOPIC}/state")))["warnings"] == ["partial_window"]
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])

@@ -5,9 +5,8 @@ import hashlib
 import random
 from urllib.parse import quote, quote_plus
 
-from sniffd.frames.decode import decode_or_drop
-from sniffd.frames.records import Frame
-from sniffd.tick import FrameTotals
+from sniffd.frames.decode import decode_all
+from sniffd.frames.records import Frame, Probe
 from tests.support.frames import BODY, probe_frame
 
 _SHORTEST_SSID = 6  # a shorter one turns up by chance
@@ -37,7 +36,7 @@ def distinctive_frames(seconds=120, phones=8):
 def leaks(output, frames):
     """The spellings of the frames' addresses and SSIDs that are in `output`, which is text or bytes."""
     haystack = (output.encode() if isinstance(output, str) else output).lower()
-    probes = [probe for frame in frames if (probe := decode_or_drop(frame, FrameTotals()))]
+    probes = [probe for probe in decode_all(frames) if isinstance(probe, Probe)]
     assert probes, "there is nothing to search for"
     needles = set()
     for address in {probe.address for probe in probes}:

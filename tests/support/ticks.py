@@ -26,6 +26,7 @@ def make_tick(seconds=0, devices=12.0, people=None, **changes):
         listened_seconds=300,
         degraded=False,
         probes_total=1000,
+        warnings=[],
     )
     return replace(tick, **changes)
 

@@ -56,30 +56,33 @@ def calibrate(
     settings = load_settings(config, _NO_CALIBRATION)
 
     from sniffd.calibration.device_counts import DeviceCounts
-    from sniffd.calibration.fit import CalibrationData, check_enough, fit_calibration
+    from sniffd.calibration.fit import CalibrationData, check_enough, check_useful, fit_calibration
     from sniffd.calibration.head_counts import read_head_counts
     from sniffd.calibration.prometheus import read_device_counts
     from sniffd.calibration.settings_file import check_output, write_calibrated
-    from sniffd.replay import replay
+    from sniffd.calibration.typed_times import named_zone
+    from sniffd.replay.summary import with_summary
+    from sniffd.replay.ticks import replay
 
     check_output(output, config)
-    head_counts = read_head_counts(counts, timezone)
+    head_counts = read_head_counts(*counts, timezone=timezone)
     if prometheus:
         device_counts = read_device_counts(prometheus, labels or (), head_counts)
     else:
         with recordings_with_progress(capture_paths(files, sniffers)) as recordings:
-            devices_above = {tick.time: tick.devices_above for tick in replay(recordings, settings)}
-        device_counts = DeviceCounts(devices_above, settings.window.interval_seconds)
+            ticks = with_summary(replay(recordings, settings))
+            device_counts = DeviceCounts.of(ticks, settings.window.interval_seconds)
     data = CalibrationData.of(head_counts, device_counts)
     check_enough(data)
     fit = fit_calibration(data, settings.filter.min_rssi_dbm)
+    check_useful(fit, data)
     write_calibrated(output, config, fit)
     _print_report(fit, data, settings.filter.min_rssi_dbm)
     print(f"Wrote {output}. To use it, start sniffd with --config {output}")
     if load_settings(output).filter.min_rssi_dbm != fit.min_rssi_dbm:
         log.warning("SNIFFD_FILTER_MIN_RSSI_DBM beats the fitted signal limit; unset it")
     if plot:
-        plot_over_time(plot, _series(fit, device_counts), head_counts)
+        plot_over_time(plot, _series(fit, device_counts), head_counts, named_zone(timezone))
 
 
 def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_dbm: int) -> None:
@@ -89,7 +92,8 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_db
     known = fit.calibration
     shown = slice(None, None, 1 + len(known.devices) // _MAX_POINTS_SHOWN)
     print(f"Head counts    {describe_counts(data.people.tolist())}")
-    print(f"Signal limit   {fit.min_rssi_dbm} dBm")
+    why = "" if data.has_signal else ", which is none: the signal tells no devices apart"
+    print(f"Signal limit   {fit.min_rssi_dbm} dBm{why}")
     print("Devices      " + "".join(f"{devices:7.1f}" for devices in known.devices[shown]))
     print("People       " + "".join(f"{people:7.1f}" for people in known.people[shown]))
     print(f"Beyond that    {known.people[-1] / known.devices[-1]:.2f} people for each device")
@@ -97,8 +101,6 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_db
     print(f"Mean error     {fit.mean_error:.2f} people, cross-validated in {FOLDS} blocks of time")
     if (devices := data.devices_above.get(usual_limit_dbm)) is not None:
         print(f"Uncalibrated   {abs(devices - data.people).mean():.2f} people, at {usual_limit_dbm} dBm")
-    if data.varied and fit.mean_error >= data.error_of_a_guess:
-        log.warning("the fit is no better than a fixed guess; check --timezone and where the sniffer stands")
 
 
 def _series(fit: "CalibrationFit", device_counts: "DeviceCounts") -> list[Series]:

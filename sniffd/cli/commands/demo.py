@@ -1,6 +1,7 @@
 import logging
 import time
 
+from sniffd.cli.logs import log_in_background
 from sniffd.cli.options import Config, Listen
 from sniffd.daemon.supervisor import exit_quietly_on_signals
 from sniffd.settings.loading import load_settings
@@ -13,6 +14,7 @@ _SPEED = 30
 def demo(config: Config = None, listen: Listen = None) -> None:
     """Run the daemon on a simulated room; no adapter needed."""
     exit_quietly_on_signals()
+    log_in_background()
     settings = load_settings(config, {"http.listen": listen})
 
     from sniffd.daemon.paced import serve_paced

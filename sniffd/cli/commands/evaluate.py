@@ -20,9 +20,10 @@ def evaluate(
     paths, settings = capture_paths(files, sniffers), load_settings(config)
 
     from sniffd.calibration.head_counts import describe_counts, read_head_counts
+    from sniffd.calibration.typed_times import named_zone
     from sniffd.evaluation.scores import evaluate_recordings
 
-    head_counts = read_head_counts(counts, timezone)
+    head_counts = read_head_counts(*counts, timezone=timezone)
     with recordings_with_progress(paths) as recordings:
         result = evaluate_recordings(recordings, settings, head_counts)
     print(f"Head counts    {describe_counts([count.people for count in result.counts])}")
@@ -31,7 +32,7 @@ def evaluate(
     for name, (error, relative, bias, coverage) in result.scores.items():
         print(f"{name:27}{error:11.2f}{_percent(relative):>10}{bias:+z9.2f}{_percent(coverage):>10}")
     if plot:
-        plot_over_time(plot, estimate_series(result.ticks), head_counts)
+        plot_over_time(plot, estimate_series(result.ticks), head_counts, named_zone(timezone))
 
 
 def _percent(share: float | None) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated, TextIO
 import typer
 
 from sniffd.capture.files import is_pipe
-from sniffd.cli.logs import discard_output
+from sniffd.cli.logs import discard_output, log_in_background
 from sniffd.cli.options import Captures, Config, Listen, Plot, Sniffers, Timezone
 from sniffd.cli.recordings import (
     CapturePaths,
@@ -57,7 +57,8 @@ def replay(
     ] = None,
     plot: Plot = None,
     counts: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="With --plot: head counts to draw, as time,people.")
+        list[Path] | None,
+        typer.Option(metavar="CSV", help="With --plot: head counts to draw, as time,people."),
     ] = None,
     timezone: Timezone = None,
     listen: Listen = None,
@@ -72,8 +73,8 @@ def replay(
     settings = load_settings(config, {"http.listen": listen})
     if labels and format != Format.OPENMETRICS:
         raise UserError("--label marks series for Prometheus; add --format openmetrics")
-    if (counts or timezone) and not (counts and plot):
-        raise UserError("head counts are drawn in a plot; give both --counts CSV and --plot FILE")
+    if (counts or timezone) and not plot:
+        raise UserError("--counts and --timezone are for a plot; add --plot FILE")
     if listen and (plot or format != Format.TABLE):
         raise UserError(
             "a served replay prints and draws nothing; for --plot or --format, leave --listen out"
@@ -84,10 +85,11 @@ def replay(
         raise UserError("--speed and --loop pace a served replay; add --listen 127.0.0.1:9802")
     elif plot:
         from sniffd.calibration.head_counts import read_head_counts
+        from sniffd.calibration.typed_times import named_zone
 
-        head_counts = read_head_counts(counts, timezone) if counts else []
+        head_counts = read_head_counts(*counts or (), timezone=timezone)
         ticks = _print(paths, settings, _writer(format, labels), keep=True)
-        plot_over_time(plot, estimate_series(ticks), head_counts)
+        plot_over_time(plot, estimate_series(ticks), head_counts, named_zone(timezone))
     else:
         _print(paths, settings, _writer(format, labels), keep=False)
 
@@ -105,13 +107,14 @@ def _print(paths: CapturePaths, settings: Settings, write: Writer, keep: bool) -
     """With `keep`, returns every tick, even where the reader of the output has left early."""
     check_captures(paths)
 
-    from sniffd.replay import replay
+    from sniffd.replay.summary import with_summary
+    from sniffd.replay.ticks import replay
 
     # Each tick goes out as it is made, for a pipe that is still being written.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # On a terminal the ticks themselves show the progress.
     with recordings_with_progress(paths, wanted=not sys.stdout.isatty()) as recordings:
-        ticks = replay(recordings, settings)
+        ticks = with_summary(replay(recordings, settings))
         printed, kept = tee(ticks) if keep else (ticks, iter(()))
         try:
             write(printed, sys.stdout)
@@ -122,6 +125,7 @@ def _print(paths: CapturePaths, settings: Settings, write: Writer, keep: bool) -
 
 def _serve(paths: CapturePaths, settings: Settings, speed: float, loop: bool) -> None:
     exit_quietly_on_signals()
+    log_in_background()
     if not speed >= _MIN_SPEED:
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
     if loop and any(is_pipe(path) for files in paths for path in files):

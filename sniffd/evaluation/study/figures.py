@@ -11,6 +11,7 @@ from sniffd.evaluation.study.importance import Importances
 from sniffd.evaluation.study.methods import ALGORITHM_TITLES, BEST_SETUP, HEADLINE_METHODS, PAPERS_ALGORITHMS
 from sniffd.evaluation.study.published import SCORES
 from sniffd.evaluation.study.scenes import SCENARIO_TITLES
+from sniffd.user_files import writing
 
 _COLOURS = {"kmeans": "#d97706", "dbscan": "#2563eb", "optics": "#059669"}
 _MARKERS = {"kmeans": "^", "dbscan": "o", "optics": "v"}  # hollow and unlike, since lines may coincide
@@ -27,7 +28,8 @@ def draw_figures(folder: Path, results: Results, importances: Importances, compa
     figures["importance.png"] = "Feature importance by random forest", _importance(importances)
     for name, (title, figure) in figures.items():
         figure.suptitle(title)
-        figure.savefig(folder / name, dpi=130)
+        with writing(folder / name):
+            figure.savefig(folder / name, dpi=130)
     return {name: title for name, (title, _) in figures.items()}
 
 

@@ -20,6 +20,7 @@ from sniffd.evaluation.study.features import SETUPS
 from sniffd.evaluation.study.importance import Importances
 from sniffd.evaluation.study.methods import ALGORITHM_TITLES, HEADLINE_METHODS
 from sniffd.frames.ht import HT_PRESENT
+from sniffd.user_files import writing
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ _OTHER_READINGS = {"dbscan": "dbscan_knee", "optics": "optics_large"}
 
 
 def write_results(path: Path, results: Results) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with writing(path), path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["setup", "algorithm", "devices", *MEASURES, "format_version"])
         for key in results.scores:
@@ -57,7 +58,8 @@ def write_report(path: Path, devices: Sequence[Device], results: Results, import
         *_importance(importances),
         *_figures(path.parent, results, importances, _comparable(devices, results)),
     ]
-    path.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
+    with writing(path):
+        path.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
 
 
 def headline_table(results: Results) -> str:

@@ -1,0 +1,83 @@
+"""The reasons to doubt a count, in the words that users see. counting/warnings.py decides which apply."""
+
+from collections.abc import Iterable
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+MAX_TESTED_DEVICES = 200
+
+
+class Reason(StrEnum):
+    NOT_LISTENING = auto()
+    FRAMES_UNREADABLE = auto()
+    PARTIAL_WINDOW = auto()
+    FRAMES_DAMAGED = auto()
+    FRAMES_CUT_SHORT = auto()
+    FRAMES_DROPPED = auto()
+    SIGNAL_STUCK = auto()
+    NO_SIGNAL = auto()
+    RADIO_MISSING = auto()
+    SNIFFERS_DISAGREE = auto()
+    MIXED_SNIFFERS = auto()
+    LARGE_CROWD = auto()
+
+
+# With one of these a tick keeps its fields, but its count is not served, scored or fitted.
+COUNT_LOST = frozenset({Reason.NOT_LISTENING, Reason.FRAMES_UNREADABLE})
+
+
+class Advice(NamedTuple):
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.remedy}"
+
+
+_CHECK_RECEPTION = "move the adapter away from USB 3 ports and other noise, or try another driver or adapter"
+_DO_WITHOUT_SIGNAL = "use another adapter, or set filter.min_rssi_dbm = -128 to count all that is heard"
+ADVICE: dict[str, Advice] = {
+    Reason.NOT_LISTENING: Advice("no capture covers this time", "add the files that are missing, if any"),
+    Reason.FRAMES_UNREADABLE: Advice("most probe requests are corrupt or malformed", _CHECK_RECEPTION),
+    Reason.PARTIAL_WINDOW: Advice(
+        "only part of the window was listened to, so quiet phones are missed", "wait until it has filled"
+    ),
+    Reason.FRAMES_DAMAGED: Advice(
+        "over a quarter of the probe requests are corrupt or malformed", _CHECK_RECEPTION
+    ),
+    Reason.FRAMES_CUT_SHORT: Advice(
+        "the capture kept only the start of many frames, so phones look alike",
+        "record whole frames, as with tcpdump -s 0",
+    ),
+    Reason.FRAMES_DROPPED: Advice(
+        "there is more on the air than can be kept, so the count rests on part of it",
+        "check the machine's load, or shorten window.length_seconds",
+    ),
+    Reason.SIGNAL_STUCK: Advice(
+        "every frame has the same signal strength, so the signal limit keeps nobody out", _DO_WITHOUT_SIGNAL
+    ),
+    Reason.NO_SIGNAL: Advice(
+        "the frames have no signal strength, so the signal limit keeps nobody out", _DO_WITHOUT_SIGNAL
+    ),
+    Reason.RADIO_MISSING: Advice(
+        "one of the adapters or sniffers is not listening, so less is heard",
+        "see which one in the log, or in a replay check that every sniffer's files cover this time",
+    ),
+    Reason.SNIFFERS_DISAGREE: Advice(
+        "the sniffers do not hear the same scans at the same time, so phones may be counted twice",
+        "check their clocks, and that they are in one room and share a channel",
+    ),
+    Reason.MIXED_SNIFFERS: Advice(
+        "two files cover the same time and channel with different frames, so phones may be counted twice",
+        "give each sniffer's files as --sniffer NAME=FILE",
+    ),
+    Reason.LARGE_CROWD: Advice(
+        f"over {MAX_TESTED_DEVICES:,} devices are heard, which is more than the estimate was tested on",
+        "take the count as a rough one, and calibrate with the room this full",
+    ),
+}
+
+
+def why_lost(warnings: Iterable[str]) -> Advice | None:
+    """None if the count stands."""
+    return next((ADVICE[reason] for reason in warnings if reason in COUNT_LOST), None)

@@ -1,0 +1,101 @@
+"""Runs recorded frames through the pipeline, on their own time."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+
+from sniffd.pipeline import PendingTick, Pipeline
+from sniffd.replay.merging import Mark, Recordings, merge
+from sniffd.settings import Settings
+from sniffd.tick import FrameTotals, Tick
+
+log = logging.getLogger(__name__)
+
+SILENCE_SECONDS = 3600
+
+
+def replay(recordings: Recordings, settings: Settings, totals: FrameTotals | None = None) -> Iterator[Tick]:
+    for pipeline, pending in pending_ticks(recordings, settings, totals or FrameTotals()):
+        yield pipeline.count(pending)
+
+
+def pending_ticks(
+    recordings: Recordings,
+    settings: Settings,
+    totals: FrameTotals,
+    before_probe: Callable[[float], None] | None = None,
+) -> Iterator[tuple[Pipeline, PendingTick]]:
+    """Each tick, with the pipeline that can count it. `before_probe` lets a caller slow it down."""
+    interval = settings.window.interval_seconds
+    captures = _OpenCaptures(len(recordings), settings.window.length_seconds)
+    pipeline: Pipeline | None = None
+    latest, due = math.inf, 0
+
+    def tick(pipeline: Pipeline) -> tuple[Pipeline, PendingTick]:
+        return pipeline, pipeline.prepare_tick(due, due, captures.sniffer_missing(due))
+
+    for time, sniffer, _, heard in merge(recordings):
+        if isinstance(heard, Mark):
+            captures.note(heard, time, sniffer, pipeline)
+            continue
+        if pipeline is None or time < latest:
+            if pipeline is not None:
+                log.warning("the capture's clock steps back %.0f s; starting a new window", latest - time)
+                pipeline.set_listening(False, latest)
+                yield tick(pipeline)
+            pipeline = Pipeline(settings, totals, sniffers=len(recordings))
+            pipeline.set_listening(True, time)
+            due = math.ceil(time / interval) * interval
+        while due < time:
+            yield tick(pipeline)
+            due += interval
+            if due - latest > SILENCE_SECONDS and due < time:
+                # This may be a step of the clock, or captures that were joined, so the window starts anew.
+                pipeline.set_listening(False, due - interval)
+                pipeline.set_listening(True, time)
+                due = math.ceil(time / interval) * interval
+        if before_probe:
+            before_probe(time)
+        pipeline.ingest(heard, sniffer)
+        latest = time
+    if pipeline is not None:
+        pipeline.set_listening(False, captures.last_closed_at)
+        yield tick(pipeline)
+    if not totals.probes:
+        log.warning("no probe requests found, so there is nothing to count")
+
+
+class _OpenCaptures:
+    """Which sniffers are recording. A gap between two captures that is shorter than the window is none."""
+
+    def __init__(self, sniffers: int, window_seconds: float) -> None:
+        self._window_seconds = window_seconds
+        self._open = [0] * sniffers
+        self._closed_at = [math.inf] * sniffers
+
+    @property
+    def last_closed_at(self) -> float:
+        return max(self._closed_at)
+
+    def note(self, mark: Mark, time: float, sniffer: int, pipeline: Pipeline | None) -> None:
+        if mark is Mark.OPENED:
+            if pipeline is None:
+                self._closed_at = [time] * len(self._open)
+            elif not any(self._open) and time - self.last_closed_at > self._window_seconds:
+                pipeline.set_listening(False, self.last_closed_at)
+                pipeline.set_listening(True, time)
+                self._closed_at = [time] * len(
+                    self._open
+                )  # as at the start, the others get a window to follow
+            self._open[sniffer] += 1
+        elif mark is Mark.CLOSED:
+            self._open[sniffer] -= 1
+            self._closed_at[sniffer] = time
+        elif pipeline is not None:
+            pipeline.note_interleaved()
+
+    def sniffer_missing(self, now: float) -> bool:
+        return any(
+            not captures and now - closed_at > self._window_seconds
+            for captures, closed_at in zip(self._open, self._closed_at, strict=True)
+        )
