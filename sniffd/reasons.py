@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-MAX_TESTED_DEVICES = 200
+MAX_TESTED_DEVICES = 3000
 
 
 class Reason(StrEnum):

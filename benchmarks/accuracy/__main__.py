@@ -11,9 +11,8 @@ from sniffd.simulation.recorded_phones import load_phones
 PARTS = {
     "room": room_table.print_room,
     "held-out": crowd_tables.print_held_out,
-    "fitted": crowd_tables.print_fitted,
     "ablation": crowd_tables.print_ablation,
-    "refit": crowd_tables.print_refit,
+    "refit": crowd_tables.write_model,
 }
 
 
@@ -22,12 +21,13 @@ def main():
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--phones", type=Path, nargs="+", required=True, help="folders of single phones")
     parser.add_argument("--config", type=Path, help="the room's settings")
+    parser.add_argument("--second-sniffer", type=Path, help="a folder of the same days from another place")
     for days in ("fitted", "scored"):
         parser.add_argument(f"--{days}", type=Path, nargs="+", required=True, help="captures of the room")
         parser.add_argument(f"--{days}-counts", type=Path, required=True, help="their head counts")
     options = parser.parse_args()
     settings = load_settings(options.config)
-    fitted = Days(options.fitted, options.fitted_counts, settings)
+    fitted = Days(options.fitted, options.fitted_counts, settings, options.second_sniffer)
     scored = Days(options.scored, options.scored_counts, settings)
     PARTS[options.part](load_phones(options.phones), fitted, scored)
 

@@ -1,141 +1,128 @@
 """The tables of crowds. Each window is counted by itself, with no smoothing and no signal limit."""
 
-from concurrent.futures import ProcessPoolExecutor
-from typing import NamedTuple
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy.cases import ClusteredCases
-from benchmarks.accuracy.crowds import ONE_MODEL, SECONDS, SETUPS, SIZES, crowd_cases
-from benchmarks.accuracy.fitting import fit_coefficients, fit_constants
+from benchmarks.accuracy.crowds import Scene, crowd_case
+from benchmarks.accuracy.examples import Batch, examples_of
+from benchmarks.accuracy.fitting import Material, in_parallel
+from benchmarks.accuracy.model_file import model_text
 from benchmarks.accuracy.phone_models import by_model, split_by_model
-from sniffd.counting.ablation import Ablation
-from sniffd.counting.estimator import MARGIN, margin
-from sniffd.counting.groups import Groups
-from sniffd.counting.multiplicity import COEFFICIENTS
-from sniffd.counting.observations import PERSISTENT_SECONDS
-from sniffd.evaluation.baselines import count_addresses, count_signatures
+from benchmarks.accuracy.training import fit_network
+from sniffd.counting.ablation import FULL_METHOD, Ablation
 
-SPLITS = 5
-USUAL_SETUP, USUAL_SECONDS = "one channel", 300
-CROWD_SIZES = [size for size in SIZES if size >= 5]
-_SEED_OF_EVERYONE = 2  # the halves have 0 and 1
-
-
-class Counted(NamedTuple):
-    crowds: ClusteredCases
-    devices: np.ndarray
-    margin: np.ndarray | None = None
-
-
-class Crowds(ClusteredCases):
-    """With what the baselines need of each case."""
-
-    def __init__(self, phones):
-        super().__init__(cases := crowd_cases(phones, _SEED_OF_EVERYONE))
-        self.addresses = np.array([count_addresses(case.window.bursts) for case in cases])
-        self.signatures = np.array([_count_signatures(case.window.bursts) for case in cases])
+SPLITS = 2
+# size: crowds of it. The error of a small crowd is the noisier.
+SIZES = {5: 40, 10: 30, 20: 20, 50: 10, 100: 6, 200: 4}
+USUAL = Scene(0, drift=0.15)
+# Each is scored over all the sizes, unless it gives its own.
+OTHER_SCENES = {
+    "screens mostly on": replace(USUAL, talkative_odds=1000),
+    "screens mostly off": replace(USUAL, talkative_odds=0.001),
+    "25 phones of one model": replace(USUAL, phones=25, models=1),
+    "3.5 dB of noise": replace(USUAL, noise_db=3.5),
+    "hopping": replace(USUAL, tuning="hopping"),
+    "hopping over two bands": replace(USUAL, tuning="hopping over two bands"),
+    "three sniffers": replace(USUAL, sniffers=3, scans_heard=0.6, noise_db=3),
+    "a window of 60 s": replace(USUAL, seconds=60),
+    "a window of 900 s": replace(USUAL, seconds=900),
+    "1,000 phones": replace(USUAL, phones=1000, variants=10),
+    "3,000 phones": replace(USUAL, phones=3000, variants=10),
+}
+_CUE_GROUPS = ("timers", "sequences", "follow_ups", "networks", "relatives")
+_ABLATION_SCALE = 1 / 5
 
 
-def _count_signatures(bursts):
-    """One data set has scrambled local bits. To be fair, only a persistent address counts by itself."""
-    by_address, bursts = Groups(bursts["address"]), bursts.copy()
-    seconds = by_address.max(bursts["end"]) + by_address.max(-bursts["start"])
-    bursts["local"] = (seconds <= PERSISTENT_SECONDS)[by_address.labels]
-    return count_signatures(bursts)
+def write_model(phones, fitted, _scored):
+    material = Material(phones, fitted)
+    (model,) = material.fit_models([material.common_examples() + material.recorded_examples(phones)])
+    path = Path(files("sniffd.counting") / "model.toml")
+    path.write_text(model_text(model))
+    print(f"Wrote {path}")
 
 
 def print_held_out(phones, fitted, _scored):
-    """All constants are fitted as `refit` does, on half of the models, and count crowds of the others."""
-    rooms = fitted.clustered()
-    halves = [half for seed in range(SPLITS) for half in split_by_model(phones, seed)]
-    with ProcessPoolExecutor() as pool:
-        fits = list(pool.map(_fit, halves, [rooms] * len(halves)))
-    folds = [
-        (seen, constants, unseen)
-        for pair in zip(fits[::2], fits[1::2], strict=True)
-        for (seen, constants), (unseen, _) in (pair, pair[::-1])
-    ]
-    counted = [_count(unseen, *constants) for _, constants, unseen in folds]
+    """All constants are fitted as `refit` does, with half of the models, and count crowds of the others."""
+    material = Material(phones, fitted)
+    pairs = [split_by_model(phones, seed) for seed in range(SPLITS)]
+    folds = [fold for pair in pairs for fold in (pair, pair[::-1])]
+    common = material.common_examples()
+    models = material.fit_models([common + material.recorded_examples(seen) for seen, _ in folds])
+    unseen = [material.sources_of(phones) for _, phones in folds]
     print(f"{len(phones)} phones of {len(by_model(phones))} models, in {SPLITS} splits, both ways round")
-    _print_table("Models held out", counted)
-    _print_baselines([(seen, unseen) for seen, _, unseen in folds])
-    print("Each half's mean error:", *(f"{np.mean(_by_size([one])[0]):.0%}" for one in counted))
+    print(f"{'':26}", *(f"{column:>8}" for column in [*SIZES, "Mean", "Coverage", "Width"]))
 
-
-def print_fitted(phones, _fitted, _scored):
-    crowds = Crowds(phones)
-    _print_table("Shipped constants", [_count(crowds, COEFFICIENTS, MARGIN)])
-    _print_baselines([(crowds, crowds)])
-
-
-def print_refit(phones, fitted, _scored):
-    print("COEFFICIENTS = {}\nMARGIN = {}".format(*_fit(phones, fitted.clustered())[1]))
+    usual = [_batches(USUAL, sources) for sources in unseen]
+    _print_row("sniffd", _counted(usual, models))
+    for name in ("signatures", "addresses"):
+        _print_row(f"counting {name}", [[(one.truth, getattr(one, name)) for one in fold] for fold in usual])
+    for title, scene in OTHER_SCENES.items():
+        _print_row(title, _counted(in_parallel(_batches, [scene] * len(unseen), unseen), models))
+    print("Each half's mean error:", *(f"{np.mean(_errors([fold])):.0%}" for fold in _counted(usual, models)))
 
 
 def print_ablation(phones, fitted, scored):
-    cases = crowd_cases(phones, _SEED_OF_EVERYONE)
-    print(f"{'Left out, and refitted':28}{'Crowds':>8}{'Room':>8}")
-    for ablation in (Ablation(), *(Ablation(**{part: False}) for part in Ablation._fields)):
-        crowds, room = ClusteredCases(cases, ablation=ablation), scored.clustered(ablation)
-        coefficients = fit_coefficients(crowds, fitted.clustered(ablation))
-        errors, _ = _by_size([Counted(crowds, crowds.devices(coefficients))])
-        room_error = np.mean(abs(room.devices(coefficients) - room.truth))
-        part = next((name for name, kept in ablation._asdict().items() if not kept), "nothing")
-        print(f"{part.removeprefix('keep_'):28}{np.mean(errors):8.1%}{room_error:8.2f}", flush=True)
+    """On a fifth of the examples. It fits with one half of the recorded models, and scores on the other."""
+    material = Material(phones, fitted)
+    seen, unseen = split_by_model(phones, 0)
+    scenes = USUAL, OTHER_SCENES["25 phones of one model"], OTHER_SCENES["hopping over two bands"]
+    print(f"{'Left out, and refitted':26}{'Crowds':>8}{'One model':>11}{'Two bands':>11}{'Room':>8}")
+    for part in ("nothing", *Ablation._fields):
+        ablation = FULL_METHOD if part == "nothing" else Ablation(**{part: False})
+        examples = material.common_examples(ablation, _ABLATION_SCALE)
+        examples += material.recorded_examples(seen, ablation, _ABLATION_SCALE)
+        crowds = [_batches(scene, material.sources_of(unseen), ablation) for scene in scenes]
+        room = Batch(examples_of(scored.cases[::2], scored.settings.filter.min_rssi_dbm, ablation))
+        left_out = [(), *((group,) for group in _CUE_GROUPS if part == "nothing")]
+        for cues, model in zip(
+            left_out, in_parallel(fit_network, [examples] * len(left_out), left_out), strict=True
+        ):
+            usual, one_model, two_bands = (np.mean(_errors(_counted([each], [model]))) for each in crowds)
+            people = np.mean(abs(room.count(model)[0] - room.truth))
+            title = f"the cues of {cues[0]}" if cues else part.removeprefix("keep_")
+            print(f"{title:26}{usual:8.1%}{one_model:11.1%}{two_bands:11.1%}{people:8.2f}", flush=True)
 
 
-def _fit(phones, rooms):
-    """The crowds of these phones, and the constants fitted on them."""
-    crowds = Crowds(phones)
-    halves = [ClusteredCases(crowd_cases(phones[half::2], half)) for half in (0, 1)]
-    return crowds, fit_constants(crowds, halves, rooms)
+def _batches(scene, sources, ablation=FULL_METHOD):
+    """One for each size of crowd."""
+    rng = np.random.default_rng(0)
+    sizes = {scene.phones: max(1500 // scene.phones, 2)} if scene.phones else SIZES
+    return [
+        Batch(
+            examples_of(
+                (crowd_case(replace(scene, phones=size), sources, rng) for _ in range(crowds)),
+                ablation=ablation,
+            )
+        )
+        for size, crowds in sizes.items()
+    ]
 
 
-def _count(crowds, coefficients, margins):
-    devices = crowds.devices(coefficients)
-    return Counted(crowds, devices, margin(devices, **margins))
+def _counted(folds, models):
+    """For each fold and size: the truth, the count, and the ends of its range."""
+    return [
+        [(batch.truth, *batch.count_with_range(model)) for batch in batches]
+        for batches, model in zip(folds, models, strict=True)
+    ]
 
 
-def _print_baselines(folds):
-    """Takes pairs of the crowds to fit on and the crowds to count."""
-    _print_row("counting signatures", [Counted(unseen, unseen.signatures) for _, unseen in folds])
-    _print_row("counting addresses", [Counted(unseen, unseen.addresses) for _, unseen in folds])
-    scaled = [Counted(unseen, unseen.addresses * _phones_per_address(seen)) for seen, unseen in folds]
-    _print_row("addresses, scaled", scaled)
+def _by_size(folds, measure):
+    return [np.mean([np.mean(measure(*columns)) for columns in size]) for size in zip(*folds, strict=True)]
 
 
-def _phones_per_address(crowds):
-    """The factor with the least error."""
-    factors = np.geomspace(0.02, 1, 200)
-    return min(factors, key=lambda factor: np.mean(_by_size([Counted(crowds, crowds.addresses * factor)])[0]))
+def _errors(folds):
+    return _by_size(folds, lambda truth, devices, *_: abs(devices / truth - 1))
 
 
-def _by_size(counted, setup=USUAL_SETUP, seconds=USUAL_SECONDS):
-    """For each size of crowd: the mean relative error, and how often the truth was in range."""
-    errors, coverage = {}, {}
-    for crowds, devices, half_width in counted:
-        error = abs(devices - crowds.truth)
-        for size in CROWD_SIZES:
-            if (
-                chosen := (crowds.setup == setup) & (crowds.seconds == seconds) & (crowds.size == size)
-            ).any():
-                errors.setdefault(size, []).extend((error / crowds.truth)[chosen])
-                if half_width is not None:
-                    coverage.setdefault(size, []).extend((error <= half_width)[chosen])
-    return [*map(np.mean, errors.values())], [*map(np.mean, coverage.values())]
-
-
-def _print_table(title, counted):
-    print(f"{title:28}", *(f"{column:>8}" for column in [*CROWD_SIZES, "Mean", "Coverage"]))
-    for setup in [*SETUPS, ONE_MODEL]:
-        _print_row(setup, counted, setup=setup)
-    for seconds in SECONDS:
-        _print_row(f"window of {seconds} s", counted, seconds=seconds)
-
-
-def _print_row(title, counted, **choice):
-    errors, coverage = _by_size(counted, **choice)
-    cells = [f"{error:.0%}" for error in errors] + ["-"] * (len(CROWD_SIZES) - len(errors))
-    cells += [f"{np.mean(errors):.1%}", f"{np.mean(coverage):.0%}" if coverage else "-"]
-    print(f"{title:28}", *(f"{cell:>8}" for cell in cells))
+def _print_row(title, folds):
+    errors = _errors(folds)
+    cells = [f"{error:.0%}" for error in errors] if len(errors) > 1 else ["-"] * len(SIZES)
+    cells.append(f"{np.mean(errors):.1%}")
+    if len(folds[0][0]) > 2:
+        coverage = _by_size(folds, lambda truth, _, low, high: (low <= truth) & (truth <= high))
+        width = _by_size(folds, lambda truth, _, low, high: (high - low) / truth)
+        cells += [f"{np.mean(coverage):.0%}", f"{np.mean(width):.0%}"]
+    print(f"{title:26}", *(f"{cell:>8}" for cell in cells), flush=True)

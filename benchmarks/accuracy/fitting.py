@@ -1,76 +1,70 @@
-"""Fits the estimator's constants."""
+"""Makes what the estimator is fitted on, and fits it."""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 
-from benchmarks.accuracy.crowds import ONE_MODEL
-from sniffd.calibration.fit import COVERAGE
-from sniffd.counting.estimator import MARGIN, margin
-from sniffd.counting.multiplicity import COEFFICIENTS
+from benchmarks.accuracy.crowds import Scene, crowd_case, random_scene
+from benchmarks.accuracy.examples import examples_of
+from benchmarks.accuracy.traces import gadget_source, recorded_source, synthetic_source
+from benchmarks.accuracy.training import fit_network, fit_unheard_exponent, with_range
+from sniffd.counting.ablation import FULL_METHOD
 
-_ROOM_WEIGHT = 2.0  # against the crowds: only the room has real signal, and all the models that people carry
-_ONE_MODEL_WEIGHT = 0.3
-_SMOOTHING, _SHRINKAGE = 0.02, 2e-4
-_COLUMNS = ("truth", "size", "setup")
-_NAMES = [(factor, name) for factor, coefficients in COEFFICIENTS.items() for name in coefficients]
+# The numbers of synthetic models. `sniffd simulate` and the tests use others, below 1000.
+_FITTED_MODELS, _RANGE_MODELS, _GADGETS = range(1000, 1320), range(1320, 1400), range(2000, 2060)
+SYNTHETIC_SCENES, SCENES_PER_RECORDED_PHONE, _RANGE_SCENES = 12_000, 170, 1000
+_PARTS = 2  # a list of scenes is made in this many processes, each with a seed of its own
 
 
-def fit_coefficients(crowds, rooms):
-    """The least absolute error, relative to the truth."""
-    one_model = crowds.setup == ONE_MODEL
-    per_crowd = (
-        _equal_weight_by_size(crowds.size, ~one_model)
-        + _ONE_MODEL_WEIGHT * _equal_weight_by_size(crowds.size, one_model)
-    ) / crowds.truth
-    per_room = _ROOM_WEIGHT / rooms.truth.sum()
-    intercept = np.array([name == "intercept" for _, name in _NAMES])
+def in_parallel(work, *columns):
+    with ProcessPoolExecutor() as pool:
+        return list(pool.map(work, *columns))
 
-    def loss(values):
-        coefficients = _as_coefficients(values)
-        error = np.sum(_error(crowds, coefficients) * per_crowd) + np.sum(
-            _error(rooms, coefficients) * per_room
+
+class Material:
+    """The sources of simulated crowds, and the fitted days of the real room."""
+
+    def __init__(self, phones, fitted_days):
+        self.recorded = dict(
+            zip((phone.name for phone in phones), in_parallel(recorded_source, phones), strict=True)
         )
-        return error + _SHRINKAGE * np.sum(values[~intercept] ** 2)
+        self.synthetic = in_parallel(synthetic_source, _FITTED_MODELS)
+        self.unseen_synthetic = in_parallel(synthetic_source, _RANGE_MODELS)
+        self._gadgets = in_parallel(gadget_source, _GADGETS)
+        self._fitted_days = fitted_days
 
-    return _as_coefficients(minimize(loss, -1.5 * intercept, method="L-BFGS-B").x.round(2).tolist())
+    def sources_of(self, phones):
+        return [self.recorded[phone.name] for phone in phones]
 
+    def random_examples(self, sources, scenes, ablation=FULL_METHOD):
+        work = partial(_random_examples, sources, self._gadgets, scenes // _PARTS, ablation)
+        return [example for part in in_parallel(work, range(_PARTS)) for example in part]
 
-def fit_margin(counted):
-    """A quantile regression of the error's size, in mixed crowds. Takes pairs of crowds and their counts."""
-    truth, size, setup = (
-        np.concatenate([getattr(crowds, name) for crowds, _ in counted]) for name in _COLUMNS
-    )
-    devices = np.concatenate([devices for _, devices in counted])
-    per_case = _equal_weight_by_size(size, (size >= 5) & (setup != ONE_MODEL)) / devices
+    def common_examples(self, ablation=FULL_METHOD, scale=1.0):
+        """Those that hold no recorded phone."""
+        synthetic = self.random_examples(self.synthetic, round(scale * SYNTHETIC_SCENES), ablation)
+        days, step = self._fitted_days, round(1 / scale)
+        # Few days have a second sniffer, so they are taken twice.
+        room = [*days.cases, *days.cases_with_two_sniffers * 2][::step]
+        return synthetic + examples_of(room, days.settings.filter.min_rssi_dbm, ablation)
 
-    def loss(values):
-        excess = abs(devices - truth) - margin(devices, *values)
-        return np.sum(np.maximum(COVERAGE * excess, (COVERAGE - 1) * excess) * per_case)
+    def recorded_examples(self, phones, ablation=FULL_METHOD, scale=1.0):
+        scenes = round(scale * SCENES_PER_RECORDED_PHONE * len(phones))
+        return self.random_examples(self.sources_of(phones), scenes, ablation)
 
-    fitted = abs(minimize(loss, [0.5, 0.1], method="Nelder-Mead").x)
-    return dict(zip(MARGIN, fitted.round(2).tolist(), strict=True))
-
-
-def fit_constants(everyone, halves, rooms):
-    """The coefficients and the margin, from the crowds of some phones and of two halves of those phones."""
-    coefficients = fit_coefficients(everyone, rooms)
-    unseen = [(one, one.devices(fit_coefficients(other, rooms))) for one, other in (halves, halves[::-1])]
-    # The halves show the error on unseen phones, but overstate it, so they get a third of the weight.
-    return coefficients, fit_margin([(everyone, everyone.devices(coefficients))] * 4 + unseen)
-
-
-def _as_coefficients(values):
-    coefficients = {factor: {} for factor in COEFFICIENTS}
-    for (factor, name), value in zip(_NAMES, values, strict=True):
-        coefficients[factor][name] = value
-    return coefficients
-
-
-def _error(cases, coefficients):
-    return np.hypot(cases.devices(coefficients) - cases.truth, _SMOOTHING * (cases.truth + 1))
+    def fit_models(self, each_ones_examples):
+        """The range of each is fitted on synthetic models that its network has not seen."""
+        rng = np.random.default_rng(0)
+        crowds = (crowd_case(Scene(30, models=8), self.unseen_synthetic, rng) for _ in range(300))
+        exponent = fit_unheard_exponent(crowds, rng)
+        unseen = self.random_examples(self.unseen_synthetic, _RANGE_SCENES)
+        return [
+            with_range(network, unseen, exponent) for network in in_parallel(fit_network, each_ones_examples)
+        ]
 
 
-def _equal_weight_by_size(size, chosen):
-    """Weights that sum to 1 over the chosen cases, with the same total for each size of crowd."""
-    copies = np.bincount(size, chosen)
-    return chosen / np.maximum(copies[size], 1) / np.count_nonzero(copies)
+def _random_examples(sources, gadgets, scenes, ablation, seed):
+    rng = np.random.default_rng([seed, len(sources)])
+    cases = (crowd_case(random_scene(rng), sources, rng, gadgets) for _ in range(scenes))
+    return examples_of(cases, ablation=ablation)

@@ -35,10 +35,12 @@ def covered_counts(
     """The head counts that were taken while sniffd was counting."""
     covered = [count for count in counts if tick_of(count, interval_seconds) in ticks]
     if not covered:
-        heard = f"sniffd counted {time_span(ticks)}" if ticks else "sniffd counted nothing"
+        heard = (
+            f"sniffd counted {time_span(ticks)}" if ticks else "sniffd counted nothing, or lost every count"
+        )
         raise UserError(
             f"the head counts run {time_span([count.time for count in counts])}, but {heard};\n"
-            "check that they belong together, and check --timezone"
+            "check that they belong together, and check --timezone and any warnings above"
         )
     if missed := len(counts) - len(covered):
         log.warning(

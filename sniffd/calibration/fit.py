@@ -12,6 +12,7 @@ from sniffd.calibration.device_counts import DeviceCounts, covered_counts, tick_
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.people import error_scale, to_people
 from sniffd.counting.groups import Floats, Mask
+from sniffd.counting.model import shipped_model
 from sniffd.errors import UserError
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
@@ -116,9 +117,9 @@ def check_enough(data: CalibrationData) -> None:
         )
 
 
-def check_useful(fit: CalibrationFit, data: CalibrationData) -> None:
-    """Head counts that are much alike are always well guessed, so those are let through."""
-    if data.varied and fit.mean_error >= data.error_of_a_guess:
+def check_useful(fit: CalibrationFit, data: CalibrationData, replaces_another: bool = False) -> None:
+    """Head counts that are much alike are always well guessed, so they will do for a first calibration."""
+    if (data.varied or replaces_another) and fit.mean_error >= data.error_of_a_guess:
         raise UserError(
             f"the fit is no better than a fixed guess ({fit.mean_error:.2f} people off, against "
             f"{data.error_of_a_guess:.2f}), so nothing is written;\n"
@@ -136,7 +137,11 @@ def fit_calibration(data: CalibrationData, usual_limit_dbm: int) -> CalibrationF
     quantile = min(COVERAGE * (1 + 1 / data.occasions), 1)  # few occasions call for a wider range
     spread = np.quantile(errors / list(map(error_scale, estimates)), quantile, method="higher")
     calibration = Calibration(
-        format_version=CALIBRATION_FORMAT, devices=best.devices, people=best.people, spread=round(spread, 2)
+        format_version=CALIBRATION_FORMAT,
+        devices=best.devices,
+        people=best.people,
+        spread=round(spread, 2),
+        estimator=shipped_model().version,
     )
     return CalibrationFit(best.limit_dbm, calibration, errors.mean())
 

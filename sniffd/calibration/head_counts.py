@@ -25,7 +25,10 @@ _SEPARATORS = ",;\t|"
 # For each column, the words that may name it. An earlier group wins over a later one.
 _TIME_WORDS = ({"time", "timestamp", "datetime", "when"}, {"date"})
 _DATE_WORDS = ({"date", "day"},)
-_ROOM_WORDS = ({"room", "classroom"}, {"location", "space", "site", "area", "place", "venue"})
+_ROOM_WORDS = (
+    {"room", "rooms", "classroom", "roomname", "roomid", "roomnumber"},
+    {"location", "space", "site", "area", "place", "venue"},
+)
 _PEOPLE_WORDS = ({"people", "persons", "headcount", "heads", "occupancy", "occupants"}, {"count", "counts"})
 _NAME_WORDS = {"name", "id", "number", "no", "nr", "code"}
 # Three decimals are left out: 1.234 may be a thousand times what it seems.

@@ -8,7 +8,7 @@ class Ablation(NamedTuple):
     keep_other_elements: bool = True  # off: a signature is the HT capabilities alone
     keep_ifat: bool = True
     keep_rssi: bool = True  # off: the signal tells no devices apart, but the signal limit still applies
-    keep_multiplicity: bool = True  # off: a subcluster is at most one device
+    keep_bands: bool = True  # off: signatures from 2.4 and 5 GHz are joined only by a shared address
 
 
 FULL_METHOD = Ablation()

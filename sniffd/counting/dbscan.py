@@ -24,17 +24,18 @@ _MAX_OBSERVATIONS_TO_SPLIT = 100
 
 
 def find_clusters(observations: Observations, ablation: Ablation) -> Groups:
-    by_features = Groups(observations.features).isolate(observations.has_universal_address)
+    by_features = Groups(observations.features).isolate(observations.certain)
     group_size = by_features.sizes[by_features.labels]
-    rssi = observations.rssi_dbm / _RSSI_EPS_DB * ablation.keep_rssi
+    rssi = observations.level_dbm / _RSSI_EPS_DB
     ifat = np.log(observations.ifat_seconds + _IFAT_FLOOR_SECONDS) / _LOG_IFAT_EPS * ablation.keep_ifat
     # Measured from the mean of their group, in units of ε. A missing reading is put at the mean.
     readings = np.nan_to_num(by_features.deviations(np.column_stack([rssi, ifat])))
     readings[group_size > _MAX_OBSERVATIONS_TO_SPLIT] = 0
     steps = np.round(readings * _STEPS_PER_EPS)
-    points = np.column_stack([observations.features * _STEPS_PER_FEATURE, steps])
-    # A universal address, or an observation with unique features, is a cluster by itself.
-    labels, shared = -1 - np.arange(len(points)), group_size > 1
+    points = np.column_stack([by_features.labels * _STEPS_PER_FEATURE, steps])
+    # A group that lies within ε in every column is one cluster. Most are, and so need no search.
+    extent = by_features.max(steps) + by_features.max(-steps)
+    labels, shared = -1 - by_features.labels, (extent.max(axis=1) > _STEPS_PER_EPS)[by_features.labels]
     if shared.any():
         labels[shared] = _dbscan(points[shared].astype(np.int32))
     return Groups(labels)

@@ -1,4 +1,7 @@
-"""Turns signatures into the categorical features that DBSCAN compares."""
+"""Turns signatures into the categorical features that DBSCAN compares, and finds those that are related."""
+
+from functools import cache
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,53 +9,92 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from sniffd.counting.ablation import Ablation
-from sniffd.counting.groups import Groups
-from sniffd.frames.ht import HT_PRESENT, decompose_ht
+from sniffd.counting.groups import Groups, Mask
+from sniffd.frames.ht import HT_PRESENT, HT_SUBFIELDS
 from sniffd.frames.records import Signature
 
 Signatures = NDArray[np.uint32]  # (rows, fields of Signature)
-Features = NDArray[np.int32]  # (rows, features)
+
+_HT_INFO, _RATES, _CAPABILITIES = map(Signature._fields.index, ("ht_info", "rates", "capabilities_low"))
+
+
+def _ht_bits(*subfields: str) -> int:
+    return sum((1 << HT_SUBFIELDS[name][1]) - 1 << HT_SUBFIELDS[name][0] for name in subfields)
+
+
+@cache
+def _mask(fields: tuple[str, ...], without_ht: int = 0) -> Signatures:
+    """Keeps these fields of a signature, less some HT subfields and the unstable capabilities."""
+    mask = np.where(np.isin(Signature._fields, fields), 0xFFFFFFFF, 0).astype(np.uint32)
+    mask[_HT_INFO] &= ~np.uint32(without_ht)
+    mask[_CAPABILITIES] &= ~np.uint32(_UNSTABLE_CAPABILITIES)
+    return mask
+
 
 # These follow a device's state, such as power saving, so they differ between the frames of one device.
-_UNSTABLE_HT_SUBFIELDS = ("sm_power_save", "intolerant_40")
-_UNSTABLE_CAPABILITY_BITS = (0, 2, 26, 31)  # 20/40 coexistence, channel switching, DMS, interworking
+_UNSTABLE_HT = _ht_bits("sm_power_save", "intolerant_40")
+_UNSTABLE_CAPABILITIES = (
+    1 << 0 | 1 << 2 | 1 << 26 | 1 << 31
+)  # coexistence, channel switching, DMS, interworking
+# These differ between the bands.
+_HT_OF_BAND = _ht_bits("channel_width", "short_gi_40", "dsss_cck_40")
+_FIELDS_OF_BAND = ("rates", "vht", "he_eht", "order")
 
-# These tell phone models apart, but one phone may also send two or three variants of them, for instance
-# with its screen on and off. The remaining fields are the base signature.
-_VARIANT_FIELDS = ("ht_rest", "capabilities_high", "capabilities_rest", "vht", "he_eht", "vendors", "order")
+_ON_ANY_BAND = _mask(
+    tuple(field for field in Signature._fields if field not in _FIELDS_OF_BAND), _UNSTABLE_HT | _HT_OF_BAND
+)
+_OF_FAMILY = _mask(("ht_info", "ht_ampdu", "capabilities_low"), _UNSTABLE_HT | _HT_OF_BAND)
+# 5 GHz has only the eight OFDM rates, with or without the marks of the mandatory ones.
+_FIVE_GHZ_RATES = [crc32(bytes.fromhex(rates)) for rates in ("0c1218243048606c", "8c129824b048606c")]
 
-_HT_INFO, _CAPABILITIES = map(Signature._fields.index, ("ht_info", "capabilities_low"))
-_IS_HT = np.char.startswith(Signature._fields, "ht_")
-_IS_VARIANT = np.isin(Signature._fields, _VARIANT_FIELDS)
+
+def is_five_ghz(signatures: Signatures) -> Mask:
+    """Judged by the rates, so it also holds for the bursts of other sniffers, which carry no channel."""
+    return np.asarray(
+        (signatures[:, _RATES] == _FIVE_GHZ_RATES[0]) | (signatures[:, _RATES] == _FIVE_GHZ_RATES[1])
+    )
 
 
-def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
-    """Two signatures that one address sent are taken as the same in every row, and become the earlier."""
+def has_ht(signatures: Signatures) -> Mask:
+    return np.asarray(signatures[:, _HT_INFO] & HT_PRESENT > 0)
+
+
+def merge_signatures(signatures: Signatures, by_address: Groups, ablation: Ablation) -> Signatures:
+    """Two signatures become one, in every row, if one address sent both or if they differ only by band."""
     distinct = Groups(signatures)
+    rows = signatures[distinct.first_rows]
     # Each row is an edge from its own signature to the first signature of its address.
-    edges = distinct.labels, distinct.labels[by_address.first_rows][by_address.labels]
-    graph = coo_array((np.ones(len(signatures)), edges), shape=(len(distinct), len(distinct)))
-    merged = Groups(connected_components(graph, directed=False)[1][distinct.labels])
-    return signatures[merged.first_rows][merged.labels]
+    ends = distinct.labels, distinct.labels[by_address.first_rows][by_address.labels]
+    five_ghz = is_five_ghz(rows)
+    if ablation.keep_bands and five_ghz.any():
+        twins = Groups(rows & _ON_ANY_BAND)
+        on_both = (twins.sum(five_ghz) > 0) & (twins.sum(~five_ghz) > 0)
+        joined = np.flatnonzero(on_both[twins.labels])
+        ends = np.append(ends[0], joined), np.append(ends[1], twins.first_rows[twins.labels[joined]])
+    if np.array_equal(*ends):
+        return signatures
+    graph = coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
+    component = connected_components(graph, directed=False)[1]
+    # The fullest signature stands for them all: one from 2.4 GHz, and with HT.
+    ranked = np.lexsort([~has_ht(rows), five_ghz])
+    merged = Groups(component[ranked])
+    return np.asarray(rows[ranked[merged.first_rows][merged.labels][np.argsort(ranked)]][distinct.labels])
 
 
-def signature_features(signatures: Signatures, ablation: Ablation) -> Features:
-    """A column for each stable HT subfield, an ID of the other base fields, and an ID of all the others.
+def by_features(signatures: Signatures, ablation: Ablation) -> Groups:
+    """Groups the rows whose stable HT subfields and other elements are all equal.
 
     Features are only tested for equality, so what decomposing HT gains is leaving the unstable parts out.
     """
-    subfields = decompose_ht(signatures[:, _HT_INFO])
-    stable = [column for name, column in subfields.items() if name not in _UNSTABLE_HT_SUBFIELDS]
-    masked = signatures.copy()
-    if not ablation.keep_other_elements:
-        masked[:, ~_IS_HT] = 0
-    if ablation.keep_ht_decomposition:
-        masked[:, _HT_INFO] &= HT_PRESENT  # the stable subfields have their own columns
-    masked[:, _CAPABILITIES] &= ~np.uint32(sum(1 << bit for bit in _UNSTABLE_CAPABILITY_BITS))
-    base, with_variant = Groups(masked[:, ~_IS_VARIANT]), Groups(masked)
-    return np.stack([*stable, base.labels, with_variant.labels], axis=1, dtype=np.int32)
+    fields = [field for field in Signature._fields if ablation.keep_other_elements or field.startswith("ht_")]
+    return Groups(signatures & _mask(tuple(fields), _UNSTABLE_HT * ablation.keep_ht_decomposition))
 
 
-def by_base_signature(features: Features) -> Groups:
-    """Groups the rows whose signatures are equal, or are variants of each other."""
-    return Groups(features[:, :-1])  # only the last column depends on the variant
+def by_family(signatures: Signatures) -> Groups:
+    """Groups the signatures that one phone could send in turn, or that come from one chip."""
+    return Groups(signatures & _OF_FAMILY)
+
+
+def by_rates_and_vendors(signatures: Signatures) -> Groups:
+    """A phone keeps these when it leaves its capabilities out."""
+    return Groups(signatures & _mask(("rates", "vendors")))

@@ -34,20 +34,21 @@ class Groups:
         return Groups(np.where(rows, -1 - np.arange(len(rows)), self.labels))
 
     def sum(self, values: NDArray[Any]) -> Floats:
-        return self._reduce(np.add, np.where(np.isnan(values), 0, values), 0)
+        if values.ndim == 2:
+            return np.column_stack([self.sum(column) for column in values.T])
+        return np.asarray(
+            np.bincount(self.labels, np.where(np.isnan(values), 0, values), len(self)), np.float64
+        )
 
     def mean(self, values: NDArray[Any]) -> Floats:
         readings = self.sum(~np.isnan(values))
         return self.sum(values) / np.where(readings, readings, np.nan)
 
     def max(self, values: NDArray[Any]) -> Floats:
-        return self._reduce(np.fmax, values, np.nan)
+        result = np.full((len(self), *values.shape[1:]), np.nan)
+        np.fmax.at(result, self.labels, values.astype(np.float64))
+        return result
 
     def deviations(self, values: Floats) -> Floats:
         """Each value less the mean of its group, in the shape of `values`."""
         return values - self.mean(values)[self.labels]
-
-    def _reduce(self, combine: np.ufunc, values: NDArray[Any], start: float) -> Floats:
-        result = np.full((len(self), *values.shape[1:]), start, np.float64)
-        combine.at(result, self.labels, values.astype(np.float64))
-        return result

@@ -9,9 +9,10 @@ The local bit does not decide this, because some phones draw it at random with t
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sniffd.counting.ablation import Ablation
-from sniffd.counting.features import Features, merge_signatures, signature_features
+from sniffd.counting.features import Signatures, by_features, is_five_ghz, merge_signatures
 from sniffd.counting.groups import Floats, Groups, Indices, Mask
 from sniffd.counting.window import BurstTable, ifat_seconds
 
@@ -25,10 +26,18 @@ class Observations:
     """Each array but `of_burst` has a row for each observation, in order of time."""
 
     start: Floats
-    persistent: Mask
-    has_universal_address: Mask  # persistent and without the local bit, so taken to be the maker's address
-    features: Features
+    end: Floats
+    local: Mask
+    certain: (
+        Mask  # surely a device of its own: a persistent address that is universal, or spans half the window
+    )
+    signatures: Signatures
+    features: Indices  # equal where the signatures' features are
+    sequence: Indices
+    network: NDArray[np.uint64]  # the token of a network that it asked for by name, or 0
+    frames: Floats  # for each burst
     rssi_dbm: Floats  # (observations, sniffers); NaN where a sniffer has no reading
+    level_dbm: Floats  # likewise, with 5 GHz raised to what the same phone would give on 2.4 GHz
     ifat_seconds: Floats  # NaN where every burst was a single frame
     of_burst: Indices  # (bursts,): the observation that each burst is part of
 
@@ -39,25 +48,50 @@ def find_observations(bursts: BurstTable, listened_seconds: float, ablation: Abl
     bursts = bursts[order]
     by_address = Groups(bursts["address"])
     # These arrays have a row for each address.
-    signatures = merge_signatures(bursts["signature"], by_address)[by_address.first_rows]
-    features = signature_features(signatures, ablation)
+    signatures = merge_signatures(bursts["signature"], by_address, ablation)[by_address.first_rows]
+    alike = by_features(signatures, ablation)
     start, end = bursts["start"][by_address.first_rows], by_address.max(bursts["end"])
-    persistent = end - start > PERSISTENT_SECONDS
+    persistent, local = end - start > PERSISTENT_SECONDS, bursts["local"][by_address.first_rows]
+    certain = persistent & (~local | (end - start > listened_seconds / 2))
     # Each observation is a group of addresses, and so also a group of bursts.
-    address_groups = _group_into_scans(Groups(features).isolate(persistent), start, end, listened_seconds)
-    burst_groups = Groups(address_groups.labels[by_address.labels])
+    address_groups = _group_into_scans(alike.isolate(persistent), start, end, listened_seconds)
+    burst_groups, first = Groups(address_groups.labels[by_address.labels]), address_groups.first_rows
+
+    def strongest(rssi_dbm: Floats) -> Floats:
+        """A scan is also heard faintly from the neighbouring channels, so its strongest address is used."""
+        return address_groups.max(by_address.mean(rssi_dbm))
+
+    readings = _rssi_by_sniffer(bursts)
+    rssi_dbm = level_dbm = strongest(readings)
+    if (five_ghz := is_five_ghz(bursts["signature"])).any():
+        loss_db = _five_ghz_loss_db(bursts["rssi_dbm"], five_ghz, Groups(alike.labels[by_address.labels]))
+        level_dbm = strongest(readings + loss_db * five_ghz[:, None])
+    network, named = np.zeros(len(first), np.uint64), np.flatnonzero(bursts["ssid"])[::-1]
+    network[burst_groups.labels[named]] = bursts["ssid"][named]  # backwards, so that the first one stays
     return Observations(
-        start=start[address_groups.first_rows],
-        persistent=persistent[address_groups.first_rows],
-        has_universal_address=(persistent & ~bursts["local"][by_address.first_rows])[
-            address_groups.first_rows
-        ],
-        features=features[address_groups.first_rows],
-        # A scan is also heard faintly from the neighbouring channels, so its strongest address is used.
-        rssi_dbm=address_groups.max(by_address.mean(_rssi_by_sniffer(bursts))),
+        start=start[first],
+        end=address_groups.max(end),
+        local=local[first],
+        certain=certain[first],
+        signatures=signatures[first],
+        features=alike.labels[first],
+        sequence=bursts["sequence"][burst_groups.first_rows].astype(np.intp),
+        network=network,
+        frames=burst_groups.mean(bursts["frames"]),
+        rssi_dbm=rssi_dbm,
+        level_dbm=level_dbm if ablation.keep_rssi else np.full_like(level_dbm, np.nan),
         ifat_seconds=burst_groups.mean(ifat_seconds(bursts)),
         of_burst=burst_groups.labels[np.argsort(order)],
     )
+
+
+def _five_ghz_loss_db(rssi_dbm: Floats, five_ghz: Mask, alike: Groups) -> float:
+    """How much weaker the same models are heard on 5 GHz, or 0 if none is heard on both bands."""
+    losses = alike.mean(np.where(five_ghz, np.nan, rssi_dbm)) - alike.mean(
+        np.where(five_ghz, rssi_dbm, np.nan)
+    )
+    known = losses[~np.isnan(losses)]
+    return float(np.median(known)) if len(known) else 0.0
 
 
 def _rssi_by_sniffer(bursts: BurstTable) -> Floats:
@@ -68,13 +102,13 @@ def _rssi_by_sniffer(bursts: BurstTable) -> Floats:
     return rssi_dbm
 
 
-def _group_into_scans(by_features: Groups, start: Floats, end: Floats, listened_seconds: float) -> Groups:
+def _group_into_scans(alike: Groups, start: Floats, end: Floats, listened_seconds: float) -> Groups:
     """Chains addresses with equal features, where each starts less than `max_gap` after the last one ends.
 
     The gap shrinks where such addresses are frequent, since neighbours in time are then mostly two phones.
     """
-    order = np.argsort(by_features.labels, kind="stable")
-    group = by_features.labels[order]
-    max_gap = np.minimum(_SCAN_GAP_SECONDS, _SCAN_GAP_FRACTION * listened_seconds / by_features.sizes[group])
+    order = np.argsort(alike.labels, kind="stable")
+    group = alike.labels[order]
+    max_gap = np.minimum(_SCAN_GAP_SECONDS, _SCAN_GAP_FRACTION * listened_seconds / alike.sizes[group])
     continues = (np.diff(group) == 0) & (start[order][1:] - end[order][:-1] < max_gap[1:])
     return Groups(np.cumsum(np.append(0, ~continues))[np.argsort(order)])

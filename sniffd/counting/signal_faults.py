@@ -1,59 +1,59 @@
-"""Recognises a driver that gives no signal strength, or the same one for every frame."""
-
-import math
-from collections import defaultdict
-from dataclasses import dataclass, field
+"""Recognises a driver that gives no signal strength, or the same one for nearly every frame."""
 
 import numpy as np
 
+from sniffd.counting.groups import Groups, Mask
 from sniffd.counting.window import BurstTable
 
-# One device that stands still may well keep its signal. Several unlike ones do not share one.
-_MIN_SIGNATURES, _MIN_BURSTS = 3, 20
-
-
-@dataclass
-class _Run:
-    """A sniffer's latest bursts, as far back as they all have one signal, or all have none (NaN)."""
-
-    rssi_dbm: float = math.nan
-    since_start: bool = True
-    bursts: int = 0
-    signatures: set[bytes] = field(default_factory=set)
-    until: float = -math.inf
+_LATEST_BURSTS, _MIN_STUCK_BURSTS = 24, 21
+_MIN_SIGNATURES = 3  # one device that stands still may well keep its signal
+_STILL_STUCK_FRACTION = 0.25
+_READING = np.dtype([("start", "d"), ("rssi_dbm", "f"), ("signature", "12I")])
 
 
 class SignalFaults:
-    """Takes a room's windows in order. The evidence adds up over them, since a quiet one holds little."""
+    """Takes a room's windows in order. It judges each sniffer's latest bursts, however long ago."""
 
     def __init__(self) -> None:
-        self._runs: dict[int, _Run] = defaultdict(_Run)
-        self.stuck: list[int] = []  # the sniffers with this fault in the latest window
-        self.absent: list[int] = []
+        self._latest: dict[int, BurstTable] = {}
+        self._stuck_dbm: dict[int, float] = {}
+        self.absent = False
 
-    def update(self, bursts: BurstTable) -> None:
-        self.stuck, self.absent = [], []
+    def find_stuck(self, bursts: BurstTable) -> Mask:
+        """For each burst, whether its sniffer's signal is stuck. Also sets `absent`."""
+        stuck, self.absent = np.zeros(len(bursts), np.bool_), False
         for sniffer in np.unique(bursts["sniffer"]).tolist():
-            run = self._runs[sniffer] = _extended(self._runs[sniffer], bursts, sniffer)
-            if math.isnan(run.rssi_dbm):
-                if run.since_start or run.bursts >= _MIN_BURSTS:
-                    self.absent.append(sniffer)
-            elif run.bursts >= _MIN_BURSTS and len(run.signatures) >= _MIN_SIGNATURES:
-                self.stuck.append(sniffer)
+            own = bursts["sniffer"] == sniffer
+            latest = self._update_latest(sniffer, _readings(bursts[own]))
+            self.absent |= bool(np.isnan(latest["rssi_dbm"]).all())
+            found_dbm = _stuck_level(latest)
+            dbm = found_dbm or self._stuck_dbm.get(sniffer, np.nan)
+            at_level = own & (bursts["rssi_dbm"] == dbm)
+            # The fault lasts for as long as the window holds many such readings. The sniffer's others may be
+            # means of real and stuck ones, so they go too.
+            if found_dbm or np.sum(at_level) > _STILL_STUCK_FRACTION * np.sum(own):
+                self._stuck_dbm[sniffer] = dbm
+                stuck |= own
+            else:
+                self._stuck_dbm.pop(sniffer, None)
+        return stuck
+
+    def _update_latest(self, sniffer: int, bursts: BurstTable) -> BurstTable:
+        before = self._latest.get(sniffer, bursts[:0])
+        bursts = np.concatenate([before[before["start"] < bursts["start"].min()], bursts])
+        self._latest[sniffer] = latest = bursts[np.argsort(bursts["start"])[-_LATEST_BURSTS:]]
+        return latest
 
 
-def _extended(run: _Run, bursts: BurstTable, sniffer: int) -> _Run:
-    own = bursts["sniffer"] == sniffer
-    rssi_dbm, start = bursts["rssi_dbm"][own], bursts["start"][own]
-    weakest, strongest = float(np.fmin.reduce(rssi_dbm)), float(np.fmax.reduce(rssi_dbm))
-    if weakest < strongest:
-        return _Run(since_start=False)
-    if not np.array_equal(strongest, run.rssi_dbm, equal_nan=True):
-        run = _Run(strongest, since_start=False)
-    run.bursts += int(np.sum(start > run.until))
-    run.until = float(start.max())
-    for signature in bursts["signature"][own]:
-        if len(run.signatures) >= _MIN_SIGNATURES:
-            break
-        run.signatures.add(signature.tobytes())
-    return run
+def _readings(bursts: BurstTable) -> BurstTable:
+    """Without the tokens, as these rows may outlast the window."""
+    rows = np.empty(len(bursts), _READING)
+    rows[:] = bursts[["start", "rssi_dbm", "signature"]]
+    return rows
+
+
+def _stuck_level(latest: BurstTable) -> float | None:
+    middle = np.sort(latest["rssi_dbm"])[len(latest) // 2]
+    same = latest[latest["rssi_dbm"] == middle]
+    stuck = len(same) >= _MIN_STUCK_BURSTS and len(Groups(same["signature"])) >= _MIN_SIGNATURES
+    return float(middle) if stuck else None

@@ -6,15 +6,16 @@ import numpy as np
 
 from sniffd.counting.groups import Floats
 
-_MEMORY_WINDOWS = 6
+_MEMORY_WINDOWS = 3
+_ALLOWANCE_PER_ROOT = 0.7
 _UNSMOOTHED_DEVICES = 2
 _TOLERANCE_SECONDS = 0.1
 
 
 class MovingAverage:
-    """A plain mean at first, and then an exponential one with a time constant of six windows.
+    """A plain mean at first, and then an exponential one with a time constant of three windows.
 
-    It may differ from the latest count n by (n - 2) / 2 or √n, whichever is less. So a large change shows
+    It may differ from the latest count n by (n - 2) / 2 or 0.7 √n, whichever is less. So a large change shows
     at once, and up to two devices are not smoothed. The count is also returned unsmoothed while the
     window fills, after a start or an outage, and for one window after no device was heard at any signal.
     """
@@ -36,7 +37,7 @@ class MovingAverage:
             step = abs(now - self._updated_at)
             self._seconds_averaged = min(self._seconds_averaged + step, _MEMORY_WINDOWS * listened_seconds)
             old_weight = max(1 - step / max(self._seconds_averaged, 1), 0)
-            allowance = np.clip((counts - _UNSMOOTHED_DEVICES) / 2, 0, np.sqrt(counts))
+            allowance = np.clip((counts - _UNSMOOTHED_DEVICES) / 2, 0, _ALLOWANCE_PER_ROOT * np.sqrt(counts))
             self._mean = counts + np.clip(old_weight * (self._mean - counts), -allowance, allowance)
         self._updated_at, self._listened_seconds = now, listened_seconds
         return self._mean

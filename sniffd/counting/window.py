@@ -37,6 +37,7 @@ class WindowView:
     listened_seconds: float  # less than the window's length after a start, an outage or a flood
     degraded: bool  # frames of this window were dropped, by the kernel or to keep to the size limit
     seconds_since_listening: float = 0.0
+    listened_fraction: float = 1.0
 
 
 class Window:
@@ -75,7 +76,14 @@ class Window:
         recent = (bursts["end"] > now - self._length_seconds) & (bursts["start"] <= now)
         degraded = max(self._evicted_until, self._kernel_drop_at) > now - self._length_seconds
         listened_until = max((stop for start, stop in self._listening if start <= now), default=now)
-        return WindowView(now, bursts[recent], listened, degraded, max(now - listened_until, 0))
+        return WindowView(
+            now,
+            bursts[recent],
+            listened,
+            degraded,
+            max(now - listened_until, 0),
+            listened / self._length_seconds,
+        )
 
     def _trim(self, now: float) -> int:
         since, evicted_frames = now - self._length_seconds, 0

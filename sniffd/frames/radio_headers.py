@@ -40,7 +40,7 @@ def _radiotap(data: bytes) -> RadioHeader | None:
         words_end += 4
     if (layout := _radiotap_layout(data[:words_end])) is None:
         return None
-    length, flags_at, frequency_at, signal_at, rx_flags_at = layout
+    length, flags_at, frequency_at, signal_at, rx_flags_at, tx_flags_at = layout
     if length > len(data):
         raise FrameError
     flags = data[flags_at] if flags_at else 0
@@ -48,16 +48,18 @@ def _radiotap(data: bytes) -> RadioHeader | None:
         flags |= BAD_FCS
     # Drivers without a reading write 0 dBm or -128 dBm; neither is a real signal, nor is any above 0.
     signal = data[signal_at] - 256 if signal_at and data[signal_at] > 128 else None
+    if tx_flags_at and signal is None:  # the sniffer sent it
+        return None
     frequency = (data[frequency_at] | data[frequency_at + 1] << 8 or None) if frequency_at else None
     return length, signal, frequency, flags
 
 
 @lru_cache(maxsize=64)
-def _radiotap_layout(preamble: bytes) -> tuple[int, int, int, int, int] | None:
-    """The header's length, and where the flags, frequency, signal and receive flags are, or 0.
+def _radiotap_layout(preamble: bytes) -> tuple[int, ...] | None:
+    """The header's length, and where the flags, frequency, signal, receive and transmit flags are, or 0.
 
     The first of each wins: later namespaces repeat the signal for each antenna.
-    None if nothing was received: the sniffer sent the frame itself, or no frame follows the header.
+    None if no frame follows the header.
     """
     version, length = struct.unpack_from("<BxH", preamble)
     if version != 0 or length < len(preamble):
@@ -73,10 +75,15 @@ def _radiotap_layout(preamble: bytes) -> tuple[int, int, int, int, int] | None:
                 at += size
         if word & (_TLVS | _VENDOR_NEXT) or not word & _RADIOTAP_NEXT:
             break  # what follows has a size that the presence words do not give
-    if _NO_PSDU in found or (_TX_FLAGS in found and _SIGNAL not in found):
+    if _NO_PSDU in found:
         return None
     frequency_at = found.get(_CHANNEL) or (found[_XCHANNEL] + 4 if _XCHANNEL in found else 0)
-    return length, found.get(_FLAGS, 0), frequency_at, found.get(_SIGNAL, 0), found.get(_RX_FLAGS, 0)
+    return (
+        length,
+        found.get(_FLAGS, 0),
+        frequency_at,
+        *(found.get(bit, 0) for bit in (_SIGNAL, _RX_FLAGS, _TX_FLAGS)),
+    )
 
 
 def _ppi(data: bytes) -> RadioHeader | None:

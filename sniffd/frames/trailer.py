@@ -16,13 +16,13 @@ MAX_STRAY_BYTES = 32
 _EXPECTED_ELEMENTS = frozenset(
     {0, 1, 3, 10, 45, 50, 59, 70, 72, 84, 97, 107, 114, 127, 148, 150, 158, 170, 191, 221, 244, 255}
 )
-_MAX_EVIDENCE, _WEIGHT_OF_RIGHT = 50, 3
+_MAX_EVIDENCE, _WEIGHT_OF_RIGHT = 1000, 20
 
 
 class FcsCheck:
-    """Learns whether one source's FCS means anything: it does while over a quarter are right.
+    """Learns whether one source's FCS means anything: it does while one in twenty is right.
 
-    Asking for half would take a source whose frames are mostly corrupt for an anonymised one.
+    Asking for more would take a source whose frames are mostly corrupt for an anonymised one.
     """
 
     def __init__(self) -> None:
@@ -32,7 +32,7 @@ class FcsCheck:
         evidence = self._evidence[flagged]
         if right:
             self._evidence[flagged] = min(evidence + _WEIGHT_OF_RIGHT, _MAX_EVIDENCE)
-        elif evidence > -_MAX_EVIDENCE:
+        elif evidence > -_WEIGHT_OF_RIGHT:
             self._evidence[flagged] = evidence - 1
         return right or evidence <= 0
 

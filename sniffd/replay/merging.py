@@ -2,13 +2,14 @@
 
 import heapq
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from operator import itemgetter
 
 from sniffd.frames.decode import decode_all
 from sniffd.frames.records import Frame, Probe
-from sniffd.replay.order import MAX_REORDERED_PROBES, Heard, in_order
+from sniffd.replay.order import LONE_FRAME_SECONDS, MAX_REORDERED_PROBES, Heard, in_order
 
 # For each sniffer, its captures.
 Recordings = Sequence[Sequence[Iterable[Frame]]]
@@ -33,25 +34,29 @@ def merge(recordings: Recordings) -> Iterator[Event]:
 
 
 def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int) -> Iterator[Event]:
-    first = last = math.inf
+    first_times: list[float] = []
+    last_times: deque[float] = deque(maxlen=2)
 
     def watched() -> Iterator[Frame]:
-        nonlocal first, last
         for frame in frames:
-            last = frame.time
-            if first == math.inf:
-                first = last
+            last_times.append(frame.time)
+            if len(first_times) < 2:
+                first_times.append(frame.time)
             yield frame
 
     time = None
     for later, heard in in_order(decode_all(watched())):
         if time is None:
-            yield min(first, later), sniffer, capture, Mark.OPENED
+            yield min(_end_time(first_times[0], first_times[-1]), later), sniffer, capture, Mark.OPENED
         yield (time := later), sniffer, capture, heard
-    if time is None and first < math.inf:
-        yield (time := first), sniffer, capture, Mark.OPENED
+    if time is None and first_times:
+        yield (time := _end_time(first_times[0], first_times[-1])), sniffer, capture, Mark.OPENED
     if time is not None:
-        yield max(time, last), sniffer, capture, Mark.CLOSED
+        yield max(time, _end_time(last_times[-1], last_times[0])), sniffer, capture, Mark.CLOSED
+
+
+def _end_time(outermost: float, next_inwards: float) -> float:
+    return next_inwards if abs(outermost - next_inwards) > LONE_FRAME_SECONDS else outermost
 
 
 def _of_sniffer(captures: Sequence[Iterator[Event]]) -> Iterator[Event]:

@@ -9,6 +9,8 @@ from sniffd.frames.records import Probe, Unreadable
 
 REORDER_SECONDS = 2.0
 MAX_REORDERED_PROBES = 50_000
+# No frame on the other side can vouch for a capture's first or last. This far from the rest, it is misdated.
+LONE_FRAME_SECONDS = 3000
 _LOOK_AHEAD = 5  # frames; a run of up to two misdated ones is outvoted by them
 
 Heard = Probe | Unreadable
@@ -37,17 +39,19 @@ def in_order(frames: Iterable[Heard]) -> Iterator[tuple[float, Heard]]:
 def _redated(frames: Iterable[Heard]) -> Iterator[Heard]:
     """A frame whose time is out of line with those on both sides of it takes a neighbour's time."""
     held: deque[Heard] = deque()
-    newest = -math.inf
+    newest, number = -math.inf, 0
 
     def release() -> Heard:
         nonlocal newest
         frame = held.popleft()
-        if _is_misdated(frame.time, newest, [each.time for each in held]):
+        following = [each.time for each in held]
+        is_lone = number > _LOOK_AHEAD and _is_lone_end(frame.time, newest, following)
+        if is_lone or _is_misdated(frame.time, newest, following):
             return frame._replace(time=_neighbours_time(frame, newest, held))
         newest = max(frame.time, newest) if frame.time >= newest - REORDER_SECONDS else frame.time
         return frame
 
-    for frame in frames:
+    for number, frame in enumerate(frames, 1):  # noqa: B007 (`release` reads it)
         if not held and abs(frame.time - newest) <= REORDER_SECONDS:
             if frame.time > newest:
                 newest = frame.time
@@ -58,6 +62,12 @@ def _redated(frames: Iterable[Heard]) -> Iterator[Heard]:
             yield release()
     while held:
         yield release()
+
+
+def _is_lone_end(time: float, before: float, following: Sequence[float]) -> bool:
+    if before == -math.inf:
+        return min(following, default=time) - time > LONE_FRAME_SECONDS
+    return not following and time - before > LONE_FRAME_SECONDS
 
 
 def _is_misdated(time: float, before: float, following: Sequence[float]) -> bool:

@@ -65,6 +65,9 @@ class Calibration(Section):
         description="The range is people +/- spread * sqrt(people + 1); unset, it follows the devices.",
         examples=[1.1],
     )
+    estimator: str | None = Field(
+        None, description="The version of the estimator whose counts it was fitted to.", examples=["0a1b2c3d"]
+    )
 
     @field_validator("format_version")
     @classmethod

@@ -45,11 +45,15 @@ def load_phones(folders: Sequence[Path]) -> list[RecordedPhone]:
 
 
 def recorded_scans(
-    phones: Sequence[RecordedPhone], rng: random.Random, arrives: float, leaves: float
+    phones: Sequence[RecordedPhone],
+    rng: random.Random,
+    arrives: float,
+    leaves: float,
+    pace_range: float = 0.15,
 ) -> Iterator[Scan]:
     """The scans of one phone: a recording on a loop, with its own speed, addresses and SSIDs."""
     recording = rng.choice(rng.choices(phones, [phone.weight for phone in phones])[0].recordings)
-    pace = rng.uniform(0.85, 1.15)
+    pace = rng.uniform(1 - pace_range, 1 + pace_range)
     loop_seconds = pace * max(recording[-1][0].time * (1 + 1 / len(recording)), _MIN_LOOP_SECONDS)
     first_sequence, letters = rng.randrange(4096), bytes(rng.choices(b"abcdefghijklmnopqrstuvwxyz", k=256))
     persistent = {sent.address for sent in recording[0]} & {sent.address for sent in recording[-1]}

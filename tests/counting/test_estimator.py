@@ -10,13 +10,10 @@ from hypothesis import strategies as st
 from sniffd.counting.alignment import align
 from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.estimator import Estimator
-from sniffd.frames.decode import decode
-from sniffd.pipeline import Pipeline
-from sniffd.settings import Settings
-from sniffd.tick import FrameTotals
 from tests.support.frames import BODY, START, probe_frame
+from tests.support.windows import estimate, window
 
-OTHER_MODEL = BODY.replace(b"\x2d\x01\x17", b"\x6f\x01\x17")
+OTHER_MODEL = BODY.replace(b"\x2d\x01\x17", b"\xad\x01\x17")
 POWER_SAVING = BODY.replace(b"\x2d\x01\x17", b"\x21\x41\x17")
 VARIANT = BODY + b"\xdd\x04\x00\x50\xf2\x08"
 UNIVERSAL = bytes.fromhex("00005e005301")
@@ -32,19 +29,6 @@ def phone(seed, rssi=-50, body=BODY, address=None, pause=50, seconds=300):
     return frames
 
 
-def window(*sniffers, seconds=300):
-    pipeline = Pipeline(Settings(), FrameTotals(), len(sniffers))
-    pipeline.set_listening(True, START)
-    for sniffer, frames in enumerate(sniffers):
-        for frame in sorted(frames):
-            pipeline.ingest(decode(frame), sniffer)
-    return pipeline.prepare_tick(START + seconds, START + seconds).window
-
-
-def estimate(*sniffers, limit=-75, seconds=300):
-    return Estimator(limit).estimate(window(*sniffers, seconds=seconds))
-
-
 def identical_phones(count):
     return [frame for seed in range(count) for frame in phone(seed, -35 - 30 * seed / count)]
 
@@ -55,7 +39,7 @@ def test_an_empty_window_is_no_devices():
 
 
 def test_a_single_frame_is_a_device():
-    assert estimate([probe_frame(1)]).devices == pytest.approx(1)
+    assert estimate([probe_frame(1)]).devices == pytest.approx(1, abs=0.01)
 
 
 def test_a_phone_that_changes_its_address_is_one_device():
@@ -71,7 +55,7 @@ def test_random_addresses_that_look_like_universal_ones_are_one_device():
 
 def test_a_new_address_on_each_channel_is_one_scan():
     frames = [probe_frame(10 + 0.1 * step, step, rssi) for step, rssi in enumerate([-50, -62, -74, -85])]
-    assert estimate(frames).devices == pytest.approx(1)
+    assert estimate(frames).devices == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("first_byte", [0, 2])

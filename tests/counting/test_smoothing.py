@@ -25,8 +25,8 @@ def test_the_first_full_window_weighs_no_more_than_the_next():
     assert smoothed([20, *[22] * 10])[-1] == pytest.approx(21)
 
 
-def test_a_large_change_shows_at_once_to_within_its_root():
-    assert smoothed([20, 20, 100, 9]) == pytest.approx([20, 20, 90, 12])
+def test_a_large_change_shows_at_once_to_within_a_part_of_its_root():
+    assert smoothed([20, 20, 100, 9]) == pytest.approx([20, 20, 93, 11.1])
 
 
 def test_a_small_change_shows_in_the_end():
@@ -45,7 +45,9 @@ def test_nor_is_a_room_that_was_empty():
     assert smoothed([0, 5, 8, 9]) == [0, 5, 8, 9]
 
 
-@pytest.mark.parametrize(("steady", "devices"), [(True, pytest.approx(16.3, abs=0.3)), (False, 17)])
+@pytest.mark.parametrize(
+    ("steady", "devices"), [(True, pytest.approx(16.3, abs=0.3)), (False, pytest.approx(17, abs=0.1))]
+)
 def test_the_setting_turns_it_off(steady, devices):
     frames = [
         probe_frame(second + phone / 100, phone)

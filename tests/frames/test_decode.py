@@ -102,6 +102,7 @@ def test_other_frames_are_passed_over(control):
     "data",
     [
         pytest.param(radiotap([1 << 15], b"\0\0") + dot11(), id="sent by the sniffer"),
+        pytest.param(radiotap([1 << 15 | 1 << 5], bytes(4)) + dot11(), id="the same, at 0 dBm"),
         pytest.param(radiotap([1 << 26], b"\0"), id="zero-length PSDU"),
     ],
 )
@@ -114,7 +115,7 @@ def test_a_driver_that_puts_transmit_flags_on_received_frames_is_still_heard():
 
 
 @pytest.mark.parametrize("flags", [0, 0x10])
-@pytest.mark.parametrize(("pattern", "corrupt"), [("rrrw", 25), ("rww", 66), ("w", 0)])
+@pytest.mark.parametrize(("pattern", "corrupt"), [("rrrw", 25), ("rwwwwwwwww", 90), ("w", 0)])
 def test_a_wrong_fcs_is_corrupt_unless_none_is_right(flags, pattern, corrupt):
     kinds = {"r": with_fcs(dot11()), "w": dot11() + b"\xde\xad\xbe\xef"}
     frames = [Frame(START, 127, flagged(flags) + kinds[kind]) for kind in (pattern * 100)[:100]]

@@ -87,6 +87,16 @@ def test_so_does_a_first_frame_that_is_dated_late():
     assert column(ticks(at(3601, 2, 3, 4, 40)), "addresses") == [4, 5]
 
 
+@pytest.mark.parametrize("seconds", [(-START, 2, 3, 4, 5, 6, 40), (1, 2, 3, 4, 5, 40, 3641)])
+def test_a_lone_first_or_last_frame_adds_no_empty_hour(seconds):
+    assert column(ticks(at(*seconds)), "time") == [30, 60]
+
+
+def test_a_misdated_beacon_hides_no_gap():
+    beacon = Frame(START + 3700, 127, flagged(0) + dot11(control=0x80))
+    assert any(tick.lost for tick in ticks([*at(1, 100), beacon], at(900)))
+
+
 def test_a_gap_between_files_that_is_longer_than_the_window_was_not_listened_to():
     by_time = {tick.time - START: tick for tick in ticks(at(*range(0, 605, 4)), at(*range(1200, 1600, 4)))}
     assert [time for time, tick in by_time.items() if tick.lost] == [*range(660, 1200, 30)]

@@ -4,11 +4,13 @@ import random
 
 import pytest
 
+from sniffd.frames.decode import decode
 from sniffd.frames.records import Frame
 from sniffd.reasons import MAX_TESTED_DEVICES
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import steady_crowd
+from sniffd.simulation.synthetic_phones import CHANNELS_MHZ
 from tests.support.frames import BODY, START, pcap_bytes, probe_frame
 from tests.support.program import replay_ticks, sniffd
 
@@ -73,6 +75,15 @@ def test_a_stuck_signal_is_no_reading(dbm):
     assert min(devices([stuck])) > 15
 
 
+def test_a_signal_that_sticks_later_and_not_quite_always_is_noticed_at_once():
+    frames = [
+        with_signal(frame, -96) if frame.time > START + 600 and n % 250 else frame
+        for n, frame in enumerate(DOOR)
+    ]
+    ticks = [tick for tick in settled([frames]) if tick.time > START + 630]
+    assert all(tick.warnings == ["signal_stuck"] and tick.devices > 15 for tick in ticks)
+
+
 def test_one_device_that_keeps_its_signal_is_no_fault():
     frames = [probe_frame(second, rssi=-90) for second in range(0, 1500, 5)]
     assert (warnings([frames]), set(devices([frames]))) == ({""}, {0})
@@ -100,10 +111,8 @@ def test_two_sniffers_given_as_one():
 
 
 def test_one_sniffer_with_a_file_for_each_channel_is_no_fault():
-    elsewhere = [
-        frame._replace(data=frame.data[:8] + (2412).to_bytes(2, "little") + frame.data[10:]) for frame in DESK
-    ]
-    assert warnings([DOOR, elsewhere]) == {""}
+    files = ([frame for frame in DOOR if decode(frame).frequency_mhz == mhz] for mhz in CHANNELS_MHZ)
+    assert warnings([*files]) == {""}
 
 
 @pytest.mark.parametrize("seconds", [-120, -600])

@@ -69,7 +69,7 @@ def test_a_file_is_replaced_only_by_force(tmp_path):
         ("--devices 2 --output room.txt", ".pcap"),
         ("--devices 2 --output absent/room.pcap", "absent"),
         ("--devices 2 --output room.pcap --channel 14", "1 to 13"),
-        ("--devices 2 --output room.pcap --channel 1", "no phone sent"),
+        ("--devices 2 --output room.pcap --channel 3", "no phone sent"),
         ("--devices 2 --output room.pcap --phones absent", "PHONE.pcap"),
     ],
 )

@@ -55,7 +55,7 @@ def simulate(
     heard = crowds.by_sniffer(crowd)
     if channels and not any(heard):
         raise UserError(
-            "no phone sent on that --channel; synthetic phones use 6, and recorded ones their own"
+            "no phone sent on that --channel; synthetic phones use 1, 6 and 11, and recorded ones their own"
         )
     for path, frames in zip(captures, heard, strict=True):
         crowds.write_capture(path, frames)

@@ -1,0 +1,21 @@
+"""Frames to a window, and to its estimate."""
+
+from sniffd.counting.estimator import Estimator
+from sniffd.frames.decode import decode
+from sniffd.pipeline import Pipeline
+from sniffd.settings import Settings
+from sniffd.tick import FrameTotals
+from tests.support.frames import START
+
+
+def window(*sniffers, seconds=300):
+    pipeline = Pipeline(Settings(), FrameTotals(), len(sniffers))
+    pipeline.set_listening(True, START)
+    for sniffer, frames in enumerate(sniffers):
+        for frame in sorted(frames):
+            pipeline.ingest(decode(frame), sniffer)
+    return pipeline.prepare_tick(START + seconds, START + seconds).window
+
+
+def estimate(*sniffers, limit=-75, seconds=300):
+    return Estimator(limit).estimate(window(*sniffers, seconds=seconds))
