@@ -1,7 +1,8 @@
 """Probe requests in, ticks out. Live capture, replay, the demo and the fuser all go through here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from sniffd.calibration.people import people_with_range
 from sniffd.counting.bursts import Burst, BurstBuilder
@@ -11,8 +12,12 @@ from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.warnings import find_warnings
 from sniffd.counting.window import Window, WindowView
 from sniffd.frames.records import Probe, Unreadable
+from sniffd.occupancy import Occupancy
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals, Tick
+
+if TYPE_CHECKING:
+    from sniffd.calibration.fit import CalibrationFit
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Pipeline:
         self._window = Window(settings.window.length_seconds)
         self._frames = RecentFrames(settings.window.length_seconds)
         self._estimator = Estimator(settings.filter.min_rssi_dbm, settings.window.steady)
+        self._occupancy = Occupancy(settings.room)
 
     def set_listening(self, listening: bool, now: float) -> None:
         self._window.set_listening(listening, now)
@@ -94,11 +100,11 @@ class Pipeline:
         window, frames = self._window.view(now, unfinished), self._frames.in_window(now)
         return PendingTick(unix_time, window, frames, radio_missing, self.totals.probes)
 
-    def count(self, pending: PendingTick) -> Tick:
+    def count(self, pending: PendingTick, fit: "CalibrationFit | None" = None) -> Tick:
         """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile."""
         estimate = self._estimator.estimate(pending.window)
-        people, people_low, people_high = self._people(estimate)
-        return Tick(
+        people, people_low, people_high = self._people(estimate, fit)
+        tick = Tick(
             time=pending.time,
             devices=round(estimate.devices, 2),
             devices_low=round(estimate.low, 2),
@@ -119,9 +125,15 @@ class Pipeline:
                 self._settings, pending.window, pending.frames, estimate, pending.radio_missing
             ),
         )
+        return replace(tick, occupied=self._occupancy.update(tick, pending.window.now))
 
-    def _people(self, estimate: Estimate) -> Sequence[float | None]:
-        if (calibration := self._settings.calibration) is None:
+    def _people(self, estimate: Estimate, fit: "CalibrationFit | None") -> Sequence[float | None]:
+        """`fit` is the daemon's own. It has its own signal limit, and leaves that of `devices` alone."""
+        if calibration := self._settings.calibration:
+            people = people_with_range(calibration, estimate.devices, estimate.low, estimate.high)
+        elif fit:
+            devices = estimate.devices_above[fit.min_rssi_dbm]
+            people = people_with_range(fit.calibration, devices, devices, devices)
+        else:
             return None, None, None
-        people = people_with_range(calibration, estimate.devices, estimate.low, estimate.high)
         return [round(count, 2) for count in people]

@@ -44,6 +44,7 @@ class Tick:
     degraded: bool
     probes_total: int
     warnings: list[str]  # the values of Reason that apply
+    occupied: bool | None = None  # None where the count is lost
 
     @property
     def lost(self) -> bool:

@@ -10,12 +10,11 @@ from typer.main import get_command
 
 from sniffd.cli.app import app
 from sniffd.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
-from sniffd.settings import Settings
 from sniffd.tick import Tick
-from sniffd.web.routes import room_routes
 from tests.support.collectors import COLLECTORS, SAMPLES, STORE
 from tests.support.program import ROOT, needs
 from tests.support.prometheus import promtool
+from tests.support.ticks import answer, room_of
 
 
 def page(name):
@@ -80,8 +79,16 @@ def test_every_option_is_shown(command):
     assert set(re.findall(r"--[a-z]+", section)) == {flag for flag in options if flag.startswith("--")}
 
 
+def test_every_option_and_column_of_a_report_is_shown():
+    options = {flag for parameter in get_command(app).commands["report"].params for flag in parameter.opts}
+    shown = {word.split()[0] for word in first_column(page("history"), "| Option |")}
+    assert shown == {flag for flag in options if flag.startswith("--")}
+    header = answer(room_of(STORE), "/report.csv").body.decode().splitlines()[0]
+    assert set(first_column(page("history"), "| Column |")) == {*header.split(","), "weekday"}
+
+
 def test_every_key_of_the_status_and_every_alert_is_listed():
-    report = json.loads(room_routes(Settings(), STORE.status, STORE.recent_ticks)["/status.json"]().body)
+    report = json.loads(answer(room_of(STORE), "/status.json").body)
     assert set(first_column(page("dashboards"), "| Key |")) == report.keys()
     alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
     assert first_column(page("dashboards"), "| Alert |") == alerts

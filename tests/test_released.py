@@ -16,10 +16,10 @@ from sniffd.mqtt.broker import Broker
 from sniffd.mqtt.home_assistant import CountSource
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from sniffd.web.routes import room_routes
 from tests.support.collectors import SAMPLES, STORE
 from tests.support.mosquitto import Subscriber, needs_mosquitto
 from tests.support.program import STORED, eventually, running
+from tests.support.ticks import answer, room_of
 
 SETTINGS_FILE = STORED / "settings-0.1.0.toml"
 FUSION = json.loads((STORED / "fusion-v1.json").read_text())
@@ -74,7 +74,7 @@ def test_every_series_keeps_its_type_and_labels():
 
 def test_the_status_keeps_its_keys():
     stored = json.loads((STORED / "status-v1.json").read_text())
-    current = json.loads(room_routes(Settings(), STORE.status, STORE.recent_ticks)["/status.json"]().body)
+    current = json.loads(answer(room_of(STORE), "/status.json").body)
     assert current["format_version"] == stored["format_version"]
     assert flattened(stored).keys() - flattened(current).keys() == set()
     assert stored["health"][0].keys() <= current["health"][0].keys()
@@ -85,7 +85,7 @@ def test_every_mqtt_topic_keeps_its_payload(mosquitto):
     stored, workers = json.loads((STORED / "mqtt-0.1.0.json").read_text()), []
     settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}})
     for kind, name in (("sniffer", "door"), ("room", "lab")):
-        source = CountSource(kind, name, True, STORE.status)
+        source = CountSource(kind, name, lambda: True, STORE.status)
         workers += mqtt_workers(settings, Broker(settings.mqtt), [source]).values()
     with Subscriber(mosquitto.port) as home, running(*workers):
         eventually(lambda: all(map(home.latest, stored)))

@@ -215,6 +215,30 @@ def states() -> statetimeline.Panel:
     )
 
 
+def occupied() -> statetimeline.Panel:
+    words = {
+        "0": models.ValueMappingResult("free", "green"),
+        "1": models.ValueMappingResult("occupied", "blue"),
+    }
+    return (
+        statetimeline.Panel()
+        .title("Occupied")
+        .description("A gap is a time with no count.")
+        .datasource(SOURCE)
+        .targets([*queries((metric("occupied"), SENSOR))])
+        .span(12)
+        .height(6)
+        .mappings([models.ValueMap(words)])
+        .color_scheme(colours(models.FieldColorModeId.FIXED).fixed_color("gray"))
+    )
+
+
+def share_of_capacity() -> timeseries.Panel:
+    share = f"({metric('people')} or {metric('devices')}) / {metric('room_capacity_people')}"
+    panel = graph("Share of capacity", "Without a calibration, devices stand in for people.", (share, SENSOR))
+    return panel.unit("percentunit").height(6).no_value("needs room.capacity")
+
+
 def warnings() -> statetimeline.Panel:
     return (
         statetimeline.Panel()
@@ -283,6 +307,8 @@ def build() -> models.Dashboard:
         .with_panel(ranges_now())
         .with_panel(count_over_time("devices", "Dashed lines are the range. A gap is an outage."))
         .with_panel(count_over_time("people", "Needs a calibration.").no_value("no calibrated count"))
+        .with_panel(occupied())
+        .with_panel(share_of_capacity())
         .with_panel(warnings())
         .with_panel(addresses())
         .with_panel(signal_bands())

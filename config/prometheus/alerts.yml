@@ -64,12 +64,22 @@ groups:
           summary: "Sniffer {{ $labels.sniffer }} in {{ $labels.room }} has a problem"
           description: The room's status page at {{ $labels.instance }} names the cause.
 
+      - alert: SniffdHistoryNotSaved
+        expr: sniffd_history_up == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.room $labels.instance }} cannot save its history"
+          description: It goes on counting. The status page at {{ $labels.instance }} names the cause.
+
   - name: sniffd-occupancy
     rules:
-      # Write your rooms' capacities here. The first line that matches a room gives its capacity.
+      # The first line that matches a room gives its capacity: the setting room.capacity, or one of these.
       - record: sniffd:capacity:people
         expr: |
-          12 + 0 * sniffd_capture_up{room="example"}
+          sniffd_room_capacity_people
+          or 12 + 0 * sniffd_capture_up{room="example"}
           or 50 + 0 * sniffd_capture_up
 
       # Without a calibration, devices stand in for people.
@@ -81,3 +91,13 @@ groups:
         annotations:
           summary: "{{ or $labels.room $labels.instance }} is over capacity"
           description: The estimate is {{ printf "%.0f" $value }}.
+
+      # Only a room with opening hours has the second metric.
+      - alert: SniffdOccupiedWhileClosed
+        expr: sniffd_occupied == 1 and sniffd_room_open == 0
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ or $labels.room $labels.instance }} is in use outside its opening hours"
+          description: A device that was left behind looks the same.

@@ -144,3 +144,53 @@ tests:
             exp_annotations:
               summary: example is over capacity
               description: The estimate is 14.
+
+  - name: a capacity in the settings beats those of the rule
+    interval: 1m
+    input_series:
+      - { series: 'sniffd_capture_up{instance="small"}', values: 1x20 }
+      - { series: 'sniffd_room_capacity_people{instance="small"}', values: 6x20 }
+      - { series: 'sniffd_people{instance="small"}', values: 8x20 }
+      - { series: 'sniffd_capture_up{instance="large"}', values: 1x20 }
+      - { series: 'sniffd_room_capacity_people{instance="large"}', values: 200x20 }
+      - { series: 'sniffd_people{instance="large"}', values: 80x20 }
+    alert_rule_test:
+      - alertname: SniffdRoomOverCapacity
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: small }
+            exp_annotations:
+              summary: small is over capacity
+              description: The estimate is 8.
+
+  - name: a history that stays unsaved is an alert; a short fault is not
+    interval: 1m
+    input_series:
+      - { series: 'sniffd_history_up{instance="full"}', values: 0x20 }
+      - { series: 'sniffd_history_up{instance="locked"}', values: 1x10 0x4 1x5 }
+    alert_rule_test:
+      - alertname: SniffdHistoryNotSaved
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: full }
+            exp_annotations:
+              summary: full cannot save its history
+              description: It goes on counting. The status page at full names the cause.
+
+  - name: only a room with opening hours can be in use while it is closed
+    interval: 1m
+    input_series:
+      - { series: 'sniffd_occupied{instance="hub", room="lab"}', values: 1x40 }
+      - { series: 'sniffd_room_open{instance="hub", room="lab"}', values: 0x40 }
+      - { series: 'sniffd_occupied{instance="hub", room="hall"}', values: 1x40 }
+      - { series: 'sniffd_room_open{instance="hub", room="hall"}', values: 1x40 }
+      - { series: 'sniffd_occupied{instance="pi"}', values: 1x40 }
+    alert_rule_test:
+      - { alertname: SniffdOccupiedWhileClosed, eval_time: 29m, exp_alerts: [] }
+      - alertname: SniffdOccupiedWhileClosed
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: hub, room: lab }
+            exp_annotations:
+              summary: lab is in use outside its opening hours
+              description: A device that was left behind looks the same.

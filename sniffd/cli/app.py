@@ -16,6 +16,7 @@ from sniffd.cli.commands.doctor import doctor
 from sniffd.cli.commands.evaluate import evaluate
 from sniffd.cli.commands.fuse import fuse
 from sniffd.cli.commands.replay import replay
+from sniffd.cli.commands.report import report
 from sniffd.cli.commands.run import run
 from sniffd.cli.commands.settings import settings
 from sniffd.cli.commands.simulate import simulate
@@ -41,7 +42,8 @@ class _Command(TyperCommand):
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, run, doctor, settings, replay, fuse, calibrate, evaluate, simulate, study, benchmark):
+_EVERYDAY = (demo, run, doctor, settings, report, replay, fuse, calibrate)
+for command in (*_EVERYDAY, evaluate, simulate, study, benchmark):
     app.command(cls=_Command)(command)
 
 

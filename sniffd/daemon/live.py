@@ -57,7 +57,14 @@ def serve_live(settings: Settings, sharing: Sharing) -> None:
 
     heartbeats = {name: loop.heartbeat for name, loop in loops.items()} | {"estimation": estimating}
     workers = {
-        **output_workers(settings, store, [health, *sharing.collectors], broker=sharing.broker),
+        **output_workers(
+            settings,
+            store,
+            [health, *sharing.collectors],
+            broker=sharing.broker,
+            history=settings.history.file,
+            read_adapters=lambda: health.problems,
+        ),
         **sharing.workers(store),
         **{name: loop.run for name, loop in loops.items()},
         "estimation": estimate,

@@ -50,7 +50,7 @@ class LivePipeline:
         def count() -> Tick:
             with self._lock:
                 pending = self._pipeline.prepare_tick(time.monotonic(), unix_time, radio_missing)
-            tick = self._pipeline.count(pending)
+            tick = self._pipeline.count(pending, self._store.fit)
             on_progress()
             return tick
 

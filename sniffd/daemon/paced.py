@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from sniffd.daemon.outputs import output_workers
 from sniffd.daemon.status_store import StatusStore
@@ -23,7 +24,10 @@ class _StoppedError(Exception):
 class _Pace:
     """Holds the caller back until the wall clock has caught up with the capture's."""
 
-    def __init__(self, speed: float, longest_gap_seconds: float, stop: threading.Event) -> None:
+    def __init__(
+        self, speed: float, longest_gap_seconds: float, stop: threading.Event, simulated: bool
+    ) -> None:
+        self._simulated = simulated
         self._speed = speed
         self._longest_gap_seconds = longest_gap_seconds
         self._stop = stop
@@ -38,6 +42,8 @@ class _Pace:
             self._due += gap / self._speed
         self._position = capture_time
         delay = self._due - time.monotonic()
+        if self._simulated:  # its clock never passes the real one
+            delay = max(delay, capture_time - time.time())
         if self._stop.wait(delay) if delay > 0.01 else self._stop.is_set():
             raise _StoppedError
 
@@ -49,10 +55,14 @@ def serve_paced(
     *,
     loop: bool = False,
     simulated: bool = False,
+    history: Path | None = None,
 ) -> None:
     store = StatusStore(settings.window.interval_seconds / min(speed, 1))
-    play = partial(_play, open_recordings, settings, store, speed, loop)
-    supervise({**output_workers(settings, store, simulated=simulated), "replay": play})
+    play = partial(_play, open_recordings, settings, store, speed, loop, simulated)
+    outputs = output_workers(
+        settings, store, source="simulation" if simulated else "recording", history=history
+    )
+    supervise({**outputs, "replay": play})
 
 
 def _play(
@@ -61,10 +71,11 @@ def _play(
     store: StatusStore,
     speed: float,
     loop: bool,
+    simulated: bool,
     stop: threading.Event,
 ) -> None:
     """Gives the same ticks as a replay that is not paced."""
-    pace = _Pace(speed, settings.window.interval_seconds, stop)
+    pace = _Pace(speed, settings.window.interval_seconds, stop, simulated)
 
     def before_probe(capture_time: float) -> None:
         pace.reach(capture_time)
@@ -75,7 +86,7 @@ def _play(
         while True:
             for pipeline, pending in pending_ticks(open_recordings(), settings, store.totals, before_probe):
                 pace.reach(pending.time)
-                store.publish(partial(pipeline.count, pending))
+                store.publish(partial(pipeline.count, pending, store.fit))
             if not (loop and store.totals.probes):
                 break
     except _StoppedError:

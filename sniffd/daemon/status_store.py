@@ -7,9 +7,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from sniffd.reasons import ADVICE, Reason, why_lost
 from sniffd.tick import STARTING, FrameTotals, Status, Tick
+
+if TYPE_CHECKING:
+    from sniffd.calibration.fit import CalibrationFit
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +33,9 @@ class StatusStore:
         self._find_capture_problem = find_capture_problem
         self._log_prefix = name and f"room {name}: "
         self.totals = FrameTotals()
+        # The room's history sets these two: it takes each tick, and fits a calibration for the pipeline.
+        self.on_tick: Callable[[Tick], None] = lambda _: None
+        self.fit: CalibrationFit | None = None
         self.stale_after_seconds = max(STALE_AFTER_INTERVALS * interval_seconds, _MIN_STALE_SECONDS)
         self._lock = threading.Lock()
         self._capture_problem: str | None = STARTING
@@ -68,6 +75,7 @@ class StatusStore:
             tick = None
         if tick:
             self._log_new_warnings(tick)
+            self.on_tick(tick)
         with self._lock:
             self._estimates += 1
             self._estimate_seconds += time.monotonic() - started

@@ -1,6 +1,7 @@
 """The Prometheus metrics of one room."""
 
 import platform
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from sniffd import __version__
 from sniffd.reasons import Reason
+from sniffd.settings.room import RoomSettings
 from sniffd.tick import LIMIT_LABEL, Status, Tick
 
 _DEGRADED = "1 if a limit was passed and the estimate rests on less than was heard."
@@ -21,6 +23,7 @@ _TICK_GAUGES = {
     "people": ("people", "Estimated people, by the site's calibration."),
     "people_low": ("people_low", "Low end of the likely range of people."),
     "people_high": ("people_high", "High end of the likely range of people."),
+    "occupied": ("occupied", "1 while the room is in use."),
     "fixed_devices": ("fixed_devices", "Devices in range that never leave."),
     "window_addresses": ("addresses", "Distinct addresses in the window: what a naive counter reports."),
     "window_signatures": ("signatures", "Distinct signatures in the window."),
@@ -41,6 +44,21 @@ class StatusCollector(Collector):
             yield from tick_metrics(status.tick)
         yield from health_metrics(status)
         yield build_info()
+
+
+class RoomSettingsCollector(Collector):
+    """Each is absent unless its setting is given."""
+
+    def __init__(self, room: RoomSettings) -> None:
+        self._room = room
+
+    def collect(self) -> Iterator[Metric]:
+        if name := self._room.name:
+            yield labelled_metric("sniffd_room_info", "Always 1.", ["name"], {name: 1})
+        if capacity := self._room.capacity:
+            yield GaugeMetricFamily("sniffd_room_capacity_people", "The room's capacity.", capacity)
+        if (is_open := self._room.is_open(time.time())) is not None:
+            yield GaugeMetricFamily("sniffd_room_open", "1 within the room's opening hours.", is_open)
 
 
 def labelled_metric(name: str, meaning: str, labels: Sequence[str], values: Mapping[Any, float]) -> Metric:

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TextIO
 
 from prometheus_client import Metric
@@ -58,7 +59,7 @@ def write_openmetrics(ticks: Iterable[Tick], out: TextIO, labels: Mapping[str, s
 
 def _metrics(tick: Tick) -> Iterator[tuple[Metric, bool]]:
     """The same series at every tick of a replay, each with whether it is absent at this one."""
-    yield from ((metric, tick.lost) for metric in tick_metrics(tick))
+    yield from ((metric, tick.lost) for metric in tick_metrics(replace(tick, occupied=bool(tick.occupied))))
     yield capture_up_metric(Reason.NOT_LISTENING not in tick.warnings), False
     yield warnings_metric(tick.warnings), False
     yield probes_metric(tick.probes_total), False

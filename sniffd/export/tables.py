@@ -36,9 +36,11 @@ def write_csv(ticks: Iterable[Tick], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
     for number, tick in enumerate(ticks):
         fields = asdict(tick) | {"degraded": int(tick.degraded)}
-        del fields["devices_above"], fields["warnings"]
+        del fields["devices_above"], fields["warnings"], fields["occupied"]
         fields |= {f"devices_above_{limit}": count for limit, count in tick.devices_above.items()}
-        fields["warnings"] = " ".join(tick.warnings)  # last, so that no released column moves
+        # These come last, so that no released column moves.
+        fields["occupied"] = None if tick.occupied is None else int(tick.occupied)
+        fields["warnings"] = " ".join(tick.warnings)
         if number == 0:
             writer.writerow(fields)
         writer.writerow(fields.values())

@@ -4,24 +4,25 @@ import threading
 import time
 from collections.abc import Collection, Mapping
 from functools import partial
-from http import HTTPStatus
 from pathlib import Path
 
-from sniffd.daemon.outputs import http_workers, mqtt_workers
+from sniffd.daemon.outputs import count_source, http_workers, mqtt_workers, room_collectors, with_history
 from sniffd.daemon.schedule import tick_times
-from sniffd.daemon.supervisor import supervise
+from sniffd.daemon.supervisor import Worker, supervise
 from sniffd.daemon.systemd import Heartbeat, systemd_workers
 from sniffd.errors import UserError
 from sniffd.fusion.keys import read_site_secret
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.metrics import RoomsCollector
 from sniffd.fusion.room import SETTLE_SECONDS, FusedRoom
+from sniffd.fusion.roster import roster_topic
 from sniffd.fusion.sniffer_state import ClockReading
 from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import CountSource
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from sniffd.web.routes import Response, Route, health_route, index_route, metrics_route, room_routes
+from sniffd.web.messages import Route
+from sniffd.web.room import Room
+from sniffd.web.routes import health_route, metrics_route, overview_routes
 
 _STALLED_SECONDS = 120
 
@@ -29,23 +30,26 @@ _STALLED_SECONDS = 120
 def serve_fused(settings: Settings) -> None:
     if not (room_files := settings.fusion.room_files()):
         raise UserError("no room is named; pass --rooms, or set fusion.rooms")
+    if len(room_files) > 1:  # the rooms share the fuser's settings, but cannot share a name
+        settings = settings.model_copy(update={"room": settings.room.model_copy(update={"name": None})})
     secret = read_site_secret(settings.fusion)
     rooms = {
         name: FusedRoom(name, room_settings(settings, path), secret, lambda: broker.connected, _now)
         for name, path in room_files.items()
     }
     broker: Broker = Broker(
-        settings.mqtt, {bursts_topic(name, "+"): room.receive for name, room in rooms.items()}
+        settings.mqtt,
+        {bursts_topic(name, "+"): room.receive for name, room in rooms.items()}
+        | {roster_topic(name, "+"): room.receive_roster for name, room in rooms.items()},
     )
-    sources = [
-        CountSource("room", name, room.settings.calibration is not None, room.status)
-        for name, room in rooms.items()
-    ]
+    shown, history_workers = _shown_rooms(rooms, settings.history.file)
+    sources = [count_source("room", name, room) for name, room in shown.items()]
     interval = settings.window.interval_seconds
     heartbeat = Heartbeat(interval + _STALLED_SECONDS)
     supervise(
         {
-            **http_workers(settings, _routes(rooms, broker)),
+            **http_workers(settings, _routes(rooms, shown, broker)),
+            **history_workers,
             **mqtt_workers(settings, broker, sources),
             **systemd_workers(
                 lambda: "; ".join(_problems(rooms.values())) or "counting", {"estimation": heartbeat}
@@ -56,7 +60,7 @@ def serve_fused(settings: Settings) -> None:
 
 
 def room_settings(settings: Settings, path: Path | None) -> Settings:
-    """The fuser's settings, with what the room's own file says about counting."""
+    """The fuser's settings, with what the room's own file says about counting and the room."""
     if path is None:
         return settings
     own = load_settings(path)
@@ -65,6 +69,7 @@ def room_settings(settings: Settings, path: Path | None) -> Settings:
         update={
             "window": settings.window.model_copy(update=length),
             "filter": settings.filter.model_copy(update=own.filter.model_dump(exclude_unset=True)),
+            "room": settings.room.model_copy(update=own.room.model_dump(exclude_unset=True)),
             "calibration": own.calibration or settings.calibration,
         }
     )
@@ -86,25 +91,29 @@ def _estimate(
             heartbeat.beat()
 
 
-def _routes(rooms: Mapping[str, FusedRoom], broker: Broker) -> dict[str, Route]:
-    routes: dict[str, Route] = {
-        "/": index_route(rooms),
-        "/metrics": metrics_route([RoomsCollector(rooms), broker]),
+def _shown_rooms(
+    rooms: Mapping[str, FusedRoom], history: Path | None
+) -> tuple[dict[str, Room], dict[str, Worker]]:
+    """Each room has a history of its own: history.db becomes history-lab.db."""
+    shown: dict[str, Room] = {}
+    workers: dict[str, Worker] = {}
+    for name, room in rooms.items():
+        view = Room(
+            room.settings, room.status, room.store.recent_ticks, "sniffers", name, room.sniffer_problems
+        )
+        path = history and history.parent / f"{history.stem}-{name}{history.suffix}"
+        shown[name], worker = with_history(view, room.store, path)
+        workers |= worker
+    return shown, workers
+
+
+def _routes(rooms: Mapping[str, FusedRoom], shown: Mapping[str, Room], broker: Broker) -> dict[str, Route]:
+    others = {name: room_collectors(room) for name, room in shown.items()}
+    return {
+        **overview_routes(shown),
+        "/metrics": metrics_route([RoomsCollector(rooms, others), broker]),
         "/healthz": health_route(lambda: "\n".join(_problems(rooms.values()))),
     }
-    for name, room in rooms.items():
-        own = room_routes(
-            room.settings,
-            room.status,
-            room.store.recent_ticks,
-            name=name,
-            read_sniffers=room.sniffer_problems,
-        )
-        routes |= {f"/rooms/{name}{path}": route for path, route in own.items()}
-        routes[f"/rooms/{name}"] = partial(
-            Response, b"", status=HTTPStatus.MOVED_PERMANENTLY, headers=(("Location", f"{name}/"),)
-        )
-    return routes
 
 
 def _problems(rooms: Collection[FusedRoom]) -> list[str]:

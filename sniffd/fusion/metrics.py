@@ -1,6 +1,6 @@
 """The fuser's Prometheus metrics: the usual ones, labelled by room, and the health of each sniffer."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
@@ -23,13 +23,17 @@ _SNIFFER_METRICS = {
 
 
 class RoomsCollector(Collector):
-    def __init__(self, rooms: Mapping[str, FusedRoom]) -> None:
-        self._rooms = rooms
+    def __init__(
+        self, rooms: Mapping[str, FusedRoom], others: Mapping[str, Sequence[Collector]] = {}
+    ) -> None:
+        """`others` has further collectors of each room."""
+        self._rooms, self._others = rooms, others
 
     def collect(self) -> Iterable[Metric]:
         families: dict[str, Metric] = {}
         for name, room in self._rooms.items():
-            for metric in _room_metrics(room):
+            others = [metric for other in self._others.get(name, ()) for metric in other.collect()]
+            for metric in (*_room_metrics(room), *others):
                 family = families.setdefault(
                     metric.name, Metric(metric.name, metric.documentation, metric.type)
                 )

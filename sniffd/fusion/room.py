@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from functools import partial
 from sniffd.daemon.status_store import StatusStore
 from sniffd.fusion.messages import BATCH_SECONDS, MessageError, open_message
 from sniffd.fusion.registry import OTHER_NAMES, AcceptedBatch, SnifferRegistry
+from sniffd.fusion.roster import Roster
 from sniffd.fusion.sniffer_state import PROBLEMS, SILENT_SECONDS, ClockReading, SnifferHealth
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
@@ -38,6 +40,7 @@ class FusedRoom:
         self._lock = threading.Lock()
         self._pipeline = Pipeline(settings, self.store.totals, sniffers=0)
         self._registry = SnifferRegistry(settings.window.length_seconds + SETTLE_SECONDS)
+        self._roster = Roster(secret)
         self._heard_until = self._disconnected_at = -math.inf
         self._logged: dict[str, str | None] = {}
 
@@ -52,6 +55,10 @@ class FusedRoom:
                 if accepted:
                     self._ingest(accepted, now.monotonic)
 
+    def receive_roster(self, topic: str, message: bytes) -> None:
+        with self._lock:
+            self._roster.receive(topic, message, self._clock())
+
     def prepare_tick(self, end: float, unix_time: int) -> Callable[[], Tick] | None:
         """Copies the window that ended at `end`, and returns what counts it; None if no sniffer listened."""
         self._check_sniffers()
@@ -61,7 +68,7 @@ class FusedRoom:
             self._pipeline.ingest_bursts([], end, 0)  # old bursts must expire even if no new ones come
             pending = self._pipeline.prepare_tick(end, unix_time, missing)
         listened = self.store.capture_up and pending.window.listened_seconds > 0
-        return partial(self._pipeline.count, pending) if listened else None
+        return partial(self._pipeline.count, pending, self.store.fit) if listened else None
 
     def status(self) -> Status:
         self._check_sniffers()
@@ -74,11 +81,15 @@ class FusedRoom:
             if not self._is_connected():
                 self._disconnected_at = now
             broker_away = now - self._disconnected_at < SILENT_SECONDS
+            unheard = {
+                name: SnifferHealth(False, "silent", None, None, signed_in, 0, Counter(), 0)
+                for name, signed_in in self._roster.expected(self._clock()).items()
+            }
             return {
                 name: replace(health, problem="broker_away")
                 if broker_away and health.problem == "silent"
                 else health
-                for name, health in self._registry.health(now).items()
+                for name, health in sorted((unheard | self._registry.health(now)).items())
             }
 
     def sniffer_problems(self) -> dict[str, str | None]:

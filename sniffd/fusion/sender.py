@@ -24,6 +24,7 @@ from sniffd.fusion.messages import (
     pack_batch,
     seal_message,
 )
+from sniffd.fusion.roster import roster_topic, stay_on_roster
 from sniffd.mqtt.broker import Broker
 from sniffd.settings import Settings
 
@@ -81,10 +82,11 @@ def serve_shared(settings: Settings, room: str) -> None:
     broker = Broker(settings.mqtt)
     sender = BurstSender(broker.publish, bursts_topic(room, settings.mqtt.name), secret)
     log.info("sharing with the room %s, as the sniffer %s", room, settings.mqtt.name)
+    sign_in = partial(stay_on_roster, broker, roster_topic(room, settings.mqtt.name), secret)
     sharing = Sharing(
         tokenizer=RoomTokenizer(secret, room),
         on_bursts=sender.queue,
-        workers=lambda store: {"sharing": partial(sender.serve, store)},
+        workers=lambda store: {"sharing": partial(sender.serve, store), "roster": sign_in},
         collectors=[sender],
         broker=broker,
     )

@@ -28,7 +28,7 @@ class CountSource:
 
     kind: Literal["sniffer", "room"]
     name: str
-    calibrated: bool
+    is_calibrated: Callable[[], bool]  # a daemon may calibrate itself while it runs
     read_status: Callable[[], Status]
 
     @property
@@ -50,15 +50,16 @@ class HomeAssistant:
         broker.set_will(self._connection_topic, _OFFLINE)
 
     def serve(self, stop: threading.Event) -> None:
-        announced_on, repeated_at = 0, -math.inf
+        announced, repeated_at = None, -math.inf
         sent: dict[str, bytes] = {}
         while not stop.wait(_POLL_SECONDS):
             if not self._broker.connected:
                 continue
-            if (connection := self._broker.connections) != announced_on:
+            situation = self._broker.connections, [source.is_calibrated() for source in self._sources]
+            if situation != announced:
                 if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
                     continue
-                announced_on, repeated_at = connection, -math.inf
+                announced, repeated_at = situation, -math.inf
             if time.monotonic() - repeated_at >= REPEAT_SECONDS:
                 repeated_at = time.monotonic()
                 sent.clear()
@@ -80,11 +81,13 @@ class HomeAssistant:
         for source in self._sources:
             for quantity in _ICONS:
                 # An empty message removes the sensor that an earlier calibration may have left.
-                wanted = quantity == "devices" or source.calibrated
+                wanted = quantity == "devices" or source.is_calibrated()
                 topic = f"{self._discovery_prefix}/sensor/{source.identifier}/{quantity}/config"
                 yield topic, json.dumps(self._sensor(source, quantity)).encode() if wanted else b""
             topic = f"{self._discovery_prefix}/sensor/{source.identifier}/warnings/config"
             yield topic, json.dumps(self._warnings_sensor(source)).encode()
+            topic = f"{self._discovery_prefix}/binary_sensor/{source.identifier}/occupancy/config"
+            yield topic, json.dumps(self._occupancy_sensor(source)).encode()
 
     def _sensor(self, source: CountSource, quantity: str) -> dict[str, object]:
         return {
@@ -95,6 +98,20 @@ class HomeAssistant:
             "state_class": "measurement",
             "suggested_display_precision": 0,
             "icon": _ICONS[quantity],
+            **self._available_with_a_count(source),
+        }
+
+    def _occupancy_sensor(self, source: CountSource) -> dict[str, object]:
+        return {
+            **_entity(source, "occupancy"),
+            "state_topic": f"{source.topic}/state",
+            "value_template": "{{ 'ON' if value_json.occupied else 'OFF' }}",
+            "device_class": "occupancy",
+            **self._available_with_a_count(source),
+        }
+
+    def _available_with_a_count(self, source: CountSource) -> dict[str, object]:
+        return {
             "availability": [{"topic": self._connection_topic}, {"topic": f"{source.topic}/availability"}],
             "availability_mode": "all",
         }
@@ -127,5 +144,5 @@ def _entity(source: CountSource, name: str) -> dict[str, object]:
 
 
 def _state(tick: Tick) -> bytes:
-    fields = {field: getattr(tick, field) for field in (*COUNT_FIELDS, "warnings")}
+    fields = {field: getattr(tick, field) for field in (*COUNT_FIELDS, "warnings", "occupied")}
     return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

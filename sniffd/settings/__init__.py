@@ -7,10 +7,13 @@ from sniffd.settings.counting import Calibration, FilterSettings, WindowSettings
 from sniffd.settings.fusion import FusionSettings
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.room import HistorySettings, RoomSettings
 from sniffd.settings.section import Section
 
 
 class Settings(Section):
+    room: RoomSettings = Field(default_factory=RoomSettings)
+    history: HistorySettings = Field(default_factory=HistorySettings)
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
     window: WindowSettings = Field(default_factory=WindowSettings)
     filter: FilterSettings = Field(default_factory=FilterSettings)

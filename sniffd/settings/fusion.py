@@ -29,7 +29,7 @@ class FusionSettings(Section):
     rooms: ListOf[str] = Field(
         (),
         description="For `sniffd fuse`: the rooms to count. NAME=FILE takes that room's signal limit, "
-        "window length and calibration from another settings file.",
+        "window length, calibration and [room] from another settings file.",
         examples=[["lab", "hall=/etc/sniffd/hall.toml"]],
     )
 

@@ -60,6 +60,12 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 def _syntax_fix(text: str, message: str) -> str:
     """Names what pasting from a document brings along. The line is not quoted: it may hold an address."""
+    if twice := re.search(r"Cannot declare \('(\w+)',\) twice", message):
+        return (
+            f"keep one line [{twice[1]}], and write its settings below it without `{twice[1]}.` before them"
+        )
+    if "Cannot overwrite a value" in message:
+        return "that setting is there twice, so delete one of the lines"
     if place := re.search(r"line (\d+), column (\d+)", message):
         found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if found == "`" or not found.isascii():
@@ -82,6 +88,11 @@ def _environment() -> list[tuple[str, object, str]]:
 
 def _explain(error: ErrorDetails) -> str:
     name = ".".join(part for part in error["loc"][:2] if isinstance(part, str))
+    # TOML takes a line such as `filter.min_rssi_dbm = -70` for a table inside the section that it stands in.
+    section, keys = error["loc"][-1] if error["loc"] else "", error["input"]
+    if len(error["loc"]) == 2 and section in sections() and isinstance(keys, dict) and keys:
+        key = next(iter(keys))
+        return f"{section}.{key} stands under [{error['loc'][0]}]; write just {key} = ... under [{section}]"
     if error["type"] == "extra_forbidden":
         return f"unknown setting {name}; {_suggestion(name)}"
     if error["type"] == "model_type":
@@ -89,12 +100,15 @@ def _explain(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return f"{name} is missing; `sniffd settings` shows what its section needs"
     entry = "".join(f", entry {part + 1}" for part in error["loc"] if isinstance(part, int))
-    message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{name}{entry}: {message}" if name else message
+    return f"{name}{entry}: {plain_message(error)}" if name else plain_message(error)
+
+
+def plain_message(error: ErrorDetails) -> str:
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
 
 
 def _suggestion(name: str) -> str:
     known = [f"{section}.{key}" for section, model in sections().items() for key in model.model_fields]
     misplaced = [setting for setting in known if setting.endswith("." + name.rpartition(".")[2].lower())]
     close = misplaced or difflib.get_close_matches(name.lower(), [*known, *sections()], n=1)
-    return f"did you mean {close[0]}?" if close else "`sniffd settings` lists them all"
+    return f"did you mean {' or '.join(close)}?" if close else "`sniffd settings` lists them all"

@@ -1,12 +1,20 @@
 """How the sensor is doing, in plain words."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sniffd.reasons import ADVICE, COUNT_LOST
 from sniffd.tick import Status
+from sniffd.web.room import Room, Source
 
 _NOTABLE_LOSS = 0.01
+_AT_WORK = {
+    "radio": "The radio is listening",
+    "sniffers": "Sniffers are reporting",
+    "recording": "A recording is playing",
+    "simulation": "The simulation is running",
+}
 
 
 class Finding(NamedTuple):
@@ -14,26 +22,38 @@ class Finding(NamedTuple):
     text: str
 
 
-def assess(status: Status, sniffers: Mapping[str, str | None], now: float) -> list[Finding]:
-    """Worst first."""
-    findings = [*_of_capture(status, now), *_of_frames(status), *_of_estimates(status)]
-    for name, problem in sniffers.items():
-        findings.append(
-            Finding("warning" if problem else "good", f"Sniffer {name}: {problem or 'listening'}.")
-        )
+def assess(room: Room, status: Status, now: float) -> list[Finding]:
+    """Worst first. The page shows what stands between backticks as code."""
+    findings = [
+        *_of_capture(room.source, status, now),
+        *_of_receivers(room, status),
+        *_of_frames(status),
+        *_of_estimates(status),
+    ]
+    if room.recorder and (problem := room.recorder.problem):
+        findings.append(Finding("warning", f"The history is not being saved: {problem}."))
     return sorted(findings, key=lambda finding: ("problem", "warning", "good").index(finding.level))
 
 
-def _of_capture(status: Status, now: float) -> Iterator[Finding]:
+def _of_capture(source: Source, status: Status, now: float) -> Iterator[Finding]:
     if status.problem:
         yield Finding("problem", f"No count: {status.problem}.")
     if not status.capture_up:
         return
     if status.last_frame_time is None:
-        yield Finding("warning", "The radio is listening, but has heard no probe request yet.")
+        yield Finding("warning", f"{_AT_WORK[source]}, but no probe request has come yet.")
     else:
         ago = _duration(max(now - status.last_frame_time, 1))
-        yield Finding("good", f"The radio is listening. It last heard a probe request {ago} ago.")
+        yield Finding("good", f"{_AT_WORK[source]}. The last probe request came {ago} ago.")
+
+
+def _of_receivers(room: Room, status: Status) -> Iterator[Finding]:
+    for name, problem in room.read_sniffers().items():
+        yield Finding("warning" if problem else "good", f"Sniffer {name}: {problem or 'listening'}.")
+    if status.capture_up:  # or else the problem names them all
+        for adapter, problem in zip(room.settings.capture.wanted, room.read_adapters(), strict=False):
+            if problem:
+                yield Finding("warning", f"Adapter {adapter} is not listening: {problem}.")
 
 
 def _of_frames(status: Status) -> Iterator[Finding]:
@@ -59,9 +79,14 @@ def _of_estimates(status: Status) -> Iterator[Finding]:
     for reason in status.warnings:
         if reason not in COUNT_LOST:  # that one is the problem
             cause, remedy = ADVICE[reason]
-            yield Finding("warning", f"{_sentence(cause)} {_sentence(remedy)}")
+            yield Finding("warning", f"{_sentence(cause)} {_sentence(_as_typed(remedy))}")
     if status.tick:
         yield Finding("good", f"The count rests on {_duration(status.tick.listened_seconds)} of listening.")
+
+
+def _as_typed(remedy: str) -> str:
+    """Puts a setting as it must stand in the file."""
+    return re.sub(r"set (\w+)\.(\w+ = \S+)(.*)", r"write `\2` under `[\1]`\3, and restart sniffd", remedy)
 
 
 def _sentence(text: str) -> str:

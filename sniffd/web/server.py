@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import socket
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
@@ -13,17 +14,20 @@ from http.server import BaseHTTPRequestHandler
 from io import BufferedReader
 from socketserver import ThreadingTCPServer
 from typing import Any
+from urllib.parse import parse_qsl
 
 from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
 from sniffd.web.access import Certificate, Credentials
-from sniffd.web.routes import Response, Route
+from sniffd.web.guards import GuessLimit, is_from_another_site, is_local
+from sniffd.web.messages import Request, Response, Route, Writer, refusal
 
 log = logging.getLogger(__name__)
 
 SERVER_NAME = "sniffd"
 MAX_CONNECTIONS = 32
 MAX_REQUEST_BYTES = 32 * 1024
+MAX_BODY_BYTES = 16 * 1024
 CLIENT_TIMEOUT_SECONDS = 10
 
 
@@ -41,6 +45,7 @@ class HttpServer(ThreadingTCPServer):
     def __init__(self, settings: HttpSettings, routes: Mapping[str, Route]) -> None:
         self.routes = routes
         self.credentials = Credentials(settings)
+        self.guess_limit = GuessLimit()
         cert_file, key_file = settings.cert_file, settings.key_file
         self._certificate = Certificate(cert_file, key_file) if cert_file and key_file else None
         self._connections: list[socket.socket] = []  # oldest first
@@ -137,6 +142,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self) -> None:
         self.do_GET()
 
+    def do_POST(self) -> None:
+        self.do_GET()
+
     def version_string(self) -> str:
         return SERVER_NAME
 
@@ -144,14 +152,57 @@ class _Handler(BaseHTTPRequestHandler):
         """A line for every scrape would wear out an SD card."""
 
     def _answer(self) -> Response:
-        if not self.server.credentials.admit(self.headers.get("Authorization", "")):
-            challenges = tuple(("WWW-Authenticate", each) for each in self.server.credentials.challenges)
-            return Response(b"credentials are needed\n", status=HTTPStatus.UNAUTHORIZED, headers=challenges)
-        path = self.path.partition("?")[0]
+        length = self.headers.get("Content-Length", "0") if self.command == "POST" else "0"
+        if not (length.isdecimal() and len(length) < 10 and int(length) <= MAX_BODY_BYTES):
+            return refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"send at most {MAX_BODY_BYTES} bytes")
+        # It is read before any refusal, which the client might miss if the connection closed on unread bytes.
+        body = self.rfile.read(int(length))
+        if refused := self._check_credentials():
+            return refused
+        path, _, query = self.path.partition("?")
         if (route := self.server.routes.get(path)) is None:
-            return Response(b"not found\n", status=HTTPStatus.NOT_FOUND)
+            return refusal(HTTPStatus.NOT_FOUND, "not found")
+        may_write = bool(self.server.credentials.challenges) or is_local(self.client_address[0], self.headers)
+        if refused := self._check_method(route, may_write):
+            return refused
+        handle = route.handle if isinstance(route, Writer) else route
         try:
-            return route()
+            return handle(Request(dict(parse_qsl(query, keep_blank_values=True)), body, may_write))
         except Exception:
             log.exception("could not answer a request for %s", path)
-            return Response(b"failed; see the log\n", status=HTTPStatus.INTERNAL_SERVER_ERROR)
+            return refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "failed; see the log")
+
+    def _check_credentials(self) -> Response | None:
+        credentials, offered = self.server.credentials, self.headers.get("Authorization", "")
+        admitted = credentials.admit(offered)
+        if offered and credentials.challenges:
+            # Tokens have an allowance of their own, so that wrong passwords do not lock a scraper out.
+            client = f"{self.client_address[0]} {offered.lower().startswith('bearer ')}"
+            if seconds := self.server.guess_limit.attempt(client, offered, admitted, time.monotonic()):
+                reason = f"too many wrong credentials; try again in {seconds} s"
+                return refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", str(seconds)))
+        if admitted:
+            return None
+        # A challenge would make the browser hold the page's own request behind a dialog.
+        challenges = [] if "X-Requested-With" in self.headers else credentials.challenges
+        headers = (("WWW-Authenticate", each) for each in challenges)
+        return refusal(HTTPStatus.UNAUTHORIZED, "credentials are needed", *headers)
+
+    def _check_method(self, route: Route, may_write: bool) -> Response | None:
+        writes = isinstance(route, Writer)
+        if writes != (self.command == "POST"):
+            allowed = "POST" if writes else "GET, HEAD"
+            return refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"use {allowed}", ("Allow", allowed))
+        if not writes:
+            return None
+        if is_from_another_site(self.headers):
+            return refusal(HTTPStatus.FORBIDDEN, "another site's page may not write here")
+        if not may_write:
+            reason = (
+                "writing from another machine needs credentials; set http.username and http.password_file"
+            )
+            return refusal(HTTPStatus.FORBIDDEN, reason)
+        # No form can send this type, and another site's script would need a consent that is never given.
+        if self.headers.get_content_type() != "application/json":
+            return refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send Content-Type: application/json")
+        return None

@@ -1,17 +1,16 @@
 """What the outputs are told, and how /metrics, /healthz and the page's health put it."""
 
+import re
 import time
 
 import pytest
 
 from sniffd.daemon.status_store import StatusStore
 from sniffd.export.metrics import StatusCollector
-from sniffd.settings import Settings
 from sniffd.tick import DROP_REASONS
 from sniffd.web.health import assess
-from sniffd.web.routes import room_routes
 from tests.support.frames import START
-from tests.support.ticks import counting_store, make_tick, show
+from tests.support.ticks import answer, counting_store, make_tick, room_of, show
 
 
 def scrape(store):
@@ -20,12 +19,12 @@ def scrape(store):
 
 
 def health(store):
-    response = room_routes(Settings(), store.status, store.recent_ticks)["/healthz"]()
+    response = answer(room_of(store), "/healthz")
     return response.status, response.body.decode()
 
 
-def worst(store, sniffers=None):
-    return assess(store.status(), sniffers or {}, time.time())[0]
+def worst(store):
+    return assess(room_of(store), store.status(), time.time())[0]
 
 
 def test_before_the_first_tick_there_is_no_count_and_totals_are_zero():
@@ -46,7 +45,7 @@ def test_a_deaf_sensor_is_not_an_empty_room():
     store = counting_store(make_tick(people=8))
     assert (scrape(store)["sniffd_devices"], health(store)) == (12, (200, "ok\n"))
     store.set_capture_problem("wlan1 is gone")
-    assert not [name for name in scrape(store) if "devices" in name or "people" in name]
+    assert not [name for name in scrape(store) if re.search("devices|people|occupied", name)]
     assert (scrape(store)["sniffd_capture_up"], health(store)) == (0, (503, "wlan1 is gone\n"))
 
 
@@ -84,6 +83,7 @@ def test_the_history_stays_in_order_when_the_clock_steps():
     ("changes", "dropped", "level", "words"),
     [
         ({}, {"kernel": 5, "corrupt": 100}, "good", "The radio is listening"),
+        ({"warnings": ["no_signal"]}, {}, "warning", "write `min_rssi_dbm = -128` under `[filter]` to count"),
         ({}, {"kernel": 1000}, "warning", "50% of the frames since the start came faster"),
         ({"warnings": ["frames_damaged"]}, {}, "warning", "or malformed. Move the adapter away"),
         ({"warnings": ["frames_dropped"]}, {}, "warning", "rests on part of it"),

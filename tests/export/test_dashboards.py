@@ -48,7 +48,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
     frames = [frame._replace(time=frame.time - START + THURSDAY_AT_NINE) for frame in distinctive_frames(600)]
     (folder / "old.pcap").write_bytes(pcap_bytes(frames))
-    (folder / "site.toml").write_text(CALIBRATION)
+    (folder / "site.toml").write_text(CALIBRATION + "[room]\ncapacity = 80\n")
     return folder
 
 
@@ -110,7 +110,7 @@ def test_a_healthy_sensor_raises_no_alert(prometheus):
     def rules():
         return [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
 
-    eventually(lambda: prometheus.values("sniffd:capacity:people") == [50])
+    eventually(lambda: prometheus.values("sniffd:capacity:people") == [80])
     eventually(lambda: all(rule["health"] == "ok" and not rule.get("alerts") for rule in rules()))
 
 

@@ -5,15 +5,21 @@ import re
 
 import pytest
 
+from sniffd.daemon.outputs import mqtt_workers
+from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.home_assistant import CountSource
+from sniffd.settings import Settings
 from tests.support.frames import pcap_bytes, probe_frame
 from tests.support.mosquitto import Subscriber, needs_mosquitto
-from tests.support.program import eventually
+from tests.support.program import eventually, running
+from tests.support.ticks import counting_store, make_tick
 
 pytestmark = needs_mosquitto
 
 CALIBRATION = "[calibration]\nformat_version = 1\ndevices = [0, 10]\npeople = [0, 5]\n"
 TOPIC = "sniffd/sniffers/door"
 DISCOVERY = "homeassistant/sensor/sniffd-sniffer-door/{}/config"
+OCCUPANCY = "homeassistant/binary_sensor/sniffd-sniffer-door/occupancy/config"
 
 
 @pytest.fixture
@@ -66,9 +72,28 @@ def test_a_late_subscriber_finds_the_sensor_but_no_old_count(mosquitto, home, st
     retained = {message.topic for message in late.messages if message.retain}
     assert retained == {
         *map(DISCOVERY.format, ("devices", "warnings")),
+        OCCUPANCY,
         f"{TOPIC}/availability",
         f"{TOPIC}/connection",
     }
+
+
+def test_occupancy_is_a_binary_sensor_that_is_available_with_the_count(home, start_sniffer):
+    start_sniffer()
+    eventually(lambda: shown(home))
+    sensor, devices = (json.loads(home.latest(topic)) for topic in (OCCUPANCY, DISCOVERY.format("devices")))
+    assert (sensor["device_class"], sensor["availability"]) == ("occupancy", devices["availability"])
+    eventually(lambda: json.loads(home.latest(sensor["state_topic"]))["occupied"] is True)
+
+
+def test_people_are_announced_once_a_daemon_has_calibrated_itself(mosquitto, home):
+    settings, fits = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}}), []
+    source = CountSource("sniffer", "door", lambda: bool(fits), counting_store(make_tick(people=7)).status)
+    with running(*mqtt_workers(settings, Broker(settings.mqtt), [source]).values()):
+        eventually(lambda: shown(home, "devices"))
+        assert shown(home, "people") is None
+        fits.append("one")
+        assert eventually(lambda: shown(home, "people")) == 7
 
 
 def test_the_warnings_have_a_sensor_of_their_own(home, start_sniffer):

@@ -80,6 +80,17 @@ REFUSED = {
     "misspelt key": ("[window]\nlenght_seconds = 9", "did you mean window.length_seconds?"),
     "capital letter": ("[Window]\nlength_seconds = 9", "did you mean window?"),
     "key in another section": ("[window]\nmin_rssi_dbm = -60", "did you mean filter.min_rssi_dbm?"),
+    "whole name in a section": (
+        "[filter]\nfilter.min_rssi_dbm = -60",
+        "just min_rssi_dbm = ... under [filter]",
+    ),
+    "whole name elsewhere": ("[fusion]\nfilter.min_rssi_dbm = -60", "just min_rssi_dbm = ... under [filter]"),
+    "whole name at the top": ("filter.min_rssi_dbm = -60\n[filter]", "keep one line [filter]"),
+    "line added, not changed": (
+        "[filter]\nmin_rssi_dbm = -60\nmin_rssi_dbm = -70",
+        "delete one of the lines",
+    ),
+    "unknown time zone": ('[room]\ntimezone = "Prague"', "use a name like Europe/Prague"),
     "key in no section": ('interface = "wlan1"', "did you mean capture.interface?"),
     "unknown section": ("[zzz]", "unknown setting zzz; `sniffd settings` lists"),
     "section as a value": ("window = 300", "write [window]"),

@@ -3,7 +3,11 @@
 from dataclasses import replace
 
 from sniffd.daemon.status_store import StatusStore
+from sniffd.settings import Settings
 from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
+from sniffd.web.messages import Request
+from sniffd.web.room import Room
+from sniffd.web.routes import room_routes
 from tests.support.frames import START
 
 
@@ -27,6 +31,7 @@ def make_tick(seconds=0, devices=12.0, people=None, **changes):
         degraded=False,
         probes_total=1000,
         warnings=[],
+        occupied=devices > 0,
     )
     return replace(tick, **changes)
 
@@ -42,3 +47,12 @@ def counting_store(*ticks):
     store.note_frames()
     show(store, *ticks)
     return store
+
+
+def room_of(store, settings=None, **options):
+    """`settings` are as in a file, by section."""
+    return Room(Settings.model_validate(settings or {}), store.status, store.recent_ticks, **options)
+
+
+def answer(room, path, **query):
+    return room_routes(room)[path](Request(query))

@@ -8,13 +8,16 @@ import pytest
 
 from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
-from sniffd.web.routes import Response
+from sniffd.web.messages import Response
 from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer
 from tests.support.http_server import serving
 from tests.support.program import eventually, http_get, needs
 from tests.support.prometheus import running_prometheus
 
-ROUTES = {"/metrics": lambda: Response(b"answer 42\n", "text/plain; version=0.0.4"), "/bug": lambda: 1 / 0}
+ROUTES = {
+    "/metrics": lambda _: Response(b"answer 42\n", "text/plain; version=0.0.4"),
+    "/bug": lambda _: 1 / 0,
+}
 
 
 def connect(server):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Counts, Plot, Sniffers, Timezone
+from sniffd.cli.options import Captures, Config, Plot, Sniffers, Timezone
 from sniffd.cli.recordings import capture_paths, recordings_with_progress
 from sniffd.errors import UserError
 from sniffd.export.plots import Series, plot_over_time
@@ -31,12 +31,18 @@ _NO_CALIBRATION = {
 def calibrate(
     files: Captures = None,
     *,
-    counts: Counts,
+    counts: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
+    ] = None,
     output: Annotated[Path, typer.Option(metavar="FILE", help="The settings to write; may be --config.")],
     config: Config = None,
     sniffers: Sniffers = None,
+    history: Annotated[
+        Path | None, typer.Option(metavar="DB", help="Read this history and its head counts, not captures.")
+    ] = None,
     prometheus: Annotated[
-        str | None, typer.Option(metavar="URL", help="Read the daemon's history from here, not captures.")
+        str | None, typer.Option(metavar="URL", help="Read the daemon's counts from here, not captures.")
     ] = None,
     labels: Annotated[
         list[str] | None,
@@ -49,8 +55,10 @@ def calibrate(
 
     Chooses the signal limit and a map from devices to people, and writes them with the settings of --config.
     """
-    if bool(prometheus) == bool(files or sniffers):
-        raise UserError("name either the captures, as FILE..., or the daemon's history, as --prometheus URL")
+    if sum(map(bool, (files or sniffers, history, prometheus))) != 1:
+        raise UserError("name either the captures, as FILE..., or --history DB, or --prometheus URL")
+    if not (counts or history):
+        raise UserError("the head counts are missing; add --counts CSV")
     if labels and not prometheus:
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION)
@@ -61,14 +69,26 @@ def calibrate(
     from sniffd.calibration.prometheus import read_device_counts
     from sniffd.calibration.settings_file import check_output, write_calibrated
     from sniffd.calibration.typed_times import named_zone
+    from sniffd.history.calibrating import read_for_calibration
+    from sniffd.history.file import open_history
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
 
     check_output(output, config)
-    head_counts = read_head_counts(*counts, timezone=timezone)
-    if prometheus:
+    timezone = timezone or settings.room.timezone
+    if history:
+        with open_history(history) as stored:
+            stored.check()
+            timezone = timezone or stored.room().timezone
+            typed = read_head_counts(*counts or (), timezone=timezone)
+            head_counts, device_counts = read_for_calibration(stored, typed)
+        if not head_counts:
+            raise UserError(f"{history} holds no head counts; enter some on the page, or add --counts CSV")
+    elif prometheus:
+        head_counts = read_head_counts(*counts or (), timezone=timezone)
         device_counts = read_device_counts(prometheus, labels or (), head_counts)
     else:
+        head_counts = read_head_counts(*counts or (), timezone=timezone)
         with recordings_with_progress(capture_paths(files, sniffers)) as recordings:
             ticks = with_summary(replay(recordings, settings))
             device_counts = DeviceCounts.of(ticks, settings.window.interval_seconds)

@@ -1,5 +1,7 @@
 import logging
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sniffd.cli.logs import log_in_background
 from sniffd.cli.options import Config, Listen
@@ -9,6 +11,7 @@ from sniffd.settings.loading import load_settings
 log = logging.getLogger(__name__)
 
 _SPEED = 30
+_HOURS_BEHIND = 12
 
 
 def demo(config: Config = None, listen: Listen = None) -> None:
@@ -18,7 +21,19 @@ def demo(config: Config = None, listen: Listen = None) -> None:
     settings = load_settings(config, {"http.listen": listen})
 
     from sniffd.daemon.paced import serve_paced
+    from sniffd.history.file import open_history
     from sniffd.simulation.demo_room import filling_room
+    from sniffd.simulation.demo_week import simulated_week
 
-    log.info("This room is simulated. It fills and empties at %d times real time; Ctrl-C stops.", _SPEED)
-    serve_paced(lambda: [[filling_room(time.time())]], settings, _SPEED, simulated=True)
+    log.info(
+        "This room is simulated. It starts %d hours ago, and runs at %d times real time until it has caught "
+        "up; Ctrl-C stops.",
+        _HOURS_BEHIND,
+        _SPEED,
+    )
+    start = int(time.time()) - 3600 * _HOURS_BEHIND
+    # Simulated counts never go into history.file.
+    with TemporaryDirectory(prefix="sniffd-demo-") as folder:
+        with open_history(path := Path(folder, "simulated.db"), write=True) as history:
+            history.add(simulated_week(start, settings.room))
+        serve_paced(lambda: [[filling_room(start)]], settings, _SPEED, simulated=True, history=path)

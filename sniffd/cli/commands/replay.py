@@ -1,5 +1,7 @@
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from enum import StrEnum
 from functools import partial
 from itertools import tee
@@ -55,6 +57,9 @@ def replay(
             help="With openmetrics: a label for every series.  [default: job=sniffd, instance=replay]",
         ),
     ] = None,
+    history: Annotated[
+        Path | None, typer.Option(metavar="DB", help="Also store the ticks here, for `sniffd report`.")
+    ] = None,
     plot: Plot = None,
     counts: Annotated[
         list[Path] | None,
@@ -80,18 +85,19 @@ def replay(
             "a served replay prints and draws nothing; for --plot or --format, leave --listen out"
         )
     if listen:
-        _serve(paths, settings, 1.0 if speed is None else speed, loop)
+        _serve(paths, settings, 1.0 if speed is None else speed, loop, history)
     elif speed is not None or loop:
         raise UserError("--speed and --loop pace a served replay; add --listen 127.0.0.1:9802")
     elif plot:
         from sniffd.calibration.head_counts import read_head_counts
         from sniffd.calibration.typed_times import named_zone
 
+        timezone = timezone or settings.room.timezone
         head_counts = read_head_counts(*counts or (), timezone=timezone)
-        ticks = _print(paths, settings, _writer(format, labels), keep=True)
+        ticks = _print(paths, settings, _writer(format, labels), history, keep=True)
         plot_over_time(plot, estimate_series(ticks), head_counts, named_zone(timezone))
     else:
-        _print(paths, settings, _writer(format, labels), keep=False)
+        _print(paths, settings, _writer(format, labels), history, keep=False)
 
 
 def _writer(format: Format, labels: list[str] | None) -> Writer:
@@ -103,27 +109,35 @@ def _writer(format: Format, labels: list[str] | None) -> Writer:
     return partial(write_openmetrics, labels=parse_labels(labels or ()))
 
 
-def _print(paths: CapturePaths, settings: Settings, write: Writer, keep: bool) -> list[Tick]:
-    """With `keep`, returns every tick, even where the reader of the output has left early."""
+def _print(
+    paths: CapturePaths, settings: Settings, write: Writer, history: Path | None, keep: bool
+) -> list[Tick]:
+    """With `keep`, returns every tick. All are kept and stored even if the output's reader leaves early."""
     check_captures(paths)
 
+    from sniffd.history.recorder import storing
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
 
     # Each tick goes out as it is made, for a pipe that is still being written.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # On a terminal the ticks themselves show the progress.
-    with recordings_with_progress(paths, wanted=not sys.stdout.isatty()) as recordings:
+    with recordings_with_progress(paths, wanted=not sys.stdout.isatty()) as recordings, ExitStack() as stack:
         ticks = with_summary(replay(recordings, settings))
+        if history:
+            ticks = map(stack.enter_context(storing(history, settings)), ticks)
         printed, kept = tee(ticks) if keep else (ticks, iter(()))
         try:
             write(printed, sys.stdout)
         except BrokenPipeError:
             discard_output()
-        return list(kept)
+        kept_ticks = list(kept)
+        if history:
+            deque(ticks, maxlen=0)
+        return kept_ticks
 
 
-def _serve(paths: CapturePaths, settings: Settings, speed: float, loop: bool) -> None:
+def _serve(paths: CapturePaths, settings: Settings, speed: float, loop: bool, history: Path | None) -> None:
     exit_quietly_on_signals()
     log_in_background()
     if not speed >= _MIN_SPEED:
@@ -133,5 +147,9 @@ def _serve(paths: CapturePaths, settings: Settings, speed: float, loop: bool) ->
     check_captures(paths)
 
     from sniffd.daemon.paced import serve_paced
+    from sniffd.history.file import open_history
 
-    serve_paced(partial(open_recordings, paths), settings, speed, loop=loop)
+    if history:
+        with open_history(history, write=True) as stored:
+            stored.check()
+    serve_paced(partial(open_recordings, paths), settings, speed, loop=loop, history=history)

@@ -1,27 +1,43 @@
-// The history as SVG. It ends at the latest tick, not at the viewer's clock: a replay keeps its own time.
+// Draws the steps of chart.json as SVG. Times are shown in the room's zone, by each step's offset.
 
-const MARGIN = { left: 32, right: 6, top: 8, bottom: 24 };
-const MIN_SPAN_SECONDS = 600;
-const TIME_STEPS_MINUTES = [2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720];
+const MARGIN = { left: 32, right: 8, top: 18, bottom: 24 };
+const TIME_STEPS_MINUTES = [2, 5, 10, 15, 30, 60, 120, 180, 240, 360, 720, 1440, 2880, 5760, 10080, 20160];
 const PIXELS_PER_TIME_LABEL = 76;
+const PIXELS_PER_GAP_LABEL = 64;
+const [MEAN, LOW, HIGH, PEAK, PEAK_TIME] = [0, 1, 2, 3, 4]; // the figures of one kind of count in a step
+const CLOCK = { hour: "numeric", minute: "2-digit" };
+const DATE = { month: "short", day: "numeric" };
 
-const clock = (time) => new Date(time * 1000).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+const inRoomTime = (time, offset, format) => new Date((time + offset) * 1000).toLocaleString([], { ...format, timeZone: "UTC" });
+const moment = (time, offset) => inRoomTime(time, offset, { weekday: "short", ...DATE, ...CLOCK });
+const kindsIn = (steps) => ["devices", "people"].filter((kind) => steps.some((step) => step[kind]));
 
 function shape(tag, attributes, text = "") {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.textContent = text;
+  if (text !== "") node.append(text);
   return node;
 }
 
-// Lists of indices into `times`, divided wherever ticks are missing.
-function unbrokenRuns(times, stepSeconds) {
+// The unbroken runs of steps that pass the test.
+function runsOf(steps, test) {
   const runs = [];
-  times.forEach((time, index) => {
-    if (index === 0 || time - times[index - 1] >= 2 * stepSeconds) runs.push([]);
-    runs.at(-1).push(index);
+  steps.forEach((step, index) => {
+    if (!test(step)) return;
+    if (index === 0 || !test(steps[index - 1])) runs.push([]);
+    runs.at(-1).push(step);
   });
   return runs;
+}
+
+// The time before the very first count is no outage.
+const gapsOf = ({ steps, first_time }) => runsOf(steps, (step) => !step.devices && step.time > first_time);
+
+// The step with the peak: of people if most steps have them, and otherwise of devices.
+function peakOf(steps) {
+  const having = (kind) => steps.filter((step) => step[kind]);
+  const kind = 2 * having("people").length >= having("devices").length ? "people" : "devices";
+  return { kind, step: having(kind).reduce((best, step) => (step[kind][PEAK] > best[kind][PEAK] ? step : best)) };
 }
 
 function countMarks(highest) {
@@ -31,53 +47,67 @@ function countMarks(highest) {
   return Array.from({ length: Math.ceil(Math.max(highest, 4) / step) + 1 }, (_, index) => index * step);
 }
 
-function timeMarks(start, end, most) {
-  const step = 60 * (TIME_STEPS_MINUTES.find((minutes) => (end - start) / (60 * minutes) <= most) ?? 720);
-  const zone = new Date(end * 1000).getTimezoneOffset() * 60;
-  const marks = [];
-  for (let time = Math.ceil((start - zone) / step) * step + zone; time <= end; time += step) marks.push(time);
-  return marks;
+// [step, label] for each step in which the room's clock reaches a round time.
+function timeMarks(steps, most) {
+  const minutes = TIME_STEPS_MINUTES.find((each) => (steps.at(-1).time - steps[0].time) / (60 * each) <= most) ?? 20160;
+  const period = ({ time, offset }) => Math.floor((time + offset) / (60 * minutes));
+  const marked = steps.filter((step, index) => index > 0 && period(step) > period(steps[index - 1]));
+  return marked.map((step) => [step, inRoomTime(step.time, step.offset, minutes < 1440 ? CLOCK : DATE)]);
 }
 
-// Draws the `kinds` of count. Returns the index of the tick under `pointerX`, or else of the latest.
-function drawChart(svg, history, kinds, stepSeconds, pointerX) {
+function indexAt(svg, steps, clientX) {
+  const { left, width } = svg.getBoundingClientRect();
+  const share = (clientX - left - MARGIN.left) / (width - MARGIN.left - MARGIN.right);
+  return Math.round(Math.min(Math.max(share, 0), 1) * (steps.length - 1));
+}
+
+function drawChart(svg, chart, chosen, capacity) {
+  const { steps } = chart;
+  const kinds = kindsIn(steps);
+  if (!kinds.length) return update(svg, shape("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "No counts in this time"));
+
   const { width, height } = svg.getBoundingClientRect();
-  const times = history.time;
-  if (!times.length) {
-    svg.replaceChildren(shape("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "No counts yet"));
-    return null;
-  }
-  const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, height - MARGIN.bottom];
-  const end = times.at(-1);
-  const start = Math.min(times[0], end - MIN_SPAN_SECONDS);
-  const counts = countMarks(Math.max(...kinds.flatMap((kind) => history[`${kind}_high`])));
-  const x = (time) => left + ((time - start) / (end - start)) * (right - left);
-  const y = (count) => bottom - (count / counts.at(-1)) * (bottom - MARGIN.top);
-  const points = (run, field) => run.map((index) => `${x(times[index])},${y(history[field][index])}`).join(" ");
+  const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
+  const highest = Math.max(...kinds.flatMap((kind) => steps.flatMap((step) => step[kind]?.slice(HIGH, PEAK + 1) ?? [])));
+  const counts = countMarks(highest);
+  const stepWidth = (right - left) / (steps.length - 1);
+  const x = (step) => left + ((step.time - steps[0].time) / chart.step_seconds) * stepWidth;
+  const y = (count) => bottom - (count / counts.at(-1)) * (bottom - top);
+  const across = (name, count) => shape("line", { class: name, x1: left, x2: right, y1: y(count), y2: y(count) });
+  const label = (text, at, level, name = "") => shape("text", { class: name, x: at, y: level, "text-anchor": "middle" }, text);
 
   const shapes = counts.flatMap((count) => [
-    shape("line", { class: "grid", x1: left, x2: right, y1: y(count), y2: y(count) }),
+    across("grid", count),
     shape("text", { x: left - 8, y: y(count) + 4, "text-anchor": "end" }, count),
   ]);
-  for (const time of timeMarks(start, end, (right - left) / PIXELS_PER_TIME_LABEL)) {
-    if (x(time) > width - PIXELS_PER_TIME_LABEL / 4) continue; // it would stick out of the card
-    shapes.push(shape("text", { x: x(time), y: height - 4, "text-anchor": "middle" }, clock(time)));
+  for (const [step, text] of timeMarks(steps, (right - left) / PIXELS_PER_TIME_LABEL)) {
+    if (x(step) < width - PIXELS_PER_TIME_LABEL / 4) shapes.push(label(text, x(step), height - 4));
+  }
+  for (const gap of gapsOf(chart)) {
+    const [from, to] = [Math.max(x(gap[0]) - stepWidth / 2, left), Math.min(x(gap.at(-1)) + stepWidth / 2, right)];
+    shapes.push(shape("rect", { class: "gap", x: from, y: top, width: Math.max(to - from, 2), height: bottom - top }));
+    if (to - from >= PIXELS_PER_GAP_LABEL) shapes.push(label("no count", (from + to) / 2, top + 16, "over"));
+  }
+  if (capacity && capacity <= counts.at(-1)) {
+    shapes.push(across("capacity", capacity), label("capacity", left + 28, y(capacity) - 4, "over"));
   }
   for (const kind of kinds) {
-    for (const run of unbrokenRuns(times, stepSeconds)) {
-      const outline = `${points(run, `${kind}_high`)} ${points([...run].reverse(), `${kind}_low`)}`;
-      shapes.push(shape("polygon", { class: `band ${kind}`, points: outline }));
-      // The first point is doubled, so that a lone tick still shows as a dot.
-      shapes.push(shape("polyline", { class: `line ${kind}`, points: points([run[0], ...run], kind) }));
+    const points = (run, figure) => run.map((step) => `${x(step)},${y(step[kind][figure])}`).join(" ");
+    for (const run of runsOf(steps, (step) => step[kind])) {
+      shapes.push(shape("polygon", { class: `band ${kind}`, points: `${points(run, HIGH)} ${points([...run].reverse(), LOW)}` }));
+      // The first point is doubled, so that a lone step still shows as a dot.
+      shapes.push(shape("polyline", { class: `line ${kind}`, points: points([run[0], ...run], MEAN) }));
     }
   }
 
-  const distances = times.map((time) => Math.abs(x(time) - (pointerX ?? right)));
-  const chosen = distances.indexOf(Math.min(...distances));
-  const at = x(times[chosen]);
-  if (pointerX !== null) shapes.push(shape("line", { class: "cursor", x1: at, x2: at, y1: MARGIN.top, y2: bottom }));
-  for (const kind of kinds) shapes.push(shape("circle", { class: kind, cx: at, cy: y(history[kind][chosen]), r: 5 }));
-  svg.replaceChildren(...shapes);
-  return chosen;
+  const peak = peakOf(steps);
+  const [peakX, peakCount] = [x(peak.step), peak.step[peak.kind][PEAK]];
+  shapes.push(
+    shape("circle", { class: `peak ${peak.kind}`, cx: peakX, cy: y(peakCount), r: 4 }),
+    label(`peak ${whole(peakCount)}`, Math.min(Math.max(peakX, left + 24), right - 24), y(peakCount) - 9, "over"),
+    shape("line", { class: "cursor", x1: x(chosen), x2: x(chosen), y1: top, y2: bottom }),
+    ...kinds.filter((kind) => chosen[kind]).map((kind) => shape("circle", { class: kind, cx: x(chosen), cy: y(chosen[kind][MEAN]), r: 5 })),
+  );
+  update(svg, ...shapes);
 }
 

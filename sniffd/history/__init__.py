@@ -1,0 +1,1 @@
+"""Stored ticks and head counts, and reports on them."""

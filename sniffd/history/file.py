@@ -1,0 +1,235 @@
+"""A history file. Every change is one transaction, and no stored tick is ever changed."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from sniffd.errors import UserError
+from sniffd.history.rows import (
+    APPLICATION_ID,
+    COLUMNS,
+    FORMAT_VERSION,
+    SCALE,
+    SCHEMA,
+    EnteredCount,
+    StoredTick,
+)
+from sniffd.settings.room import RoomSettings
+from sniffd.tick import COUNT_FIELDS
+from sniffd.user_files import cannot_read, expand_home
+
+DAY_SECONDS = 86_400
+_ROOM_SETTINGS = {"name", "capacity", "timezone", "opening_hours"}
+_NAMES, _VALUES = ", ".join(COLUMNS), ", ".join("?" * len(COLUMNS))
+_BETWEEN = "FROM ticks WHERE time >= ? AND time < ?"
+
+
+class HistoryError(UserError):
+    pass
+
+
+class Tally(NamedTuple):
+    """One kind of count, over some ticks."""
+
+    ticks: int
+    total: float
+    peak: float
+    peak_time: int  # the first, if it was reached several times
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.ticks
+
+
+class Totals(NamedTuple):
+    devices: Tally | None
+    people: Tally | None
+    counted_seconds: int
+    occupied_seconds: int
+
+
+class History:
+    """Times are Unix seconds. A span includes its start, and not its end."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def check(self) -> None:
+        """Reads the whole file, and raises an error at any damage."""
+        if self._one("PRAGMA quick_check(1)") != ("ok",):
+            raise sqlite3.DatabaseError
+
+    def room(self) -> RoomSettings:
+        rows = self._database.execute("SELECT setting, json FROM room")
+        return RoomSettings(
+            **{name: json.loads(str(value)) for name, value in rows if name in _ROOM_SETTINGS}
+        )
+
+    def describe_room(self, room: RoomSettings, keep_unset: bool = False) -> None:
+        """Stores what reports need to know. SQLite writes nothing if it is all as before."""
+        values = room.model_dump(mode="json", include=_ROOM_SETTINGS, exclude_unset=keep_unset)
+        with self._database:
+            self._database.executemany(
+                "INSERT INTO room VALUES (?1, ?2) "
+                "ON CONFLICT (setting) DO UPDATE SET json = ?2 WHERE json != ?2",
+                [(name, json.dumps(value)) for name, value in values.items()],
+            )
+
+    def add(self, ticks: Iterable[StoredTick]) -> int:
+        """Returns how many were new. A time that is taken keeps its tick, since a clock may be wrong."""
+        with self._database:
+            rows = (tick.to_row() for tick in ticks)
+            return self._database.executemany(
+                f"INSERT OR IGNORE INTO ticks ({_NAMES}) VALUES ({_VALUES})", rows
+            ).rowcount
+
+    def drop_old(self, now: int, keep_days: int) -> None:
+        """Keeps today, and `keep_days` days that have ticks. So a clock that jumps ahead ages nothing."""
+        start = now - now % DAY_SECONDS
+        for _ in range(keep_days):
+            (earlier,) = self._one("SELECT max(time) FROM ticks WHERE time < ?", start)
+            if earlier is None:
+                return
+            start = earlier - earlier % DAY_SECONDS
+        with self._database:
+            self._database.execute("DELETE FROM ticks WHERE time < ?", [start])
+
+    def span(self) -> tuple[int, int] | None:
+        """The times of the first tick and the last."""
+        first, last = self._one("SELECT (SELECT min(time) FROM ticks), (SELECT max(time) FROM ticks)")
+        return None if first is None else (first, last)
+
+    def ticks(self, start: int, end: int) -> list[StoredTick]:
+        return list(map(_tick, self._database.execute(f"SELECT {_NAMES} {_BETWEEN}", [start, end])))
+
+    def tick_at(self, time: float) -> StoredTick | None:
+        """The tick that was current then."""
+        row = self._one(f"SELECT {_NAMES} FROM ticks WHERE time <= ? ORDER BY time DESC LIMIT 1", time)
+        return tick if row and time < (tick := _tick(row)).time + tick.seconds else None
+
+    def counts(self, start: int, end: int) -> Iterator[tuple[Any, ...]]:
+        """The COUNT_FIELDS of each tick. A day is read at a time, so that a writer never waits long."""
+        scaled = ", ".join(f"{field} / {SCALE}.0" for field in COUNT_FIELDS[1:])
+        for day in range(start, end, DAY_SECONDS):
+            span = day, min(day + DAY_SECONDS, end)
+            yield from self._database.execute(
+                f"SELECT time, {scaled} {_BETWEEN} ORDER BY time", span
+            ).fetchall()
+
+    def longest_interval(self, start: int, end: int) -> int:
+        return int(self._one(f"SELECT max(seconds) {_BETWEEN}", start, end)[0] or 0)
+
+    def totals(self, start: int, end: int) -> Totals:
+        # The low 32 bits of each maximum say how long before the end it was, so one pass finds both peaks.
+        tallies = (
+            f"count({kind}), sum({kind}), max({kind} << 32 | ?2 - time)" for kind in ("devices", "people")
+        )
+        *sums, counted, occupied = self._one(
+            f"SELECT {', '.join(tallies)}, total(seconds), total(seconds * occupied) "
+            "FROM ticks WHERE time >= ?1 AND time < ?2",
+            start,
+            end,
+        )
+        devices, people = (
+            Tally(ticks, total / SCALE, (peak >> 32) / SCALE, end - (peak & 0xFFFF_FFFF)) if ticks else None
+            for ticks, total, peak in (sums[:3], sums[3:])
+        )
+        return Totals(devices, people, min(round(counted), end - start), min(round(occupied), end - start))
+
+    def head_counts(self) -> list[EnteredCount]:
+        rows = self._database.execute(f"SELECT id, counted, {_NAMES} FROM head_counts ORDER BY time, id")
+        return [EnteredCount(number, people, _tick(row)) for number, people, *row in rows]
+
+    def add_head_count(self, people: int, tick: StoredTick) -> None:
+        with self._database:
+            statement = f"INSERT INTO head_counts (counted, {_NAMES}) VALUES (?, {_VALUES})"
+            self._database.execute(statement, [people, *tick.to_row()])
+
+    def remove_head_counts(self, ids: Iterable[int]) -> None:
+        with self._database:
+            self._database.executemany("DELETE FROM head_counts WHERE id = ?", [[number] for number in ids])
+
+    def _one(self, query: str, *parameters: float) -> Any:
+        return self._database.execute(query, parameters).fetchone()
+
+
+def _tick(row: Sequence[Any]) -> StoredTick:
+    """SQLite's own check does not see a value of the wrong type."""
+    try:
+        return StoredTick.from_row(row)
+    except (TypeError, AttributeError):
+        raise sqlite3.DatabaseError from None
+
+
+@contextmanager
+def open_history(path: Path, *, write: bool = False) -> Iterator[History]:
+    """Raises HistoryError, also from within the block. With `write`, a missing or empty file is set up."""
+    file = expand_home(path).absolute()
+    try:
+        if file.exists() and not file.is_file():
+            raise HistoryError(f"{path} is not a file; name one, such as history.db")
+        if not write:
+            file.stat()
+        # A reader needs "rw" to undo a write that was cut off. SQLite falls back to reading where it must.
+        with closing(
+            sqlite3.connect(f"{file.as_uri()}?mode={'rwc' if write else 'rw'}", uri=True)
+        ) as database:
+            _check_format(database, path, file, write)
+            yield History(database)
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # the second if its message quotes damage
+        raise HistoryError(_explain(path, error)) from None
+    except (ValidationError, json.JSONDecodeError):
+        raise HistoryError(
+            f"{path} describes its room in a way that cannot be read; upgrade sniffd"
+        ) from None
+    except OSError as error:
+        if error.filename != str(file):
+            raise
+        raise HistoryError(cannot_read(path, error)) from None
+
+
+@contextmanager
+def history_in_memory() -> Iterator[History]:
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(SCHEMA)
+        yield History(database)
+
+
+def _check_format(database: sqlite3.Connection, path: Path, file: Path, write: bool) -> None:
+    application, version = database.execute(
+        "SELECT * FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if file.stat().st_size == 0:
+        if not write:
+            raise HistoryError(f"{path} is empty; check that it is the right file")
+        database.executescript(SCHEMA)
+    elif application != APPLICATION_ID:
+        raise HistoryError(_NOT_A_HISTORY.format(path=path))
+    elif version != FORMAT_VERSION:
+        raise HistoryError(
+            f"{path} has format {version}, and this sniffd reads {FORMAT_VERSION}; upgrade sniffd"
+        )
+
+
+_NOT_A_HISTORY = "{path} is not a history of sniffd's, and is left as it is; name another file"
+_DAMAGED = "{path} is damaged, and is left as it is; put a backup in its place, or move it away to start anew"
+_NO_ACCESS = "cannot use {path}; check that its folder exists, and the permissions of both"
+_BY_ERROR_CODE: Mapping[int, str] = {
+    sqlite3.SQLITE_NOTADB: _NOT_A_HISTORY,
+    sqlite3.SQLITE_FULL: "cannot write {path}: the disk is full; free some space",
+    sqlite3.SQLITE_IOERR: "cannot use {path}: the disk gave an error; check its free space and its health",
+    sqlite3.SQLITE_BUSY: "{path} is locked by another program; close that program",
+    sqlite3.SQLITE_CANTOPEN: _NO_ACCESS,
+    sqlite3.SQLITE_READONLY: _NO_ACCESS,
+    sqlite3.SQLITE_PERM: _NO_ACCESS,
+}
+
+
+def _explain(path: Path, error: Exception) -> str:
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return _BY_ERROR_CODE.get(primary_code, _DAMAGED).format(path=path)

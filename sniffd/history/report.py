@@ -1,0 +1,147 @@
+"""Sums a history up by hour, day or weekday, in the room's time zone and within its opening hours."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+from sniffd.errors import UserError
+from sniffd.history.file import DAY_SECONDS, History, Tally
+from sniffd.settings.opening_hours import WEEKDAYS, minute_of_week, open_minutes
+from sniffd.settings.room import RoomSettings
+
+MAX_DAYS = 3660
+Key = TypeVar("Key", bound=Hashable)
+
+
+class By(StrEnum):
+    HOUR = "hour"
+    DAY = "day"
+    WEEKDAY = "weekday"
+
+
+class Summary(NamedTuple):
+    start: datetime  # of its first hour, in the room's time
+    open_seconds: int
+    devices: Tally | None
+    people: Tally | None
+    counted_seconds: int
+    occupied_seconds: int
+
+    @property
+    def coverage(self) -> float:
+        return self.counted_seconds / self.open_seconds
+
+    @property
+    def hours_occupied(self) -> float | None:
+        return self.occupied_seconds / 3600 if self.devices else None
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether most of the ticks have people. If not, devices stand in for them."""
+        return bool(self.people and self.devices and 2 * self.people.ticks >= self.devices.ticks)
+
+    @property
+    def shown(self) -> Tally | None:
+        return self.people if self.calibrated else self.devices
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    room: RoomSettings
+    start: int
+    end: int
+    hours: Sequence[Summary]  # in order; an hour is in several parts if the room closes and opens within it
+
+    @property
+    def total(self) -> Summary:
+        return _joined(self.hours)
+
+    def rows(self, by: By) -> list[Summary]:
+        if by is By.HOUR:  # the offset tells apart the hour that is repeated when the clocks go back
+            return list(self.grouped(lambda start: start.isoformat()).values())
+        if by is By.DAY:
+            days = self.grouped(datetime.date).values()
+            return [row._replace(start=self.room.local(_midnight(row.start, self.room))) for row in days]
+        return [row for _, row in sorted(self.grouped(datetime.weekday).items())]
+
+    def grouped(self, key: Callable[[datetime], Key]) -> dict[Key, Summary]:
+        groups = defaultdict(list)
+        for hour in self.hours:
+            groups[key(hour.start)].append(hour)
+        return {name: _joined(hours) for name, hours in groups.items()}
+
+
+def label(row: Summary, by: By) -> str:
+    if by is By.WEEKDAY:
+        return WEEKDAYS[row.start.weekday()]
+    return f"{row.start:%a %Y-%m-%d %H:%M}" if by is By.HOUR else f"{row.start:%a %Y-%m-%d}"
+
+
+def make_report(
+    history: History, name: str, room: RoomSettings, start: int | None, end: int | None
+) -> Report:
+    """Without a start or an end, it has the whole of the first day with a count, or of the last."""
+    if start is None or end is None:
+        if (span := history.span()) is None:
+            raise UserError(f"{name} has no counts yet; a daemon saves them every few minutes")
+        first, last = map(room.local, span)
+        start = _midnight(first, room) if start is None else start
+        end = _midnight(last, room, days_later=1) if end is None else end
+    period = f"from {room.local(start):%Y-%m-%d %H:%M} to {room.local(end):%Y-%m-%d %H:%M}"
+    if start >= end:
+        raise UserError(f"{name}: there is no time {period}; check --from and --to")
+    if end - start > MAX_DAYS * DAY_SECONDS:
+        raise UserError(f"{name}: {period} is over {MAX_DAYS:,} days; choose less with --from and --to")
+    hours = [
+        Summary(hour, until - since, *history.totals(since, until))
+        for hour, since, until in _open_spans(room, start, end)
+    ]
+    if not hours:
+        raise UserError(f"{name} is closed {period}; choose other times, or other opening hours")
+    return Report(name, room, start, end, hours)
+
+
+def _midnight(moment: datetime, room: RoomSettings, days_later: int = 0) -> int:
+    return round(datetime.combine(moment.date() + timedelta(days_later), time(), room.zone).timestamp())
+
+
+def _open_spans(room: RoomSettings, start: int, end: int) -> Iterator[tuple[datetime, int, int]]:
+    """(local hour, since, until). It steps in Unix time, so a day may have 23 hours or 25."""
+    opened = open_minutes(room.opening_hours)
+    while start < end:
+        local = room.local(start)
+        hour, hour_start = local.replace(minute=0, second=0), start - 60 * local.minute - local.second
+        since, first_minute = hour_start, minute_of_week(hour)
+        for is_open, minutes in groupby(range(first_minute, first_minute + 60), opened.__contains__):
+            until = since + 60 * len(list(minutes))
+            if is_open and max(since, start) < min(until, end):
+                yield hour, max(since, start), min(until, end)
+            since = until
+        start = hour_start + 3600
+
+
+def _joined(parts: Sequence[Summary]) -> Summary:
+    if len(parts) == 1:
+        return parts[0]
+    return Summary(
+        parts[0].start,
+        sum(part.open_seconds for part in parts),
+        _joined_tally(part.devices for part in parts),
+        _joined_tally(part.people for part in parts),
+        sum(part.counted_seconds for part in parts),
+        sum(part.occupied_seconds for part in parts),
+    )
+
+
+def _joined_tally(parts: Iterable[Tally | None]) -> Tally | None:
+    if not (tallies := list(filter(None, parts))):
+        return None
+    highest = max(tallies, key=lambda tally: tally.peak)
+    return highest._replace(
+        ticks=sum(each.ticks for each in tallies), total=sum(each.total for each in tallies)
+    )

@@ -1,0 +1,95 @@
+"""Format 1 of a history: its tables, and a tick as a row of them. docs/history.md describes it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from sniffd.tick import Tick
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"SNFD")
+# Counts are stored in hundredths. SQLite needs two or three bytes for such an integer, and eight for a float.
+SCALE = 100
+# These belong to the format, so they stay even if the limits of a tick change.
+STORED_LIMITS_DBM = (-128, -85, -80, -75, -70, -65, -60, -55, -50)
+
+_COUNTS = (
+    *("devices", "devices_low", "devices_high"),
+    *("people", "people_low", "people_high"),
+    *("fixed_devices", "joined_devices"),
+)
+_SERIES = ("devices_above", "joined_above", "fixed_above")
+_COUNT_COLUMNS = (*_COUNTS, *(f"{series}_{-limit}" for series in _SERIES for limit in STORED_LIMITS_DBM))
+COLUMNS = ("time", "seconds", "occupied", *_COUNT_COLUMNS, "warnings")
+
+_AFTER_TIME = (
+    "seconds INTEGER NOT NULL, occupied INTEGER, "
+    f"{', '.join(f'{column} INTEGER' for column in _COUNT_COLUMNS)}, warnings TEXT NOT NULL"
+)
+# A head count has a copy of its tick, so that the calibration outlasts the ticks of that day.
+SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS ticks (time INTEGER PRIMARY KEY, {_AFTER_TIME});
+    CREATE TABLE IF NOT EXISTS head_counts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, counted INTEGER NOT NULL, time INTEGER NOT NULL, {_AFTER_TIME}
+    );
+    CREATE TABLE IF NOT EXISTS room (setting TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
+    PRAGMA application_id = {APPLICATION_ID};
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+"""
+
+
+class StoredTick(NamedTuple):
+    """What is kept of a tick whose count stands. Each series is by signal limit, and may be empty."""
+
+    time: int
+    seconds: int  # the interval, which is the time that this tick stands for
+    occupied: bool | None
+    devices: float
+    devices_low: float
+    devices_high: float
+    people: float | None = None
+    people_low: float | None = None
+    people_high: float | None = None
+    fixed_devices: float = 0
+    joined_devices: float | None = None
+    devices_above: Mapping[int, float] = {}
+    joined_above: Mapping[int, float] = {}
+    fixed_above: Mapping[int, float] = {}
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, tick: Tick, seconds: int) -> Self:
+        """Takes each field that a tick has under the same name."""
+        shared = {
+            name: value for name, value in vars(tick).items() if name in cls._fields and value is not None
+        }
+        return cls(**{"seconds": seconds, "occupied": None, **shared})
+
+    def to_row(self) -> tuple[object, ...]:
+        """In the order of COLUMNS."""
+        counts = [getattr(self, name) for name in _COUNTS]
+        counts += [getattr(self, series).get(limit) for series in _SERIES for limit in STORED_LIMITS_DBM]
+        scaled = (None if count is None else round(count * SCALE) for count in counts)
+        return self.time, self.seconds, self.occupied, *scaled, " ".join(self.warnings)
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> Self:
+        time, seconds, occupied, *scaled, warnings = row
+        counts = (None if count is None else count / SCALE for count in scaled)
+        fields: dict[str, Any] = {name: next(counts) for name in _COUNTS}
+        for series in _SERIES:
+            fields[series] = {
+                limit: count for limit in STORED_LIMITS_DBM if (count := next(counts)) is not None
+            }
+        return cls(
+            time, seconds, None if occupied is None else bool(occupied), **fields, warnings=warnings.split()
+        )
+
+
+class EnteredCount(NamedTuple):
+    """A head count from the page, with the tick that was current then."""
+
+    id: int
+    people: int
+    tick: StoredTick
