@@ -49,10 +49,16 @@ def test_a_plot(capture, tmp_path):
     assert leaks((tmp_path / "room.svg").read_bytes(), FRAMES) == []
 
 
+def test_a_history(capture, tmp_path):
+    sniffd("replay", capture, "--history", tmp_path / "room.db", check=True)
+    assert leaks((tmp_path / "room.db").read_bytes(), FRAMES) == []
+
+
 def served_and_logged(capture, start_daemon):
     daemon = start_daemon("--verbose", "replay", capture, "--speed", 1000)
     eventually(lambda: "has ended" in daemon.log)
-    answers = [daemon.get(path)[1] for path in ("/", "/status.json", "/metrics", "/healthz", "/absent")]
+    paths = ("/", "/status.json", "/chart.json", "/report.html", "/metrics", "/healthz", "/absent")
+    answers = [daemon.get(path)[1] for path in paths]
     assert all(answers)
     daemon.stop()
     return "".join([*answers, daemon.log])

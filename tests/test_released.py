@@ -2,7 +2,9 @@
 
 import base64
 import json
+import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -12,13 +14,14 @@ from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import bursts_topic, open_message
 from sniffd.fusion.room import FusedRoom
 from sniffd.fusion.sniffer_state import ClockReading
+from sniffd.history.file import open_history
 from sniffd.mqtt.broker import Broker
 from sniffd.mqtt.home_assistant import CountSource
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from tests.support.collectors import SAMPLES, STORE
 from tests.support.mosquitto import Subscriber, needs_mosquitto
-from tests.support.program import STORED, eventually, running
+from tests.support.program import STORED, eventually, running, sniffd
 from tests.support.ticks import answer, room_of
 
 SETTINGS_FILE = STORED / "settings-0.1.0.toml"
@@ -59,6 +62,37 @@ def test_a_calibration_of_format_1_keeps_its_meaning():
     assert settings.filter.min_rssi_dbm == -65
     assert people_with_range(settings.calibration, 16, 0, 0) == (8, 6.5, 9.5)
     assert [people_with_range(settings.calibration, count, 0, 0)[0] for count in (10, 64)] == [4.5, 32]
+
+
+def test_a_history_of_format_1_opens_whole(tmp_path):
+    path = shutil.copy(STORED / "history-v1.db", tmp_path)
+    with open_history(Path(path), write=True) as history:
+        history.check()
+        room, ticks, entries = history.room(), history.ticks(0, 1 << 32), history.head_counts()
+    assert room.model_dump(exclude_defaults=True) == {
+        "name": "Café 6",
+        "capacity": 24,
+        "timezone": "Europe/Prague",
+        "opening_hours": ("Mon-Fri 08:00-18:00",),
+    }
+    assert [(entry.id, entry.people, entry.tick) for entry in entries] == [
+        (1, 3, ticks[30]),
+        (2, 17, ticks[-1]),
+    ]
+    assert (len(ticks), ticks[0].warnings, ticks[0].people, ticks[0].occupied) == (
+        240,
+        ["partial_window"],
+        None,
+        False,
+    )
+    assert ticks[-1][:11] == (1_800_007_170, 30, True, 23.9, 22.9, 24.9, 11.95, 10.95, 12.95, 2, 7.25)
+    series = ticks[-1].devices_above, ticks[-1].joined_above, ticks[-1].fixed_above
+    assert [(each[-128], each[-50]) for each in series] == [(28, 20), (9, 1), (4, 0)]
+    rows = sniffd("report", path, "--by", "hour", "--format", "csv").stdout.splitlines()
+    assert rows[3] == (
+        "Café 6,2027-01-15T10:00:00+01:00,17.95,23.9,2027-01-15T10:59:30+01:00,"
+        "8.97,11.95,2027-01-15T10:59:30+01:00,0.374,0.498,1.0,1.0"
+    )
 
 
 def test_every_series_keeps_its_type_and_labels():

@@ -1,6 +1,5 @@
 """Calibrates from a history: what `sniffd calibrate` reads, and the fit that a daemon makes by itself."""
 
-import logging
 import math
 from collections.abc import Mapping, Sequence
 
@@ -18,8 +17,7 @@ from sniffd.errors import UserError
 from sniffd.history.file import History
 from sniffd.history.head_counts import Verdict
 from sniffd.history.rows import EnteredCount, StoredTick
-
-log = logging.getLogger(__name__)
+from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 _OCCASION_SECONDS = 900
 _FEWEST_IN_USE, _FEWEST_QUIET = 5, 2
@@ -63,8 +61,9 @@ def fit_entries(entries: Sequence[EnteredCount], limit_dbm: int) -> tuple[Calibr
         return None, Verdict(f"{unused} a fixed guess is off by {data.error_of_a_guess:.1f}. {advice}")
     if fit.mean_error >= error_of_devices:
         return None, Verdict(f"{unused} the count of devices is off by only {error_of_devices:.1f}.")
+    limit = "no limit" if fit.min_rssi_dbm == NO_SIGNAL_LIMIT_DBM else f"a limit of {fit.min_rssi_dbm} dBm"
     text = (
-        f"Calibrated, at a signal limit of {fit.min_rssi_dbm} dBm. On head counts that the fit had not seen, "
+        f"Calibrated, with {limit} on the signal. On head counts that the fit had not seen, "
         f"it is off by {error_of_fit:.1f} people on average, against {error_of_devices:.1f} without it."
     )
     if (more := ADVISED_OCCASIONS - data.occasions) > 0:

@@ -64,6 +64,9 @@ class History:
         if self._one("PRAGMA quick_check(1)") != ("ok",):
             raise sqlite3.DatabaseError
 
+    def size_bytes(self) -> int:
+        return int(self._one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0])
+
     def room(self) -> RoomSettings:
         rows = self._database.execute("SELECT setting, json FROM room")
         return RoomSettings(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
@@ -112,17 +113,22 @@ def _midnight(moment: datetime, room: RoomSettings, days_later: int = 0) -> int:
 
 def _open_spans(room: RoomSettings, start: int, end: int) -> Iterator[tuple[datetime, int, int]]:
     """(local hour, since, until). It steps in Unix time, so a day may have 23 hours or 25."""
-    opened = open_minutes(room.opening_hours)
     while start < end:
         local = room.local(start)
         hour, hour_start = local.replace(minute=0, second=0), start - 60 * local.minute - local.second
-        since, first_minute = hour_start, minute_of_week(hour)
-        for is_open, minutes in groupby(range(first_minute, first_minute + 60), opened.__contains__):
-            until = since + 60 * len(list(minutes))
-            if is_open and max(since, start) < min(until, end):
-                yield hour, max(since, start), min(until, end)
-            since = until
+        for opens, closes in _open_parts(room.opening_hours, minute_of_week(hour)):
+            if (since := max(hour_start + opens, start)) < (until := min(hour_start + closes, end)):
+                yield hour, since, until
         start = hour_start + 3600
+
+
+@cache
+def _open_parts(opening_hours: tuple[str, ...], first_minute: int) -> list[tuple[int, int]]:
+    """Of one hour of the week, in seconds from its start."""
+    opened = open_minutes(opening_hours)
+    runs = groupby(range(60), lambda minute: first_minute + minute in opened)
+    parts = [list(minutes) for is_open, minutes in runs if is_open]
+    return [(60 * part[0], 60 * (part[-1] + 1)) for part in parts]
 
 
 def _joined(parts: Sequence[Summary]) -> Summary:

@@ -17,7 +17,7 @@ from sniffd.simulation.crowds import steady_crowd
 from tests.support.frames import pcap_bytes
 from tests.support.leaks import leaks
 from tests.support.mosquitto import Mosquitto, SlowLink, Subscriber, needs_mosquitto
-from tests.support.program import Daemon, eventually, needs, replay_ticks
+from tests.support.program import Daemon, eventually, needs, replay_ticks, sniffd
 
 pytestmark = needs_mosquitto
 
@@ -191,6 +191,7 @@ def test_bad_messages_are_counted_and_dropped(site):
 
 
 def test_the_count_goes_on_with_one_sniffer_silent_and_one_late_and_after_a_restart(site):
+    restarts = site.of("window", "restarts_total")
     assert site.daemons["window"].stop() == 0
     site.slow_link.delay_seconds = 12
     eventually(lambda: site.of("window", "problem", "silent") and site.of("desk", "problem", "late"))
@@ -198,7 +199,30 @@ def test_the_count_goes_on_with_one_sniffer_silent_and_one_late_and_after_a_rest
     site.slow_link.delay_seconds = 0
     site.start_sniffer("window")
     site.await_health()
-    assert site.of("window", "restarts_total") == 1
+    assert site.of("window", "restarts_total") == restarts + 1
+
+
+def test_a_restarted_fuser_names_a_sniffer_that_died_before(site):
+    eventually(lambda: site.subscriber.latest("sniffd/roster/lab/window"))
+    config = site.folder / "second.toml"
+    config.write_text(
+        f'mqtt = {{ host = "127.0.0.1", port = {site.mosquitto.port}, home_assistant = false }}\n'
+        f'fusion = {{ room = "lab", secret_file = "{site.folder / "secret"}" }}\n'
+        f'history.file = "{site.folder / "history.db"}"\nroom = {{ name = "Lab 6", capacity = 24 }}\n'
+        "window.interval_seconds = 2"
+    )
+    assert site.daemons["window"].stop() == 0
+    second = Daemon(["fuse", "--config", config], site.folder / "second.log")
+    try:
+        eventually(lambda: "Sniffer window: nothing is heard" in second.get("/rooms.json")[1])
+        eventually(lambda: second.metrics()['sniffd_estimate_warning{reason="radio_missing",room="lab"}'])
+        metrics = second.metrics()
+        assert metrics['sniffd_room_capacity_people{room="lab"}'] == 24
+        assert metrics['sniffd_history_up{room="lab"}'] == 1
+    finally:
+        site.start_sniffer("window")
+        assert second.stop() == 0
+    assert "Lab 6" in sniffd("report", site.folder / "history-lab.db").stdout
 
 
 def test_the_count_is_absent_during_a_broker_outage_and_then_resumes(site):
@@ -221,8 +245,9 @@ def test_no_burst_is_retained(site):
         eventually(lambda: early.latest("sniffd/rooms/lab/connection") == b"online")
     with Subscriber(site.mosquitto.port) as late:
         eventually(lambda: late.latest("sniffd/bursts/lab/door"))
-    retained = {message.topic.rpartition("/")[2] for message in late.messages if message.retain}
-    assert retained == {"config", "availability", "connection"}
+    retained = {message.topic for message in late.messages if message.retain}
+    kinds = {topic.rpartition("/")[2] for topic in retained if not topic.startswith("sniffd/roster/")}
+    assert kinds == {"config", "availability", "connection"}
 
 
 def test_no_output_holds_an_address_an_ssid_or_the_secret(site):

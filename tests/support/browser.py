@@ -3,8 +3,12 @@
 import os
 import shutil
 
+import pytest
 from selenium import webdriver
 
+from tests.support.program import ROOT
+
+_AXE = ROOT / ".cache" / "node_modules" / "axe-core" / "axe.min.js"
 _FLAGS = (
     "--headless",
     "--disable-gpu",
@@ -40,3 +44,12 @@ def texts(browser, selector):
     """Read in one step, because the page replaces its elements as it updates."""
     script = "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText ?? e.textContent)"
     return browser.execute_script(script, selector)
+
+
+def accessibility_faults(browser):
+    """What axe-core finds on the page, as (rule, element)."""
+    if not _AXE.exists():
+        pytest.skip("needs axe-core: npm install --no-save --prefix .cache axe-core@4")
+    browser.execute_script(_AXE.read_text())
+    faults = browser.execute_async_script("axe.run().then((result) => arguments[0](result.violations))")
+    return [(fault["id"], node["html"]) for fault in faults for node in fault["nodes"]]

@@ -101,6 +101,12 @@ def http_get(url):
         return 0, ""
 
 
+def http_post(url, fields, **headers):
+    """(status, text). A header's name has _ for -."""
+    named = {"Content-Type": "application/json"} | {name.replace("_", "-"): headers[name] for name in headers}
+    return http_get(urllib.request.Request(url, json.dumps(fields).encode(), named))
+
+
 class Daemon:
     def __init__(self, arguments, log_path, prefix=()):
         self.port = free_port()

@@ -24,6 +24,7 @@ class Format(StrEnum):
     HTML = "html"
 
 
+_CHECKED_BYTES = 32 << 20
 _WRITERS = {
     Format.TABLE: write_table,
     Format.CSV: write_csv,
@@ -60,7 +61,9 @@ def report(
     reports = []
     for path in files:
         with open_history(path) as history:
-            history.check()
+            # Damage in a large file shows as it is read. A check would read years for a report of one month.
+            if history.size_bytes() <= _CHECKED_BYTES:
+                history.check()
             room = history.room().model_copy(update=given)
             since, until = (
                 parse_bound(start, room.zone, is_end=False),

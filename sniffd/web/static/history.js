@@ -33,9 +33,9 @@ function showChart() {
   const when = moment(chosen.time, chosen.offset);
   const values = kindsIn([chosen]).map((kind) => element("span", kind, amount(kind, chosen[kind][MEAN])));
   const parts = [element("span", "", when), ...(values.length ? values : [element("span", "", "no count")])];
-  update(byId("legend"), ...parts);
   Object.assign(byId("time"), { max: steps.length - 1, value: steps.indexOf(chosen) });
   byId("time").setAttribute("aria-valuetext", parts.map((part) => part.textContent).join(", "));
+  update(byId("legend"), ...parts);
 }
 
 function showChartText() {

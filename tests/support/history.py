@@ -1,0 +1,34 @@
+"""Made-up histories."""
+
+from sniffd.history.file import open_history
+from sniffd.history.rows import STORED_LIMITS_DBM, StoredTick
+from sniffd.settings.room import RoomSettings
+
+# (people, devices): each person has about two devices.
+TWO_EACH = [(people, 2 * people + people % 2) for people in (0, 9, 2, 12, 5, 0, 7, 1, 11, 3, 8, 10)]
+
+
+def stored_tick(time, devices=10.0, seconds=30, **fields):
+    above = dict.fromkeys(STORED_LIMITS_DBM, devices)
+    tick = StoredTick(time, seconds, devices > 0, devices, devices / 2, devices * 2, devices_above=above)
+    return tick._replace(**fields)
+
+
+def write_history(path, ticks=(), head_counts=(), **room):
+    with open_history(path, write=True) as history:
+        history.describe_room(RoomSettings(**{"timezone": "UTC", **room}))
+        history.add(ticks)
+        for people, tick in head_counts:
+            history.add_head_count(people, tick)
+    return path
+
+
+def head_counts_of(pairs, start):
+    """Half an hour apart."""
+    return [(people, stored_tick(start + 1800 * at, devices)) for at, (people, devices) in enumerate(pairs)]
+
+
+def all_ticks(path):
+    with open_history(path) as history:
+        history.check()
+        return history.ticks(0, 1 << 40)
