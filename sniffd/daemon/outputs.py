@@ -8,7 +8,6 @@ from typing import Literal
 
 from prometheus_client.registry import Collector
 
-from sniffd.daemon.history import RoomHistory
 from sniffd.daemon.status_store import StatusStore
 from sniffd.daemon.supervisor import Worker
 from sniffd.export.metrics import RoomSettingsCollector, StatusCollector
@@ -51,6 +50,9 @@ def with_history(room: Room, store: StatusStore, path: Path | None) -> tuple[Roo
     """The room with its history, if it has one, and the worker that saves it."""
     if path is None:
         return room, {}
+
+    from sniffd.daemon.history import RoomHistory  # only this needs the fit, and scipy's optimizer
+
     history = RoomHistory(path, room.settings, store, live=room.source in ("radio", "sniffers"))
     room = replace(room, recorder=history.recorder, head_counts=history.head_counts)
     return room, {f"history {room.fused_name}".strip(): history.serve}

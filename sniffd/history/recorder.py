@@ -80,7 +80,7 @@ class Recorder(Collector):
                 history.check()
                 self._checked = True
             history.describe_room(self._settings.room, keep_unset=not self._live)
-            if ticks and self._live:  # first, since on a full disk that makes room
+            if ticks and self._live:
                 history.drop_old(ticks[-1].time, self._settings.history.keep_days)
             repeated = len(ticks) - history.add(ticks)
         self._dropped += repeated

@@ -23,6 +23,7 @@ def evaluate(
     from sniffd.calibration.typed_times import named_zone
     from sniffd.evaluation.scores import evaluate_recordings
 
+    timezone = timezone or settings.room.timezone
     head_counts = read_head_counts(*counts, timezone=timezone)
     with recordings_with_progress(paths) as recordings:
         result = evaluate_recordings(recordings, settings, head_counts)
