@@ -204,10 +204,13 @@ def history_in_memory() -> Iterator[History]:
 
 
 def _check_format(database: sqlite3.Connection, path: Path, file: Path, write: bool) -> None:
+    database.execute("BEGIN")  # so that no other writer sets the file up between these two looks
     application, version = database.execute(
         "SELECT * FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if file.stat().st_size == 0:
+    is_empty = file.stat().st_size == 0
+    database.rollback()
+    if is_empty:
         if not write:
             raise HistoryError(f"{path} is empty; check that it is the right file")
         database.executescript(SCHEMA)

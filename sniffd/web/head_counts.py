@@ -15,7 +15,7 @@ from sniffd.web.room import Room
 
 _NO_HISTORY = (
     'Head counts need a history. In the settings, write `file = "/var/lib/sniffd/history.db"` under '
-    "`[history]`, and restart sniffd."
+    "`[history]`, which you may have to add, and restart sniffd."
 )
 _NO_REPLAY_HISTORY = "Head counts need a history. Start the replay with `--history history.db`."
 _NO_CREDENTIALS = (
