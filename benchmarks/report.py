@@ -1,9 +1,9 @@
 """Times `sniffd report` on a simulated year of one room: python -m benchmarks.report"""
 
+import os
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -28,11 +28,12 @@ def simulated_year() -> Iterator[StoredTick]:
 
 
 def seconds_of(*arguments: object) -> float:
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "sniffd", *map(str, arguments)], stdout=subprocess.DEVNULL, check=True
-    )
-    return time.perf_counter() - started
+    """Of the processor, which other work on the machine disturbs less than it does the clock."""
+    before = os.times()
+    command = [sys.executable, "-m", "sniffd", *map(str, arguments)]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def main() -> None:
@@ -44,7 +45,7 @@ def main() -> None:
         print(f"{ticks:,} ticks in {size / 1e6:.0f} MB: {size / ticks:.0f} bytes a tick")
         for by, form in FORMS:
             seconds = median(seconds_of("report", path, "--by", by, "--format", form) for _ in range(RUNS))
-            print(f"By {by}, as {form}: {seconds:.2f} s, with the start of the program")
+            print(f"By {by}, as {form}: {seconds:.2f} s of the processor, with the start of the program")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from sniffd.tick import COUNT_FIELDS
 from sniffd.user_files import cannot_read, expand_home
 
 DAY_SECONDS = 86_400
+_SPANS_PER_LOCK = 200
 _ROOM_SETTINGS = {"name", "capacity", "timezone", "opening_hours"}
 _NAMES, _VALUES = ", ".join(COLUMNS), ", ".join("?" * len(COLUMNS))
 _BETWEEN = "FROM ticks WHERE time >= ? AND time < ?"
@@ -127,7 +128,16 @@ class History:
     def longest_interval(self, start: int, end: int) -> int:
         return int(self._one(f"SELECT max(seconds) {_BETWEEN}", start, end)[0] or 0)
 
-    def totals(self, start: int, end: int) -> Totals:
+    def totals(self, spans: Sequence[tuple[int, int]]) -> list[Totals]:
+        """Of each span. Taking the lock for each would be slow, and for all would keep a writer waiting."""
+        totals = []
+        for first in range(0, len(spans), _SPANS_PER_LOCK):
+            with self._database:
+                self._database.execute("BEGIN")
+                totals += [self._totals(*span) for span in spans[first : first + _SPANS_PER_LOCK]]
+        return totals
+
+    def _totals(self, start: int, end: int) -> Totals:
         # The low 32 bits of each maximum say how long before the end it was, so one pass finds both peaks.
         tallies = (
             f"count({kind}), sum({kind}), max({kind} << 32 | ?2 - time)" for kind in ("devices", "people")

@@ -98,9 +98,10 @@ def make_report(
         raise UserError(f"{name}: there is no time {period}; check --from and --to")
     if end - start > MAX_DAYS * DAY_SECONDS:
         raise UserError(f"{name}: {period} is over {MAX_DAYS:,} days; choose less with --from and --to")
+    spans = list(_open_spans(room, start, end))
+    totals = history.totals([(since, until) for _, since, until in spans])
     hours = [
-        Summary(hour, until - since, *history.totals(since, until))
-        for hour, since, until in _open_spans(room, start, end)
+        Summary(hour, until - since, *each) for (hour, since, until), each in zip(spans, totals, strict=True)
     ]
     if not hours:
         raise UserError(f"{name} is closed {period}; choose other times, or other opening hours")
