@@ -1,20 +1,23 @@
-"""Probe requests in, ticks out. Live capture, replay, the demo and the fuser all go through here."""
+"""Frames in, ticks out. Live capture, replay, the demo and the fuser all go through here."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sniffd.calibration.people import people_with_range
-from sniffd.counting.bursts import Burst, BurstBuilder
-from sniffd.counting.estimator import Estimate, Estimator
+from sniffd.calibration.people import note_if_outdated, people_of
+from sniffd.counting.access_points import AccessPoints
+from sniffd.counting.bursts import STATION, Burst, BurstBuilder
+from sniffd.counting.estimator import Estimator
 from sniffd.counting.frame_counts import FrameCounts, RecentFrames
+from sniffd.counting.stations import Stations
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.warnings import find_warnings
-from sniffd.counting.window import Window, WindowView
-from sniffd.frames.records import Probe, Unreadable
+from sniffd.counting.window import BurstTable, Window, WindowView
+from sniffd.frames.records import Beacon, Heard, Probe, StationFrame
 from sniffd.occupancy import Occupancy
 from sniffd.settings import Settings
-from sniffd.tick import FrameTotals, Tick
+from sniffd.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
 
 if TYPE_CHECKING:
     from sniffd.calibration.fit import CalibrationFit
@@ -26,6 +29,8 @@ class PendingTick:
 
     time: int  # Unix seconds
     window: WindowView
+    stations: BurstTable | None  # None unless data frames are read
+    access_point_stations: int | None
     frames: FrameCounts
     radio_missing: bool
     probes_total: int
@@ -49,9 +54,19 @@ class Pipeline:
         self._on_bursts = on_bursts
         self._builders = [BurstBuilder(self._tokenizer) for _ in range(sniffers)]
         self._window = Window(settings.window.length_seconds)
+        length = settings.window.length_seconds
+        self._stations = [Stations(self._tokenizer, length) for _ in range(sniffers)]
+        self._station_window = Window(length)  # apart, so that a flood of stations evicts no probe request
+        self._access_points = AccessPoints(self._tokenizer, length)
+        # The fuser has no sniffer of its own, and learns from the messages whether data frames are read.
+        self._data_frames_until = math.inf if sniffers and settings.capture.data_frames else -math.inf
         self._frames = RecentFrames(settings.window.length_seconds)
-        self._estimator = Estimator(settings.filter.min_rssi_dbm, settings.window.steady)
+        self._estimator = Estimator(
+            settings.filter.min_rssi_dbm, settings.window.steady, settings.filter.learn_equipment
+        )
         self._occupancy = Occupancy(settings.room)
+        if settings.calibration:
+            note_if_outdated(settings.calibration)
 
     def set_listening(self, listening: bool, now: float) -> None:
         self._window.set_listening(listening, now)
@@ -64,11 +79,90 @@ class Pipeline:
     def note_interleaved(self) -> None:
         self._frames.total.interleaved += 1
 
-    def ingest(self, probe: Probe | Unreadable, sniffer: int = 0) -> None:
-        if isinstance(probe, Unreadable):
-            self.totals.dropped[probe.reason] += 1
+    def note_data_frames_read(self, now: float) -> None:
+        self._data_frames_until = now + self._settings.window.length_seconds
+
+    def ingest(self, frame: Heard, sniffer: int = 0) -> None:
+        if isinstance(frame, Probe):
+            self._ingest_probe(frame, sniffer)
+        elif isinstance(frame, StationFrame):
+            self.totals.data_frames += 1
+            if not frame.address.startswith(self._ignored) and not self._stations[sniffer].add(frame):
+                self._frames.total.stations_left_out += 1
+        elif isinstance(frame, Beacon):
+            self._stations[sniffer].note_access_point(frame.address, frame.time)
+            if not frame.address.startswith(self._ignored):
+                self._access_points.add(frame)
+        else:
+            self.totals.dropped[frame.reason] += 1
             self._frames.total.unreadable += 1
-            return
+
+    def ingest_bursts(self, bursts: Sequence[Burst], now: float, sniffer: int) -> None:
+        """`sniffd fuse` calls this directly, with the bursts that other machines built."""
+        probes, stations = (
+            [each for each in bursts if (each.signature == STATION) == kind] for kind in (False, True)
+        )
+        self.totals.dropped["window_limit"] += self._window.add(probes, now, sniffer)
+        self._frames.total.stations_left_out += self._station_window.add(stations, now, sniffer)
+
+    def flush(self, now: float) -> None:
+        """Moves the finished bursts into the window."""
+        for sniffer, (builder, stations) in enumerate(zip(self._builders, self._stations, strict=True)):
+            bursts = builder.take_finished(now) + stations.take_finished(now)
+            self.ingest_bursts(bursts, now, sniffer)
+            if bursts and self._on_bursts:
+                self._on_bursts(bursts)
+        self._tokenizer.advance(now)
+
+    def prepare_tick(self, now: float, unix_time: int, radio_missing: bool = False) -> PendingTick:
+        """Copies the window that ends at `now`. `unix_time` is that moment in Unix time."""
+        self.flush(now)
+        window, stations = self._window.view(now, _unfinished(self._builders)), None
+        if now < self._data_frames_until:
+            stations = self._station_window.view(now, _unfinished(self._stations)).bursts
+        associated = self._access_points.stations(now, self._settings.filter.min_rssi_dbm)
+        frames = self._frames.in_window(now)
+        return PendingTick(unix_time, window, stations, associated, frames, radio_missing, self.totals.probes)
+
+    def count(self, pending: PendingTick, fit: "CalibrationFit | None" = None) -> Tick:
+        """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile.
+
+        `fit` is the daemon's own calibration. Its signal limit does not change that of `devices`.
+        """
+        settings, window = self._settings, pending.window
+        estimate = self._estimator.estimate(window, pending.stations)
+        calibration, limit_dbm = settings.calibration, settings.filter.min_rssi_dbm
+        if fit and not calibration:
+            calibration, limit_dbm = fit.calibration, fit.min_rssi_dbm
+        people, low, high = people_of(estimate, calibration, limit_dbm) if calibration else (None, None, None)
+        tick = Tick(
+            time=pending.time,
+            devices=round(estimate.total.devices, 2),
+            devices_low=round(estimate.total.low, 2),
+            devices_high=round(estimate.total.high, 2),
+            people=people and round(people, 2),
+            people_low=low and round(low, 2),
+            people_high=high and round(high, 2),
+            fixed_devices=round(estimate.fixed_devices, 2),
+            devices_above=_at_usual_limits(estimate.devices_above),
+            addresses=estimate.addresses,
+            signatures=estimate.signatures,
+            bursts=len(window.bursts),
+            frames=int(window.bursts["frames"].sum()),
+            listened_seconds=round(window.listened_seconds, 1),
+            degraded=window.degraded,
+            probes_total=pending.probes_total,
+            warnings=find_warnings(
+                settings, calibration, window, pending.frames, estimate, pending.radio_missing
+            ),
+            joined_devices=estimate.joined_devices and round(estimate.joined_devices, 2),
+            access_point_stations=pending.access_point_stations,
+            probing_above=_at_usual_limits(estimate.probing_above),
+            joined_above=estimate.joined_above and _at_usual_limits(estimate.joined_above),
+        )
+        return replace(tick, occupied=self._occupancy.update(tick, window.now))
+
+    def _ingest_probe(self, probe: Probe, sniffer: int) -> None:
         self.totals.probes += 1
         self._frames.total.readable += 1
         self._frames.total.snapped += probe.snapped
@@ -80,60 +174,10 @@ class Pipeline:
         if builder.full:
             self.flush(probe.time)
 
-    def ingest_bursts(self, bursts: Sequence[Burst], now: float, sniffer: int) -> None:
-        """`sniffd fuse` calls this directly, with the bursts that other machines built."""
-        self.totals.dropped["window_limit"] += self._window.add(bursts, now, sniffer)
 
-    def flush(self, now: float) -> None:
-        """Moves the finished bursts into the window."""
-        for sniffer, builder in enumerate(self._builders):
-            bursts = builder.take_finished(now)
-            self.ingest_bursts(bursts, now, sniffer)
-            if bursts and self._on_bursts:
-                self._on_bursts(bursts)
-        self._tokenizer.advance(now)
+def _unfinished(by_sniffer: Sequence[BurstBuilder | Stations]) -> dict[int, list[Burst]]:
+    return {sniffer: source.unfinished() for sniffer, source in enumerate(by_sniffer)}
 
-    def prepare_tick(self, now: float, unix_time: int, radio_missing: bool = False) -> PendingTick:
-        """Copies the window that ends at `now`. `unix_time` is that moment in Unix time."""
-        self.flush(now)
-        unfinished = {sniffer: builder.unfinished() for sniffer, builder in enumerate(self._builders)}
-        window, frames = self._window.view(now, unfinished), self._frames.in_window(now)
-        return PendingTick(unix_time, window, frames, radio_missing, self.totals.probes)
 
-    def count(self, pending: PendingTick, fit: "CalibrationFit | None" = None) -> Tick:
-        """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile."""
-        estimate = self._estimator.estimate(pending.window)
-        people, people_low, people_high = self._people(estimate, fit)
-        tick = Tick(
-            time=pending.time,
-            devices=round(estimate.devices, 2),
-            devices_low=round(estimate.low, 2),
-            devices_high=round(estimate.high, 2),
-            people=people,
-            people_low=people_low,
-            people_high=people_high,
-            fixed_devices=round(estimate.fixed_devices, 2),
-            devices_above={limit: round(count, 2) for limit, count in estimate.devices_above.items()},
-            addresses=estimate.addresses,
-            signatures=estimate.signatures,
-            bursts=len(pending.window.bursts),
-            frames=int(pending.window.bursts["frames"].sum()),
-            listened_seconds=round(pending.window.listened_seconds, 1),
-            degraded=pending.window.degraded,
-            probes_total=pending.probes_total,
-            warnings=find_warnings(
-                self._settings, pending.window, pending.frames, estimate, pending.radio_missing
-            ),
-        )
-        return replace(tick, occupied=self._occupancy.update(tick, pending.window.now))
-
-    def _people(self, estimate: Estimate, fit: "CalibrationFit | None") -> Sequence[float | None]:
-        """`fit` is the daemon's own. It has its own signal limit, and leaves that of `devices` alone."""
-        if calibration := self._settings.calibration:
-            people = people_with_range(calibration, estimate.devices, estimate.low, estimate.high)
-        elif fit:
-            devices = estimate.devices_above[fit.min_rssi_dbm]
-            people = people_with_range(fit.calibration, devices, devices, devices)
-        else:
-            return None, None, None
-        return [round(count, 2) for count in people]
+def _at_usual_limits(counts: Mapping[int, float]) -> dict[int, float]:
+    return {limit: round(counts[limit], 2) for limit in SIGNAL_LIMITS_DBM}

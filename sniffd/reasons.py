@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 MAX_TESTED_DEVICES = 3000
+MAX_STATIONS = 4000  # for each sniffer
 
 
 class Reason(StrEnum):
@@ -20,6 +21,8 @@ class Reason(StrEnum):
     SNIFFERS_DISAGREE = auto()
     MIXED_SNIFFERS = auto()
     LARGE_CROWD = auto()
+    TOO_MANY_STATIONS = auto()
+    JOINED_MISSING = auto()
 
 
 # With one of these a tick keeps its fields, but its count is not served, scored or fitted.
@@ -74,6 +77,14 @@ ADVICE: dict[str, Advice] = {
     Reason.LARGE_CROWD: Advice(
         f"over {MAX_TESTED_DEVICES:,} devices are heard, which is more than the estimate was tested on",
         "take the count as a rough one, and calibrate with the room this full",
+    ),
+    Reason.TOO_MANY_STATIONS: Advice(
+        "data frames come from more addresses than can be kept, so some may be made up and others missed",
+        "look for a device that floods the channel, or set capture.data_frames = false",
+    ),
+    Reason.JOINED_MISSING: Advice(
+        "the calibration uses the devices that have joined a network, but no data frames are read",
+        "set capture.data_frames = true, or calibrate again",
     ),
 }
 

@@ -20,6 +20,8 @@ class FrameTotals:
 
     probes: int = 0
     ignored: int = 0
+    data_frames: int = 0  # from stations
+    data_frames_lost: int = 0  # in the kernel
     dropped: dict[str, int] = field(default_factory=lambda: dict.fromkeys(DROP_REASONS, 0))
 
 
@@ -45,6 +47,11 @@ class Tick:
     probes_total: int
     warnings: list[str]  # the values of Reason that apply
     occupied: bool | None = None  # None where the count is lost
+    joined_devices: float | None = None  # None unless data frames are read
+    access_point_stations: int | None = None
+    # What a calibration maps: by signal limit, and with the fixed equipment that was heard.
+    probing_above: Mapping[int, float] = field(default_factory=dict)
+    joined_above: Mapping[int, float] | None = None
 
     @property
     def lost(self) -> bool:

@@ -86,7 +86,7 @@ def test_a_history_of_format_1_opens_whole(tmp_path):
         False,
     )
     assert ticks[-1][:11] == (1_800_007_170, 30, True, 23.9, 22.9, 24.9, 11.95, 10.95, 12.95, 2, 7.25)
-    series = ticks[-1].devices_above, ticks[-1].joined_above, ticks[-1].fixed_above
+    series = ticks[-1].devices_above, ticks[-1].joined_above, ticks[-1].probing_above
     assert [(each[-128], each[-50]) for each in series] == [(28, 20), (9, 1), (4, 0)]
     rows = sniffd("report", path, "--by", "hour", "--format", "csv").stdout.splitlines()
     assert rows[3] == (

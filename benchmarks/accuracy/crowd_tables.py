@@ -33,7 +33,7 @@ OTHER_SCENES = {
     "3,000 phones": replace(USUAL, phones=3000, variants=10),
 }
 _CUE_GROUPS = ("timers", "sequences", "follow_ups", "networks", "relatives")
-_ABLATION_SCALE = 1 / 5
+_ABLATION_SCALE = 1 / 8
 
 
 def write_model(phones, fitted, _scored):
@@ -65,7 +65,7 @@ def print_held_out(phones, fitted, _scored):
 
 
 def print_ablation(phones, fitted, scored):
-    """On a fifth of the examples. It fits with one half of the recorded models, and scores on the other."""
+    """On an eighth of the examples. It fits with one half of the recorded models, and scores on the other."""
     material = Material(phones, fitted)
     seen, unseen = split_by_model(phones, 0)
     scenes = USUAL, OTHER_SCENES["25 phones of one model"], OTHER_SCENES["hopping over two bands"]

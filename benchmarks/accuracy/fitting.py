@@ -45,8 +45,8 @@ class Material:
         """Those that hold no recorded phone."""
         synthetic = self.random_examples(self.synthetic, round(scale * SYNTHETIC_SCENES), ablation)
         days, step = self._fitted_days, round(1 / scale)
-        # Few days have a second sniffer, so they are taken twice.
-        room = [*days.cases, *days.cases_with_two_sniffers * 2][::step]
+        # Every other head count with two sniffers is taken. More would lower the count with one.
+        room = [*days.cases, *days.cases_with_two_sniffers[::2]][::step]
         return synthetic + examples_of(room, days.settings.filter.min_rssi_dbm, ablation)
 
     def recorded_examples(self, phones, ablation=FULL_METHOD, scale=1.0):

@@ -147,6 +147,21 @@ def addresses() -> timeseries.Panel:
     ).decimals(0)
 
 
+def joined() -> timeseries.Panel:
+    return (
+        graph(
+            "Devices that joined a network",
+            "Needs capture.data_frames. The access points' own count includes distant stations.",
+            (metric("joined_devices"), f"{SENSOR}, joined"),
+            (metric("access_point_stations"), f"{SENSOR}, by the access points"),
+        )
+        .decimals(0)
+        .span(24)
+        .height(6)
+        .no_value("data frames are not read")
+    )
+
+
 def signal_bands() -> timeseries.Panel:
     return (
         graph(
@@ -312,6 +327,7 @@ def build() -> models.Dashboard:
         .with_panel(warnings())
         .with_panel(addresses())
         .with_panel(signal_bands())
+        .with_panel(joined())
         .with_panel(typical_week())
         .with_row(dashboard.Row("Sensor health"))
         .with_panel(states())

@@ -14,14 +14,20 @@ log = logging.getLogger(__name__)
 
 
 class DeviceCounts(NamedTuple):
-    """For each tick, the devices at each signal limit. Ticks fall on multiples of `interval_seconds`."""
+    """For each tick, the devices that probe and those that have joined, at each signal limit.
+
+    Both include the fixed equipment. Ticks fall on multiples of `interval_seconds`.
+    """
 
     devices_above: Mapping[int, Mapping[int, float]]
     interval_seconds: int
+    joined_above: Mapping[int, Mapping[int, float]] = {}
 
     @classmethod
     def of(cls, ticks: Iterable[Tick], interval_seconds: int) -> Self:
-        return cls({tick.time: tick.devices_above for tick in ticks if not tick.lost}, interval_seconds)
+        kept = [(tick.time, tick.probing_above, tick.joined_above) for tick in ticks if not tick.lost]
+        joined = {time: joined for time, _, joined in kept if joined}
+        return cls({time: probing for time, probing, _ in kept}, interval_seconds, joined)
 
 
 def tick_of(count: HeadCount, interval_seconds: int) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -23,7 +23,8 @@ FEWEST_COUNTS, ADVISED_OCCASIONS = 10, 24
 FOLDS = 5
 COVERAGE = 0.8
 
-_OCCASION_SECONDS = 900  # head counts in one quarter hour are one occasion: they are not independent
+OCCASION_SECONDS = 900  # head counts in one quarter hour are one occasion: they are not independent
+_JOINED_WEIGHTS, _MIN_GAIN = (0.5, 1, 3), 0.05
 _SEGMENTS = 16
 _SMOOTHNESS_PENALTY = 30  # the cost of a change of slope, before dividing by (number of occasions)²
 _JITTER = 0.15  # how much the number of devices varies between crowds of the same size
@@ -38,15 +39,31 @@ class CalibrationData:
     times: Floats
     people: Floats
     devices_above: Mapping[int, Floats]
+    joined_above: Mapping[int, Floats] | None = None  # only if every head count has one
 
     @classmethod
     def of(cls, counts: list[HeadCount], device_counts: DeviceCounts) -> Self:
-        by_tick, interval = device_counts
+        by_tick, interval, joined_by_tick = device_counts
         covered = covered_counts(counts, by_tick, interval)
         ticks = [by_tick[tick_of(count, interval)] for count in covered]
         limits = sorted(set(ticks[0]).intersection(*ticks))
         times, people = np.array(covered).T
-        return cls(times, people, {limit: np.array([tick[limit] for tick in ticks]) for limit in limits})
+        joined = [joined_by_tick.get(tick_of(count, interval), {}) for count in covered]
+        if any(joined) and not all(joined):
+            log.warning(
+                "only some head counts were taken with data frames read, so joined devices are not used"
+            )
+
+        def by_limit(rows: list[Mapping[int, float]]) -> dict[int, Floats]:
+            return {limit: np.array([row.get(limit, 0) for row in rows]) for limit in limits}
+
+        return cls(times, people, by_limit(ticks), by_limit(joined) if all(joined) else None)
+
+    def with_joined(self, weight: float) -> "CalibrationData":
+        """The one count that a calibration with this weight maps."""
+        joined = self.joined_above or dict.fromkeys(self.devices_above, np.zeros(1))
+        above = {limit: devices + weight * joined[limit] for limit, devices in self.devices_above.items()}
+        return CalibrationData(self.times, self.people, above)
 
     def only(self, rows: Mask) -> "CalibrationData":
         above = {limit: devices[rows] for limit, devices in self.devices_above.items()}
@@ -54,7 +71,7 @@ class CalibrationData:
 
     @property
     def occasions(self) -> int:
-        return len(np.unique(self.times // _OCCASION_SECONDS))
+        return len(np.unique(self.times // OCCASION_SECONDS))
 
     @property
     def varied(self) -> bool:
@@ -80,6 +97,9 @@ class CalibrationFit:
     min_rssi_dbm: int
     calibration: Calibration
     mean_error: float  # in people, cross-validated
+    errors_by_weight: Mapping[float, float] = field(
+        default_factory=dict
+    )  # of each joined_weight that was tried
 
 
 @dataclass(frozen=True)
@@ -103,7 +123,7 @@ def check_enough(data: CalibrationData) -> None:
     occupied = data.people > 0
     if not occupied.any():
         raise UserError("every head count is 0; add some from when the room is in use")
-    if not any(devices[occupied].any() for devices in data.devices_above.values()):
+    if not any(devices[occupied].any() for devices in data.with_joined(1).devices_above.values()):
         raise UserError("no device was heard while people were there; check filter.ignore and --timezone")
     if data.occasions < ADVISED_OCCASIONS:
         log.warning(
@@ -129,6 +149,16 @@ def check_useful(fit: CalibrationFit, data: CalibrationData, replaces_another: b
 
 def fit_calibration(data: CalibrationData, usual_limit_dbm: int) -> CalibrationFit:
     """The error and the range come from counts that the fit has not seen."""
+    weights = (0, *_JOINED_WEIGHTS) if data.joined_above else (0,)
+    fits = {weight: _fit_weighted(data, weight, usual_limit_dbm) for weight in weights}
+    best = min(fits.values(), key=lambda fit: fit.mean_error)
+    # The best of several is a little lucky, so it has to win by more than that.
+    chosen = best if best.mean_error < (1 - _MIN_GAIN) * fits[0].mean_error else fits[0]
+    return replace(chosen, errors_by_weight={weight: fit.mean_error for weight, fit in fits.items()})
+
+
+def _fit_weighted(data: CalibrationData, joined_weight: float, usual_limit_dbm: int) -> CalibrationFit:
+    data = data.with_joined(joined_weight)
     if not data.has_signal:
         data = replace(data, devices_above={NO_SIGNAL_LIMIT_DBM: data.devices_above[NO_SIGNAL_LIMIT_DBM]})
     best = _best_map(data, usual_limit_dbm)
@@ -141,6 +171,7 @@ def fit_calibration(data: CalibrationData, usual_limit_dbm: int) -> CalibrationF
         devices=best.devices,
         people=best.people,
         spread=round(spread, 2),
+        joined_weight=joined_weight,
         estimator=shipped_model().version,
     )
     return CalibrationFit(best.limit_dbm, calibration, errors.mean())

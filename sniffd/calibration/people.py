@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from sniffd.counting.estimator import Estimate
 from sniffd.counting.model import shipped_model
 from sniffd.settings.counting import Calibration
 
@@ -45,3 +46,17 @@ def people_with_range(
         return people, low, high
     margin = calibration.spread * error_scale(people)
     return people, max(people - margin, 0), people + margin
+
+
+def people_of(estimate: Estimate, calibration: Calibration, limit_dbm: int) -> tuple[float, float, float]:
+    """Format 1 maps the count from probe requests alone, without the fixed equipment.
+
+    Format 2 maps counts with the equipment in them. They are the same before and after it is recognised.
+    """
+    probing = estimate.probing
+    devices = probing.devices
+    if calibration.format_version > 1:
+        joined = estimate.joined_above[limit_dbm] if estimate.joined_above else 0
+        devices = estimate.probing_above[limit_dbm] + calibration.joined_weight * joined
+    low, high = (max(devices + end - probing.devices, 0) for end in (probing.low, probing.high))
+    return people_with_range(calibration, devices, low, high)

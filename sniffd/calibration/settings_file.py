@@ -34,6 +34,11 @@ def check_output(output: Path, config: Path | None) -> None:
         )
 
 
+def holds_calibration(output: Path) -> bool:
+    """Call after `check_output`."""
+    return output.exists() and "calibration" in tomllib.loads(read_settings_text(output))
+
+
 def write_calibrated(output: Path, config: Path | None, fit: CalibrationFit) -> None:
     """The settings and comments of `config`, with the fit. `output` may be `config` itself."""
     document = tomlkit.parse(read_settings_text(config) if config else "")

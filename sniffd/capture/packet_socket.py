@@ -1,4 +1,4 @@
-"""A receive-only packet socket that delivers the probe requests of a monitor-mode interface.
+"""A receive-only packet socket that delivers chosen frames of a monitor-mode interface.
 
 Frames arrive through a ring shared with the kernel (TPACKET_V3). Unlike a socket buffer, the ring is not
 capped by net.core.rmem_max, and reading it takes no system call, and so no wait for the GIL, per frame.
@@ -14,9 +14,11 @@ import struct
 import time
 from pathlib import Path
 
+from sniffd.capture.filters import BEACONS_AND_STATION_HEADERS, PROBE_REQUESTS, Program
 from sniffd.frames.records import Frame, LinkType
 
 BLOCK_BYTES, BLOCKS = 1 << 17, 96  # 12 MiB: about 50,000 frames
+_TRAFFIC_BLOCKS, _TRAFFIC_BLOCKS_AT_ONCE = 32, 8  # 4 MiB: about 35,000 headers
 _BLOCK_TIMEOUT_MS = 100
 _INTERFACE_COUNTERS = Path("/proc/thread-self/net/dev")
 
@@ -28,20 +30,6 @@ _OWNED_BY_READER = 1
 _BLOCK_HEADER = struct.Struct("8xIII")  # status, number of frames, offset of the first
 _FRAME_HEADER = struct.Struct("IIIII4xH")  # next offset, seconds, nanoseconds, kept, length, data offset
 
-# Classic BPF as (code, jump if true, jump if false, constant).
-_PROBE_REQUESTS_ONLY = (
-    (0x30, 0, 0, 3),  # A = the high byte of radiotap's length
-    (0x64, 0, 0, 8),  # A <<= 8
-    (0x07, 0, 0, 0),  # X = A
-    (0x30, 0, 0, 2),  # A = the low byte
-    (0x4C, 0, 0, 0),  # A |= X
-    (0x07, 0, 0, 0),  # X = A
-    (0x50, 0, 0, 0),  # A = the first byte of the 802.11 header
-    (0x15, 0, 1, 0x40),  # a probe request?
-    (0x06, 0, 0, 0xFFFF),  # accept
-    (0x06, 0, 0, 0),  # reject
-)
-
 
 class NotMonitorModeError(OSError):
     """The interface does not deliver radiotap frames."""
@@ -50,19 +38,20 @@ class NotMonitorModeError(OSError):
 class PacketSocket:
     """Raises OSError when the interface is missing, is down, or goes away."""
 
-    def __init__(self, interface: str) -> None:
+    def __init__(self, interface: str, program: Program = PROBE_REQUESTS, blocks: int = BLOCKS) -> None:
+        self._blocks = blocks
         # Protocol 0 receives nothing until bind, so no frame slips in ahead of the filter.
         self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
         try:
-            self._attach_filter()
+            self._attach_filter(program)
             self._socket.setsockopt(_SOL_PACKET, _VERSION, _TPACKET_V3)
-            ring = struct.pack("7I", BLOCK_BYTES, BLOCKS, BLOCK_BYTES, BLOCKS, _BLOCK_TIMEOUT_MS, 0, 0)
+            ring = struct.pack("7I", BLOCK_BYTES, blocks, BLOCK_BYTES, blocks, _BLOCK_TIMEOUT_MS, 0, 0)
             self._socket.setsockopt(_SOL_PACKET, _RX_RING, ring)
             self._socket.bind((interface, _ALL_PROTOCOLS))
             if self._socket.getsockname()[3] != _ARPHRD_RADIOTAP:
                 raise NotMonitorModeError(errno.EMEDIUMTYPE, "not in monitor mode")
             self._raise_pending_error()
-            self._ring = mmap.mmap(self._socket.fileno(), BLOCK_BYTES * BLOCKS)
+            self._ring = mmap.mmap(self._socket.fileno(), BLOCK_BYTES * blocks)
         except OSError:
             self._socket.close()
             raise
@@ -81,11 +70,11 @@ class PacketSocket:
             return []
         frames = self._read_block(start + offset, count)
         struct.pack_into("I", self._ring, start + 8, 0)
-        self._block = (self._block + 1) % BLOCKS
+        self._block = (self._block + 1) % self._blocks
         return frames
 
     def discard_waiting(self) -> None:
-        for _ in range(BLOCKS):
+        for _ in range(self._blocks):
             self.receive(0)
 
     def take_drops(self) -> int:
@@ -124,12 +113,27 @@ class PacketSocket:
         ring[first:end] = bytes(end - first)  # a frame that has been read does not linger in the ring
         return frames
 
-    def _attach_filter(self) -> None:
-        program = b"".join(struct.pack("HBBI", *instruction) for instruction in _PROBE_REQUESTS_ONLY)
-        buffer = ctypes.create_string_buffer(program)
-        header = struct.pack("HP", len(_PROBE_REQUESTS_ONLY), ctypes.addressof(buffer))
+    def _attach_filter(self, program: Program) -> None:
+        buffer = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
+        header = struct.pack("HP", len(program), ctypes.addressof(buffer))
         self._socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, header)
 
     def _raise_pending_error(self) -> None:
         if code := self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             raise OSError(code, os.strerror(code))
+
+
+class TrafficSocket(PacketSocket):
+    """Beacons and the headers of stations' data frames. With a ring of their own they crowd out no probe."""
+
+    def __init__(self, interface: str) -> None:
+        super().__init__(interface, BEACONS_AND_STATION_HEADERS, _TRAFFIC_BLOCKS)
+
+    def waiting(self) -> list[Frame]:
+        """Never waits, and takes a part of a long backlog, so that probe requests get their turn."""
+        frames: list[Frame] = []
+        for _ in range(_TRAFFIC_BLOCKS_AT_ONCE):
+            if not (block := self.receive(0)):
+                break
+            frames += block
+        return frames

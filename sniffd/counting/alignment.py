@@ -13,11 +13,11 @@ _MIN_ADDRESSES_TO_COMPARE = 60  # two real sniffers may have only 5% of them in 
 _MAX_OFFSET_SECONDS, _MIN_FRACTION_TOGETHER = 5.0, 0.2
 
 
-def align(bursts: BurstTable) -> BurstTable:
-    """A copy with the same rows in the same order, and with their tokens and times corrected."""
-    aligned = bursts.copy()
-    aligned["address"] = current_tokens(bursts["address"], bursts)
-    _remove_clock_offsets(aligned)
+def align(probes: BurstTable, stations: BurstTable | None = None) -> BurstTable:
+    """A copy of the rows of both, in order, with their tokens and the probes' times corrected."""
+    aligned = probes.copy() if stations is None else np.concatenate([probes, stations])
+    aligned["address"] = current_tokens(aligned["address"], aligned)
+    _remove_clock_offsets(aligned[: len(probes)])
     return aligned
 
 

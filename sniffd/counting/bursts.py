@@ -33,6 +33,8 @@ class Burst(NamedTuple):
     signature: Annotated[Signature, "12I"]  # of the first frame
 
 
+# A burst with this in place of a signature stands for a station's data frames.
+STATION = Signature._make([0xFFFFFFFF] * len(Signature._fields))
 BURST_TYPE_CODES = {name: kind.__metadata__[0] for name, kind in Burst.__annotations__.items()}
 
 

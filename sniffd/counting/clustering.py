@@ -19,9 +19,9 @@ from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 _RSSI_NOISE_DB = 2.0  # a standard deviation; it softens the limit, so that a device near it counts in part
 
 
-class ClusterCounts(NamedTuple):
-    devices: Floats  # (clusters, limits)
-    doubt: Floats  # (clusters,): the likely error of its devices at the first limit
+class Counts(NamedTuple):
+    devices: Floats  # (sampled scans, limits)
+    doubt: Floats  # (clusters,): the likely error of each one's devices at the first limit
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Clustering:
     clusters: Groups  # of the observations
     cues: CueTable
 
-    def count(self, model: Model, limits_dbm: Floats) -> ClusterCounts:
+    def count(self, model: Model, limits_dbm: Floats) -> Counts:
         cues, by_cluster = self.cues, Groups(self.cues.cluster)
         share, doubt = shares_from(model.outputs(cues.values), cues.cluster_size)
         certain = self.observations.certain[cues.scans]
         in_range = self.probability_in_range(limits_dbm) * cues.stands_for[:, None]
-        devices = by_cluster.sum(np.where(certain, 1, share)[:, None] * in_range)
-        return ClusterCounts(devices, by_cluster.sum(np.where(certain, 0, doubt) * in_range[:, 0]))
+        devices = np.where(certain, 1, share)[:, None] * in_range
+        return Counts(devices, by_cluster.sum(np.where(certain, 0, doubt) * in_range[:, 0]))
 
     def probability_in_range(self, limits_dbm: Floats) -> Floats:
         """(sampled scans, limits). The sniffer with the strongest reading decides.

@@ -9,6 +9,7 @@ class FrameCounts:
     readable: int = 0
     unreadable: int = 0
     snapped: int = 0  # of the readable ones
+    stations_left_out: int = 0
     interleaved: int = 0  # times that a replay went back to an earlier file for a frame on the same channel
 
 

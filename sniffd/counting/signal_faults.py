@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sniffd.counting.groups import Groups, Mask
+from sniffd.counting.groups import Groups
 from sniffd.counting.window import BurstTable
 
 _LATEST_BURSTS, _MIN_STUCK_BURSTS = 24, 21
@@ -19,9 +19,9 @@ class SignalFaults:
         self._stuck_dbm: dict[int, float] = {}
         self.absent = False
 
-    def find_stuck(self, bursts: BurstTable) -> Mask:
-        """For each burst, whether its sniffer's signal is stuck. Also sets `absent`."""
-        stuck, self.absent = np.zeros(len(bursts), np.bool_), False
+    def find_stuck(self, bursts: BurstTable) -> list[int]:
+        """The sniffers whose signal is stuck. Also sets `absent`."""
+        stuck, self.absent = [], False
         for sniffer in np.unique(bursts["sniffer"]).tolist():
             own = bursts["sniffer"] == sniffer
             latest = self._update_latest(sniffer, _readings(bursts[own]))
@@ -33,7 +33,7 @@ class SignalFaults:
             # means of real and stuck ones, so they go too.
             if found_dbm or np.sum(at_level) > _STILL_STUCK_FRACTION * np.sum(own):
                 self._stuck_dbm[sniffer] = dbm
-                stuck |= own
+                stuck.append(sniffer)
             else:
                 self._stuck_dbm.pop(sniffer, None)
         return stuck

@@ -26,8 +26,8 @@ class MovingAverage:
         self._listened_seconds = self._seconds_averaged = 0.0
 
     def update(self, counts: Floats, now: float, listened_seconds: float) -> Floats:
-        """Takes the latest window's devices at each signal limit, and returns them smoothed."""
-        if not counts.any():
+        """Takes the latest window's devices at each signal limit, or rows of such, and smooths them."""
+        if not np.atleast_2d(counts)[0].any():
             self._empty_at = now
         filling = listened_seconds > self._listened_seconds + _TOLERANCE_SECONDS
         if filling or now - self._empty_at <= listened_seconds:

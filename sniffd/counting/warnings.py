@@ -6,6 +6,7 @@ from sniffd.counting.frame_counts import FrameCounts
 from sniffd.counting.window import WindowView
 from sniffd.reasons import MAX_TESTED_DEVICES, Reason
 from sniffd.settings import Settings
+from sniffd.settings.counting import Calibration
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 _FULL_WINDOW = 0.9
@@ -14,7 +15,12 @@ _MIN_INTERLEAVED = 3  # files that are rotated may swap a frame or two where the
 
 
 def find_warnings(
-    settings: Settings, window: WindowView, frames: FrameCounts, estimate: Estimate, radio_missing: bool
+    settings: Settings,
+    calibration: Calibration | None,
+    window: WindowView,
+    frames: FrameCounts,
+    estimate: Estimate,
+    radio_missing: bool,
 ) -> list[str]:
     length, interval = settings.window.length_seconds, settings.window.interval_seconds
     # The first tick after a capture's end still counts, as it holds the last frames.
@@ -38,5 +44,8 @@ def find_warnings(
         Reason.SNIFFERS_DISAGREE: sniffers_disagree(window.bursts),
         Reason.MIXED_SNIFFERS: frames.interleaved >= _MIN_INTERLEAVED,
         Reason.LARGE_CROWD: estimate.devices_above[NO_SIGNAL_LIMIT_DBM] > MAX_TESTED_DEVICES,
+        Reason.TOO_MANY_STATIONS: frames.stations_left_out > 0,
+        Reason.JOINED_MISSING: estimate.joined_above is None
+        and bool(calibration and calibration.joined_weight),
     }
     return [reason.value for reason, holds in applies.items() if holds]

@@ -5,12 +5,10 @@ import threading
 import time
 from contextlib import closing
 
-from sniffd.capture.packet_socket import PacketSocket
+from sniffd.capture.receiver import Receiver
 from sniffd.daemon.live_pipeline import LivePipeline
 from sniffd.daemon.systemd import Heartbeat
-from sniffd.frames.decode import decode_all
 from sniffd.frames.records import Frame
-from sniffd.frames.trailer import FcsCheck
 from sniffd.radio.base import Radio
 from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.health import STALLED, STALLED_SECONDS, RadioHealth
@@ -29,7 +27,10 @@ _WATCHDOG_SECONDS = 60
 
 
 class CaptureLoop:
-    def __init__(self, number: int, radio: Radio, pipeline: LivePipeline, health: RadioHealth) -> None:
+    def __init__(
+        self, number: int, radio: Radio, pipeline: LivePipeline, health: RadioHealth, data_frames: bool
+    ) -> None:
+        self._data_frames = data_frames
         self.heartbeat = Heartbeat(_WATCHDOG_SECONDS)
         self._number, self._radio, self._pipeline, self._health = number, radio, pipeline, health
         self._deaf = False
@@ -57,7 +58,7 @@ class CaptureLoop:
         try:
             with closing(self._radio):
                 self._radio.open()
-                with closing(PacketSocket(self._radio.name)) as packets:
+                with closing(Receiver(self._radio.name, self._data_frames)) as packets:
                     self._listen(packets, stop)
             return None
         except RadioError as error:
@@ -70,12 +71,11 @@ class CaptureLoop:
         self._report_down(failure, time.monotonic())
         return failure.fault
 
-    def _listen(self, packets: PacketSocket, stop: threading.Event) -> None:
+    def _listen(self, packets: Receiver, stop: threading.Event) -> None:
         """Returns when the daemon stops, or when a deaf adapter is to be set up again."""
         opened_at = heard_at = counted_at = time.monotonic()
         counter = packets.frames_heard()
         frames: list[Frame] = []
-        fcs_check = FcsCheck()
         if not self._deaf:
             self._report_up()
         while not stop.is_set():
@@ -83,9 +83,10 @@ class CaptureLoop:
             hearing = not self._deaf and time.monotonic() - heard_at < _QUIET_SECONDS
             seconds = self._radio.maintain(frames, hearing)
             self._note_progress(packets)
-            frames = packets.receive(min(seconds, _RECEIVE_SECONDS))
-            self._pipeline.ingest(list(decode_all(frames, fcs_check)))
-            self._pipeline.note_drops(packets.take_drops())
+            received = packets.receive(min(seconds, _RECEIVE_SECONDS))
+            frames = received.frames
+            self._pipeline.ingest(received.probes, received.traffic)
+            self._pipeline.note_drops(*packets.take_drops())
 
             now, before = time.monotonic(), counter
             if now - counted_at >= _COUNTER_SECONDS:
@@ -109,7 +110,7 @@ class CaptureLoop:
                 fix = "if that lasts, replug it, and check its antenna and the power supply"
                 self._report_down(RadioError(Fault.DEAF, cause, fix), since=heard_at)
 
-    def _note_progress(self, packets: PacketSocket) -> None:
+    def _note_progress(self, packets: Receiver) -> None:
         """Frames that waited through a stall have lost their times, so that stretch was not listened to."""
         read_at, now = self._health.read_at[self._number], time.monotonic()
         if now - read_at > STALLED_SECONDS and not self._deaf:

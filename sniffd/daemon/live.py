@@ -46,7 +46,7 @@ def serve_live(settings: Settings, sharing: Sharing) -> None:
     store = StatusStore(interval, lambda: health.problem)
     pipeline = LivePipeline(Pipeline(settings, store.totals, 1, sharing.tokenizer, sharing.on_bursts), store)
     loops = {
-        f"capture {number + 1}": CaptureLoop(number, radio, pipeline, health)
+        f"capture {number + 1}": CaptureLoop(number, radio, pipeline, health, capture.data_frames)
         for number, radio in enumerate(radios)
     }
     estimating = Heartbeat(store.stale_after_seconds + _SLOWEST_ESTIMATE_SECONDS)

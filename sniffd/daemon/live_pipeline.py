@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from sniffd.daemon.status_store import StatusStore
-from sniffd.frames.records import Probe, Unreadable
+from sniffd.frames.records import Heard
 from sniffd.pipeline import Pipeline
 from sniffd.tick import Tick
 
@@ -22,10 +22,10 @@ class LivePipeline:
         self._lock = threading.Lock()
         self._flushed_at = time.monotonic()
 
-    def ingest(self, frames: Sequence[Probe | Unreadable]) -> None:
+    def ingest(self, frames: Sequence[Heard], traffic: Sequence[Heard] = ()) -> None:
         """Takes frames on monotonic time. Call it with none when all is quiet, so that bursts finish."""
         with self._lock:
-            for frame in frames:
+            for frame in (*frames, *traffic):
                 self._pipeline.ingest(frame)
             if (now := time.monotonic()) - self._flushed_at >= _FLUSH_SECONDS:
                 self._flushed_at = now
@@ -33,8 +33,9 @@ class LivePipeline:
         if frames:
             self._store.note_frames()
 
-    def note_drops(self, frames: int) -> None:
+    def note_drops(self, frames: int, data_frames: int) -> None:
         with self._lock:
+            self._pipeline.totals.data_frames_lost += data_frames
             self._pipeline.note_kernel_drops(frames, time.monotonic())
 
     def report(self, read_problem: Callable[[], str | None], since: float) -> None:

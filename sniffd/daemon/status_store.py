@@ -133,4 +133,4 @@ class StatusStore:
         while recent and recent[0].time <= tick.time - _RECENT_SECONDS:
             recent.popleft()
         if not tick.lost:
-            recent.append(replace(tick, devices_above={}))
+            recent.append(replace(tick, devices_above={}, probing_above={}, joined_above=None))

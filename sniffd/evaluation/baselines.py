@@ -13,14 +13,21 @@ from sniffd.frames.records import Signature
 BEST_EPS = 0.2
 
 
-def baseline_counts(bursts: BurstTable, min_rssi_dbm: int) -> dict[str, int]:
+def baseline_counts(
+    bursts: BurstTable, min_rssi_dbm: int, stations: BurstTable | None = None
+) -> dict[str, int]:
     """Each rule gets sniffd's signal limit, applied burst by burst."""
     near = in_range(bursts, min_rssi_dbm)
-    return {
+    counts = {
         "addresses": count_addresses(near),
         "signatures": count_signatures(near),
         "paper's DBSCAN": count_clusters(near, [BEST_EPS])[BEST_EPS],
     }
+    if stations is not None:
+        joined = in_range(stations, min_rssi_dbm)
+        counts["stations"] = count_addresses(joined)
+        counts["addresses and stations"] = count_addresses(np.concatenate([near, joined]))
+    return counts
 
 
 def in_range(bursts: BurstTable, min_rssi_dbm: int) -> BurstTable:

@@ -13,7 +13,7 @@ from sniffd.replay.merging import Recordings
 from sniffd.replay.summary import with_summary
 from sniffd.replay.ticks import pending_ticks
 from sniffd.settings import Settings
-from sniffd.tick import FrameTotals, Tick
+from sniffd.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
 
 
 class MethodScore(NamedTuple):
@@ -40,7 +40,9 @@ def evaluate_recordings(
     def counted() -> Iterator[Tick]:
         for pipeline, pending in pending_ticks(recordings, settings, FrameTotals()):
             if pending.time in wanted:
-                baselines[pending.time] = baseline_counts(pending.window.bursts, settings.filter.min_rssi_dbm)
+                baselines[pending.time] = baseline_counts(
+                    pending.window.bursts, settings.filter.min_rssi_dbm, pending.stations
+                )
             yield pipeline.count(pending)
 
     ticks = {tick.time: tick for tick in with_summary(counted()) if not tick.lost}
@@ -52,6 +54,10 @@ def evaluate_recordings(
         f"sniffd {series.name}": score_counts(series.values, truth, series.band)
         for series in reversed(estimate_series(scored))
     }
+    if settings.capture.data_frames and (limit := settings.filter.min_rssi_dbm) in SIGNAL_LIMITS_DBM:
+        scores["sniffd, probe requests only"] = score_counts(
+            [tick.probing_above[limit] for tick in scored], truth
+        )
     for name in baselines[times[0]]:
         scores[name] = score_counts([baselines[time][name] for time in times], truth)
     scores["addresses, no signal limit"] = score_counts([tick.addresses for tick in scored], truth)

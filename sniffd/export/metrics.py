@@ -24,6 +24,8 @@ _TICK_GAUGES = {
     "people_low": ("people_low", "Low end of the likely range of people."),
     "people_high": ("people_high", "High end of the likely range of people."),
     "occupied": ("occupied", "1 while the room is in use."),
+    "joined_devices": ("joined_devices", "Devices in range that sent data to an access point."),
+    "access_point_stations": ("access_point_stations", "Stations that the access points in range claim."),
     "fixed_devices": ("fixed_devices", "Devices in range that never leave."),
     "window_addresses": ("addresses", "Distinct addresses in the window: what a naive counter reports."),
     "window_signatures": ("signatures", "Distinct signatures in the window."),
@@ -76,6 +78,12 @@ def tick_metrics(tick: Tick) -> Iterator[Metric]:
             yield GaugeMetricFamily(f"sniffd_{name}", meaning, float(value))
     meaning = "What sniffd_devices would be at this signal limit."
     yield labelled_metric("sniffd_devices_above", meaning, [LIMIT_LABEL], tick.devices_above)
+    for kind, counts in (("probing", tick.probing_above), ("joined", tick.joined_above)):
+        if counts:
+            meaning = (
+                f"The {kind} devices at this signal limit, with fixed equipment: what a calibration maps."
+            )
+            yield labelled_metric(f"sniffd_{kind}_devices_above", meaning, [LIMIT_LABEL], counts)
 
 
 def health_metrics(status: Status) -> Iterator[Metric]:
@@ -86,6 +94,12 @@ def health_metrics(status: Status) -> Iterator[Metric]:
     yield labelled_metric("sniffd_frames_dropped_total", "Frames lost or refused.", ["reason"], dropped)
     for name, meaning, total in (
         ("probe_requests_ignored", "Probe requests from addresses in filter.ignore.", status.totals.ignored),
+        ("data_frames", "Data frames from stations, before any filter.", status.totals.data_frames),
+        (
+            "data_frames_dropped",
+            "Data frames and beacons that the kernel dropped.",
+            status.totals.data_frames_lost,
+        ),
         ("estimates", "Estimates attempted.", status.estimates),
         ("estimate_failures", "Estimates that failed.", status.estimate_failures),
         ("estimate_seconds", "Time spent estimating.", status.estimate_seconds),

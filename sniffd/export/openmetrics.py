@@ -5,7 +5,6 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import TextIO
 
 from prometheus_client import Metric
@@ -41,28 +40,29 @@ def write_openmetrics(ticks: Iterable[Tick], out: TextIO, labels: Mapping[str, s
     row_at: dict[int, int] = {}  # where a capture's clock steps back over the same ticks, the later wins
     for row, tick in enumerate(ticks):
         row_at[tick.time] = row
-        for metric, absent in _metrics(tick):
+        for metric in _metrics(tick):
             family = families[_heading(metric)]
             for sample in metric.samples:
                 values = family.setdefault(_series(sample.name, {**labels, **sample.labels}), array("d"))
-                values.append(math.nan if absent else sample.value)
+                values.extend([math.nan] * (row - len(values)))  # it was absent meanwhile
+                values.append(sample.value)
     rows = sorted(row_at.items())
     for heading, family in families.items():
         out.write(heading)
         for series, values in family.items():
-            samples = ((values[row], time) for time, row in rows)
+            samples = ((values[row], time) for time, row in rows if row < len(values))
             out.write(
                 "".join(f"{series} {value} {time}\n" for value, time in samples if not math.isnan(value))
             )
     out.write("# EOF\n")
 
 
-def _metrics(tick: Tick) -> Iterator[tuple[Metric, bool]]:
-    """The same series at every tick of a replay, each with whether it is absent at this one."""
-    yield from ((metric, tick.lost) for metric in tick_metrics(replace(tick, occupied=bool(tick.occupied))))
-    yield capture_up_metric(Reason.NOT_LISTENING not in tick.warnings), False
-    yield warnings_metric(tick.warnings), False
-    yield probes_metric(tick.probes_total), False
+def _metrics(tick: Tick) -> Iterator[Metric]:
+    if not tick.lost:
+        yield from tick_metrics(tick)
+    yield capture_up_metric(Reason.NOT_LISTENING not in tick.warnings)
+    yield warnings_metric(tick.warnings)
+    yield probes_metric(tick.probes_total)
 
 
 def _heading(metric: Metric) -> str:

@@ -3,11 +3,10 @@
 import csv
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import TextIO
+from typing import Any, TextIO
 
-from sniffd.tick import Tick
+from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
 
 
 def write_table(ticks: Iterable[Tick], out: TextIO) -> None:
@@ -35,12 +34,20 @@ def write_table(ticks: Iterable[Tick], out: TextIO) -> None:
 def write_csv(ticks: Iterable[Tick], out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
     for number, tick in enumerate(ticks):
-        fields = asdict(tick) | {"degraded": int(tick.degraded)}
-        del fields["devices_above"], fields["warnings"], fields["occupied"]
-        fields |= {f"devices_above_{limit}": count for limit, count in tick.devices_above.items()}
-        # These come last, so that no released column moves.
+        fields: dict[str, Any] = vars(tick) | {
+            "degraded": int(tick.degraded),
+            "warnings": " ".join(tick.warnings),
+        }
         fields["occupied"] = None if tick.occupied is None else int(tick.occupied)
-        fields["warnings"] = " ".join(tick.warnings)
+        series = {name: fields.pop(name) or {} for name in ("devices_above", "probing_above", "joined_above")}
+        # These come last, so that no released column moves.
+        later = {
+            name: fields.pop(name)
+            for name in ("joined_devices", "access_point_stations", "occupied", "warnings")
+        }
+        for name, counts in series.items():
+            fields |= {f"{name}_{limit}": counts.get(limit) for limit in SIGNAL_LIMITS_DBM}
+        fields |= later
         if number == 0:
             writer.writerow(fields)
         writer.writerow(fields.values())

@@ -1,1 +1,1 @@
-"""Bytes in, probe requests out. No I/O."""
+"""Bytes in, records out. No I/O."""

@@ -6,7 +6,8 @@ from zlib import crc32
 
 from sniffd.frames.elements import SSID, read_signature
 from sniffd.frames.radio_headers import BAD_FCS, HAS_FCS, READERS
-from sniffd.frames.records import Frame, FrameError, Probe, Signature, Unreadable
+from sniffd.frames.records import Frame, FrameError, Heard, Probe, Signature, Unreadable
+from sniffd.frames.traffic import decode_traffic
 from sniffd.frames.trailer import (
     CRC_OF_FRAME_WITH_FCS,
     FCS_BYTES,
@@ -26,13 +27,17 @@ _HEADER_BYTES, _HT_CONTROL_BYTES, _HAS_HT_CONTROL = 24, 4, 0x80
 _signatures: dict[int, Signature] = {}
 
 
-def decode_all(frames: Iterable[Frame], fcs_check: FcsCheck | None = None) -> Iterator[Probe | Unreadable]:
+def decode_all(
+    frames: Iterable[Frame], fcs_check: FcsCheck | None = None, data_frames: bool = False
+) -> Iterator[Heard]:
     """Takes the frames of one source. A source that delivers batches passes the same check with each."""
     fcs_check = fcs_check or FcsCheck()
     for frame in frames:
         try:
             if probe := decode(frame, fcs_check):
                 yield probe
+            elif data_frames and (traffic := decode_traffic(frame)):
+                yield traffic
         except FrameError as error:
             yield Unreadable(frame.time, error.reason)
 

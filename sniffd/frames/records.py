@@ -52,11 +52,32 @@ class Probe(NamedTuple):
     snapped: bool = False
 
 
+class StationFrame(NamedTuple):
+    """The header of a data frame that a station sent to its access point."""
+
+    time: float
+    address: bytes
+    access_point: bytes
+    rssi_dbm: int | None
+
+
+class Beacon(NamedTuple):
+    time: float
+    address: bytes
+    rssi_dbm: int | None
+    frequency_mhz: int | None  # where it says that it was sent, or else where it was heard
+    timer_seconds: float  # the access point's own clock
+    stations: int | None  # by its BSS Load element
+
+
 class Unreadable(NamedTuple):
     """A frame that may have been a probe request."""
 
     time: float
     reason: str  # of its FrameError
+
+
+Heard = Probe | StationFrame | Beacon | Unreadable
 
 
 class FrameError(ValueError):

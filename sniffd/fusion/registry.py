@@ -18,6 +18,7 @@ class AcceptedBatch(NamedTuple):
     bursts: list[Burst]
     since: float  # the sniffer has listened without a break from then
     until: float
+    data_frames: bool
 
 
 class SnifferRegistry:
@@ -35,7 +36,7 @@ class SnifferRegistry:
         if replaced:
             del self._states[replaced]
         state.number, self._states[name] = number, state
-        accepted = AcceptedBatch(number, bursts, state.unbroken_since, state.sent_at)
+        accepted = AcceptedBatch(number, bursts, state.unbroken_since, state.sent_at, batch.data_frames)
         return accepted if batch.capture_up else None
 
     def refuse(self, name: str, reason: Refusal, now: float) -> None:

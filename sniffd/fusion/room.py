@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
+from sniffd.counting.bursts import STATION
 from sniffd.daemon.status_store import StatusStore
 from sniffd.fusion.messages import BATCH_SECONDS, MessageError, open_message
 from sniffd.fusion.registry import OTHER_NAMES, AcceptedBatch, SnifferRegistry
@@ -102,9 +103,14 @@ class FusedRoom:
             self._pipeline.set_listening(False, self._heard_until)
         self._pipeline.set_listening(True, max(accepted.since, self._heard_until))
         self._heard_until = max(self._heard_until, accepted.until)
+        if accepted.data_frames:
+            self._pipeline.note_data_frames_read(now)
         if accepted.bursts:
-            self.store.totals.probes += sum(burst.frames for burst in accepted.bursts)
-            self.store.note_frames()
+            data_frames = sum(burst.frames for burst in accepted.bursts if burst.signature == STATION)
+            self.store.totals.data_frames += data_frames
+            if probes := sum(burst.frames for burst in accepted.bursts) - data_frames:
+                self.store.totals.probes += probes
+                self.store.note_frames()
             self._pipeline.ingest_bursts(accepted.bursts, now - SETTLE_SECONDS, accepted.sniffer)
 
     def _check_sniffers(self) -> None:

@@ -34,7 +34,10 @@ MAX_WAITING_BURSTS = 20_000
 
 
 class BurstSender(Collector):
-    def __init__(self, publish: Callable[[str, bytes], bool], topic: str, secret: bytes) -> None:
+    def __init__(
+        self, publish: Callable[[str, bytes], bool], topic: str, secret: bytes, data_frames: bool = False
+    ) -> None:
+        self._data_frames = data_frames
         self._publish, self._topic, self._secret = publish, topic, secret
         self._session = secrets.randbits(64)
         self._sequence = 0
@@ -64,7 +67,9 @@ class BurstSender(Collector):
             self._sequence += 1
             part = bursts[first : first + MAX_BATCH_BURSTS]
             batch = Batch(self._session, self._sequence, unix_time, now, capture_up, part)
-            if self._publish(self._topic, seal_message(pack_batch(batch), self._topic, self._secret)):
+            if self._publish(
+                self._topic, seal_message(pack_batch(batch), self._topic, self._secret, self._data_frames)
+            ):
                 sent += len(part)
         with self._lock:
             self._dropped += len(due) - sent
@@ -80,7 +85,9 @@ def serve_shared(settings: Settings, room: str) -> None:
     """`sniffd run` as one of a room's sniffers."""
     secret = read_site_secret(settings.fusion)
     broker = Broker(settings.mqtt)
-    sender = BurstSender(broker.publish, bursts_topic(room, settings.mqtt.name), secret)
+    sender = BurstSender(
+        broker.publish, bursts_topic(room, settings.mqtt.name), secret, settings.capture.data_frames
+    )
     log.info("sharing with the room %s, as the sniffer %s", room, settings.mqtt.name)
     sign_in = partial(stay_on_roster, broker, roster_topic(room, settings.mqtt.name), secret)
     sharing = Sharing(

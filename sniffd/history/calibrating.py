@@ -7,6 +7,7 @@ from sniffd.calibration.device_counts import DeviceCounts
 from sniffd.calibration.fit import (
     ADVISED_OCCASIONS,
     FEWEST_COUNTS,
+    OCCASION_SECONDS,
     CalibrationData,
     CalibrationFit,
     check_enough,
@@ -19,14 +20,16 @@ from sniffd.history.head_counts import Verdict
 from sniffd.history.rows import EnteredCount, StoredTick
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
-_OCCASION_SECONDS = 900
 _FEWEST_IN_USE, _FEWEST_QUIET = 5, 2
 _QUIET_SHARE = 1 / 4  # of the largest head count
 
 
 def device_counts(ticks: Mapping[int, StoredTick]) -> DeviceCounts:
     """From the tick that was current at each second. The interval may have changed, so it is given as 1."""
-    return DeviceCounts({time: tick.devices_above for time, tick in ticks.items()}, 1)
+    probing = {time: tick.probing_above or tick.devices_above for time, tick in ticks.items()}
+    return DeviceCounts(
+        probing, 1, {time: tick.joined_above for time, tick in ticks.items() if tick.joined_above}
+    )
 
 
 def read_for_calibration(
@@ -78,7 +81,7 @@ def _head_counts(entries: Sequence[EnteredCount]) -> list[HeadCount]:
 def _shortfall(entries: Sequence[EnteredCount]) -> Verdict | None:
     def occasions(fewest_people: float, most_people: float) -> int:
         chosen = (entry for entry in entries if fewest_people <= entry.people <= most_people)
-        return len({entry.tick.time // _OCCASION_SECONDS for entry in chosen})
+        return len({entry.tick.time // OCCASION_SECONDS for entry in chosen})
 
     quiet = math.floor(_QUIET_SHARE * max((entry.people for entry in entries), default=0))
     kinds = {

@@ -17,7 +17,7 @@ _COUNTS = (
     *("people", "people_low", "people_high"),
     *("fixed_devices", "joined_devices"),
 )
-_SERIES = ("devices_above", "joined_above", "fixed_above")
+_SERIES = ("devices_above", "joined_above", "probing_above")
 _COUNT_COLUMNS = (*_COUNTS, *(f"{series}_{-limit}" for series in _SERIES for limit in STORED_LIMITS_DBM))
 COLUMNS = ("time", "seconds", "occupied", *_COUNT_COLUMNS, "warnings")
 
@@ -55,7 +55,7 @@ class StoredTick(NamedTuple):
     joined_devices: float | None = None
     devices_above: Mapping[int, float] = {}
     joined_above: Mapping[int, float] = {}
-    fixed_above: Mapping[int, float] = {}
+    probing_above: Mapping[int, float] = {}
     warnings: Sequence[str] = ()
 
     @classmethod

@@ -19,7 +19,11 @@ _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
 _POLL_SECONDS = 1.0
 
 _ONLINE, _OFFLINE = b"online", b"offline"
-_ICONS = {"devices": "mdi:cellphone-wireless", "people": "mdi:account-group"}
+_ICONS = {
+    "devices": "mdi:cellphone-wireless",
+    "people": "mdi:account-group",
+    "joined_devices": "mdi:wifi-check",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class HomeAssistant:
         self._broker = broker
         self._discovery_prefix = discovery_prefix
         self._sources = sources
+        self._with_joined: set[CountSource] = set()  # a fuser learns that only from its sniffers
         # MQTT allows one last will for each connection, so all the sources share the first one's topic.
         self._connection_topic = f"{sources[0].topic}/connection"
         broker.set_will(self._connection_topic, _OFFLINE)
@@ -55,7 +60,9 @@ class HomeAssistant:
         while not stop.wait(_POLL_SECONDS):
             if not self._broker.connected:
                 continue
-            situation = self._broker.connections, [source.is_calibrated() for source in self._sources]
+            self._with_joined |= set(filter(_counts_joined, self._sources))
+            calibrated = [source.is_calibrated() for source in self._sources]
+            situation = self._broker.connections, calibrated, len(self._with_joined)
             if situation != announced:
                 if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
                     continue
@@ -80,8 +87,10 @@ class HomeAssistant:
     def _discovery(self) -> Iterator[tuple[str, bytes]]:
         for source in self._sources:
             for quantity in _ICONS:
+                if quantity == "joined_devices" and source not in self._with_joined:
+                    continue
                 # An empty message removes the sensor that an earlier calibration may have left.
-                wanted = quantity == "devices" or source.is_calibrated()
+                wanted = quantity != "people" or source.is_calibrated()
                 topic = f"{self._discovery_prefix}/sensor/{source.identifier}/{quantity}/config"
                 yield topic, json.dumps(self._sensor(source, quantity)).encode() if wanted else b""
             topic = f"{self._discovery_prefix}/sensor/{source.identifier}/warnings/config"
@@ -94,7 +103,7 @@ class HomeAssistant:
             **_entity(source, quantity),
             "state_topic": f"{source.topic}/state",
             "value_template": f"{{{{ value_json.{quantity} }}}}",
-            "unit_of_measurement": quantity,
+            "unit_of_measurement": quantity.removeprefix("joined_"),
             "state_class": "measurement",
             "suggested_display_precision": 0,
             "icon": _ICONS[quantity],
@@ -128,9 +137,14 @@ class HomeAssistant:
         }
 
 
+def _counts_joined(source: CountSource) -> bool:
+    tick = source.read_status().tick
+    return tick is not None and tick.joined_devices is not None
+
+
 def _entity(source: CountSource, name: str) -> dict[str, object]:
     return {
-        "name": name.capitalize(),
+        "name": name.capitalize().replace("_", " "),
         "unique_id": f"{source.identifier}-{name}",
         "expire_after": _EXPIRE_SECONDS,
         "device": {
@@ -144,5 +158,7 @@ def _entity(source: CountSource, name: str) -> dict[str, object]:
 
 
 def _state(tick: Tick) -> bytes:
-    fields = {field: getattr(tick, field) for field in (*COUNT_FIELDS, "warnings", "occupied")}
+    fields = {
+        field: getattr(tick, field) for field in (*COUNT_FIELDS, "joined_devices", "warnings", "occupied")
+    }
     return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

@@ -8,8 +8,8 @@ from enum import Enum, auto
 from operator import itemgetter
 
 from sniffd.frames.decode import decode_all
-from sniffd.frames.records import Frame, Probe
-from sniffd.replay.order import LONE_FRAME_SECONDS, MAX_REORDERED_PROBES, Heard, in_order
+from sniffd.frames.records import Frame, Heard, Probe
+from sniffd.replay.order import LONE_FRAME_SECONDS, MAX_REORDERED_PROBES, in_order
 
 # For each sniffer, its captures.
 Recordings = Sequence[Sequence[Iterable[Frame]]]
@@ -25,15 +25,17 @@ class Mark(Enum):
 Event = tuple[float, int, int, Heard | Mark]
 
 
-def merge(recordings: Recordings) -> Iterator[Event]:
+def merge(recordings: Recordings, data_frames: bool) -> Iterator[Event]:
     by_sniffer = [
-        _of_sniffer([_of_capture(frames, sniffer, number) for number, frames in enumerate(captures)])
+        _of_sniffer(
+            [_of_capture(frames, sniffer, number, data_frames) for number, frames in enumerate(captures)]
+        )
         for sniffer, captures in enumerate(recordings)
     ]
     return heapq.merge(*by_sniffer, key=itemgetter(0))
 
 
-def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int) -> Iterator[Event]:
+def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int, data_frames: bool) -> Iterator[Event]:
     first_times: list[float] = []
     last_times: deque[float] = deque(maxlen=2)
 
@@ -45,7 +47,7 @@ def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int) -> Iterator
             yield frame
 
     time = None
-    for later, heard in in_order(decode_all(watched())):
+    for later, heard in in_order(decode_all(watched(), data_frames=data_frames)):
         if time is None:
             yield min(_end_time(first_times[0], first_times[-1]), later), sniffer, capture, Mark.OPENED
         yield (time := later), sniffer, capture, heard

@@ -5,15 +5,13 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from sniffd.frames.records import Probe, Unreadable
+from sniffd.frames.records import Heard, Probe
 
 REORDER_SECONDS = 2.0
 MAX_REORDERED_PROBES = 50_000
 # No frame on the other side can vouch for a capture's first or last. This far from the rest, it is misdated.
 LONE_FRAME_SECONDS = 3000
 _LOOK_AHEAD = 5  # frames; a run of up to two misdated ones is outvoted by them
-
-Heard = Probe | Unreadable
 
 
 def in_order(frames: Iterable[Heard]) -> Iterator[tuple[float, Heard]]:

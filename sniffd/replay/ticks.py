@@ -34,7 +34,7 @@ def pending_ticks(
     def tick(pipeline: Pipeline) -> tuple[Pipeline, PendingTick]:
         return pipeline, pipeline.prepare_tick(due, due, captures.sniffer_missing(due))
 
-    for time, sniffer, _, heard in merge(recordings):
+    for time, sniffer, _, heard in merge(recordings, settings.capture.data_frames):
         if isinstance(heard, Mark):
             captures.note(heard, time, sniffer, pipeline)
             continue
@@ -61,7 +61,7 @@ def pending_ticks(
     if pipeline is not None:
         pipeline.set_listening(False, captures.last_closed_at)
         yield tick(pipeline)
-    if not totals.probes:
+    if not (totals.probes or totals.data_frames):
         log.warning("no probe requests found, so there is nothing to count")
 
 

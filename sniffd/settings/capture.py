@@ -1,7 +1,7 @@
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from sniffd.channels import MHZ_BY_CHANNEL
 from sniffd.errors import UserError
@@ -43,6 +43,21 @@ class CaptureSettings(Section):
         description="The channels to hop over, or one to stay on. 6 GHz reuses the numbers of the other "
         "bands, so write its channels in MHz, such as 5975.",
     )
+
+    data_frames: bool = Field(
+        False,
+        description="Also count devices that have joined a network, from the headers of their data frames. "
+        "The law may treat that differently from probe requests: read docs/privacy.md first.",
+    )
+    follow_access_points: bool = Field(
+        False, description="With data_frames: also hop over the channels of the strongest access points."
+    )
+
+    @model_validator(mode="after")
+    def _check_following(self) -> Self:
+        if self.follow_access_points and not (self.data_frames and self.manage):
+            raise ValueError("follow_access_points needs data_frames = true and manage = true")
+        return self
 
     @property
     def wanted(self) -> tuple[str | None, ...]:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, m
 from sniffd.settings.section import ListOf, Section
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
-CALIBRATION_FORMAT = 1
+CALIBRATION_FORMAT = 2
 
 
 class WindowSettings(Section):
@@ -50,6 +50,11 @@ class FilterSettings(Section):
         (), description='Whole addresses or prefixes of the site\'s own equipment, as in ["aa:bb:cc"].'
     )
 
+    learn_equipment: bool = Field(
+        True,
+        description="Leave out what has been there for 18 hours. Turn it off where people stay that long.",
+    )
+
     def ignored_prefixes(self) -> tuple[bytes, ...]:
         return tuple(map(_prefix_bytes, self.ignore))
 
@@ -57,13 +62,17 @@ class FilterSettings(Section):
 class Calibration(Section):
     """The map from devices to people. `sniffd calibrate` writes it."""
 
-    format_version: int = Field(description="The version of this section's format.", examples=[1])
+    format_version: int = Field(description="The version of this section's format.", examples=[2])
     devices: ListOf[NonNegativeFloat] = Field(description="Device counts, rising.", examples=[[0, 8, 30]])
     people: ListOf[NonNegativeFloat] = Field(description="The people at each.", examples=[[0, 5, 20]])
     spread: NonNegativeFloat | None = Field(
         None,
         description="The range is people +/- spread * sqrt(people + 1); unset, it follows the devices.",
         examples=[1.1],
+    )
+    joined_weight: NonNegativeFloat = Field(
+        0,
+        description="Format 2 maps the devices that probe, plus this times those that have joined a network.",
     )
     estimator: str | None = Field(
         None, description="The version of the estimator whose counts it was fitted to.", examples=["0a1b2c3d"]
@@ -72,14 +81,18 @@ class Calibration(Section):
     @field_validator("format_version")
     @classmethod
     def _check_version(cls, version: int) -> int:
-        if version != CALIBRATION_FORMAT:
-            raise ValueError(f"this sniffd reads format {CALIBRATION_FORMAT}; upgrade it, or calibrate again")
+        if not 1 <= version <= CALIBRATION_FORMAT:
+            raise ValueError(
+                f"this sniffd reads formats 1 to {CALIBRATION_FORMAT}; upgrade it, or calibrate again"
+            )
         return version
 
     @model_validator(mode="after")
     def _check_map(self) -> Self:
         if not len(self.devices) == len(self.people) >= 2:
             raise ValueError("devices and people must be lists of one length, with two or more entries")
+        if self.joined_weight and self.format_version == 1:
+            raise ValueError("joined_weight needs format_version = 2")
         if any(a >= b for a, b in pairwise(self.devices)) or any(a > b for a, b in pairwise(self.people)):
             raise ValueError("devices must rise, and people must not fall")
         return self

@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator
 
 from sniffd.frames.records import Frame
+from sniffd.simulation.joined_phones import some_joined
 from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
 
@@ -13,7 +14,7 @@ _CYCLE_SECONDS, _VISITORS, _NEIGHBOURS = 7200, 30, 12
 _THROUGH_A_WALL = Propagation(dbm_at_one_metre=-82, exponent=0.3)
 
 
-def filling_room(start: float) -> Iterator[Frame]:
+def filling_room(start: float, joined: float = 0) -> Iterator[Frame]:
     """Without end: a few phones stay in the room and behind its walls, and every two hours a crowd visits."""
     rng, inside = random.Random(0), Propagation()
     residents = [(0.0, 1.0, inside)] * 3 + [(0.0, 1.0, _THROUGH_A_WALL)] * _NEIGHBOURS
@@ -23,5 +24,7 @@ def filling_room(start: float) -> Iterator[Frame]:
         phones = []
         for since, until, propagation in residents + visits:
             arrives, leaves = (cycle_start + _CYCLE_SECONDS * fraction for fraction in (since, until))
-            phones.append(receive_scans(synthetic_scans(rng, arrives, leaves), rng, propagation)[0])
-        yield from heapq.merge(*phones)
+            phones.append(
+                receive_scans(some_joined(synthetic_scans, joined)(rng, arrives, leaves), rng, propagation)[0]
+            )
+        yield from heapq.merge(*map(sorted, phones))

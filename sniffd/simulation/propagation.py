@@ -12,17 +12,20 @@ from sniffd.frames.records import Frame, LinkType
 ROOM_METRES = 12.0
 CENTRE = ((ROOM_METRES / 2, ROOM_METRES / 2),)
 
+_PROBE_REQUEST, _NULL_DATA = 0x0040, 0x0148  # frame control fields
+
 Place = tuple[float, float]
 
 
 class Transmission(NamedTuple):
-    """One probe request as a phone sends it."""
+    """One probe request as a phone sends it or, with an access point, one null data frame."""
 
     time: float
     address: bytes
     sequence: int
     frequency_mhz: int
     body: bytes
+    access_point: bytes = b""
 
 
 Scan = Sequence[Transmission]
@@ -50,8 +53,8 @@ class Propagation:
 
 def radiotap_frame(sent: Transmission, rssi_dbm: int) -> Frame:
     radiotap = struct.pack("<BBHIHHbx", 0, 0, 14, 0x28, sent.frequency_mhz, 0x80, rssi_dbm)
-    everyone = b"\xff" * 6
-    header = struct.pack("<HH6s6s6sH", 0x40, 0, everyone, sent.address, everyone, sent.sequence % 4096 << 4)
+    control, to = (_NULL_DATA, sent.access_point) if sent.access_point else (_PROBE_REQUEST, b"\xff" * 6)
+    header = struct.pack("<HH6s6s6sH", control, 0, to, sent.address, to, sent.sequence % 4096 << 4)
     return Frame(sent.time, LinkType.RADIOTAP, radiotap + header + sent.body)
 
 

@@ -130,7 +130,7 @@ def test_of_two_sniffers_with_one_name_only_the_first_is_used(site, heard, offli
 
 def test_repeated_and_bad_messages_are_counted_and_change_nothing(site, offline):
     door = site.sniffers["door"]
-    newer_format = b"SNFD\x02" + door.sent[-1][5:]
+    newer_format = b"SNFD\x03" + door.sent[-1][5:]
     for message in (*door.sent[-100:], b"", bytes(1 << 20), newer_format, site.sniffers["desk"].sent[-1]):
         site.room.receive(door.topic, message)
     assert site.dropped("door") == {

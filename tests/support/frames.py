@@ -1,6 +1,7 @@
 """Probe requests under each radio header, and pcap and pcapng files, written from the specifications."""
 
 import struct
+from hashlib import sha256
 from zlib import crc32
 
 from sniffd.frames.records import Frame, LinkType
@@ -116,3 +117,28 @@ def packet(stamp, data, index=0, order="<"):
 def pcapng_bytes(frames, order="<"):
     packets = [packet(round(frame.time * 1e6), frame.data, order=order) for frame in frames]
     return section(order) + interface(order=order) + b"".join(packets)
+
+
+ACCESS_POINT = bytes.fromhex("00005e005301")
+
+
+def station_address(number):
+    """Far from every other number's, so that none looks like a bit error of another."""
+    return b"\x06" + sha256(str(number).encode()).digest()[:5]
+
+
+def data_frame(seconds=0.0, address=1, rssi=-50, control=0x0148, flags=0, payload=b"", to=ACCESS_POINT):
+    """By default a null data frame to an access point."""
+    sender = station_address(address) if isinstance(address, int) else address
+    header = struct.pack("<HH6s6s6sH", control, 0, to, sender, to, 0)
+    return Frame(START + seconds, LinkType.RADIOTAP, flagged(flags, rssi) + header + payload)
+
+
+def beacon_frame(
+    seconds=0.0, address=ACCESS_POINT, rssi=-50, stations=None, channel=CHANNEL, timer_seconds=0
+):
+    load = b"" if stations is None else struct.pack("<BBHBH", 11, 5, stations, 20, 0)
+    body = (
+        struct.pack("<QHH", round(timer_seconds * 1e6), 100, 1) + b"\0\3lab" + bytes([3, 1, channel]) + load
+    )
+    return data_frame(seconds, address, rssi, control=0x0080, payload=body, to=b"\xff" * 6)

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from sniffd.frames.decode import decode
+from sniffd.frames.decode import decode_all
 from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.room import SETTLE_SECONDS, FusedRoom
@@ -22,15 +22,15 @@ class Sniffer:
         self._site, self._booted = site, site.now - 100 * len(name)
         self._frames = deque(frame for frame in frames if frame.time >= site.now)
         self._on_the_way = deque()
-        self._sender = BurstSender(self._publish, self.topic, secret)
+        self._sender = BurstSender(self._publish, self.topic, secret, site.settings.capture.data_frames)
         tokenizer = RoomTokenizer(secret, "lab", lambda: site.now + self.clock_error)
         self._pipeline = Pipeline(site.settings, FrameTotals(), 1, tokenizer, self._sender.queue)
 
     def catch_up(self, now):
         while self._frames and self._frames[0].time <= now:
-            probe = decode(self._frames.popleft())
+            (heard,) = decode_all([self._frames.popleft()], data_frames=True)
             if self.capture_up:
-                self._pipeline.ingest(probe._replace(time=probe.time - self._booted))
+                self._pipeline.ingest(heard._replace(time=heard.time - self._booted))
         self._pipeline.flush(now - self._booted)
         self._sender.send(self.capture_up, now - self._booted, now + self.clock_error)
         while self._on_the_way and self._on_the_way[0][0] + self.delay <= now:

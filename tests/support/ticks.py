@@ -31,6 +31,10 @@ def make_tick(seconds=0, devices=12.0, people=None, **changes):
         degraded=False,
         probes_total=1000,
         warnings=[],
+        joined_devices=5,
+        access_point_stations=9,
+        probing_above=dict.fromkeys(SIGNAL_LIMITS_DBM, 9.0),
+        joined_above=dict.fromkeys(SIGNAL_LIMITS_DBM, 6.0),
         occupied=devices > 0,
     )
     return replace(tick, **changes)

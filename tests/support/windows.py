@@ -1,5 +1,7 @@
 """Frames to a window, and to its estimate."""
 
+from types import SimpleNamespace
+
 from sniffd.counting.estimator import Estimator
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
@@ -18,4 +20,6 @@ def window(*sniffers, seconds=300):
 
 
 def estimate(*sniffers, limit=-75, seconds=300):
-    return Estimator(limit).estimate(window(*sniffers, seconds=seconds))
+    """With `devices`, `low` and `high` beside its other fields."""
+    counted = Estimator(limit).estimate(window(*sniffers, seconds=seconds))
+    return SimpleNamespace(**vars(counted), **vars(counted.total))

@@ -25,6 +25,8 @@ _NO_CALIBRATION = {
     "calibration.devices": [0, 1],
     "calibration.people": [0, 1],
     "calibration.spread": 0,
+    "calibration.joined_weight": 0,
+    "calibration.estimator": "",
 }
 
 
@@ -61,13 +63,13 @@ def calibrate(
         raise UserError("the head counts are missing; add --counts CSV")
     if labels and not prometheus:
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
-    settings = load_settings(config, _NO_CALIBRATION)
+    settings = load_settings(config, _NO_CALIBRATION).model_copy(update={"calibration": None})
 
     from sniffd.calibration.device_counts import DeviceCounts
     from sniffd.calibration.fit import CalibrationData, check_enough, check_useful, fit_calibration
     from sniffd.calibration.head_counts import read_head_counts
     from sniffd.calibration.prometheus import read_device_counts
-    from sniffd.calibration.settings_file import check_output, write_calibrated
+    from sniffd.calibration.settings_file import check_output, holds_calibration, write_calibrated
     from sniffd.calibration.typed_times import named_zone
     from sniffd.history.calibrating import read_for_calibration
     from sniffd.history.file import open_history
@@ -95,7 +97,7 @@ def calibrate(
     data = CalibrationData.of(head_counts, device_counts)
     check_enough(data)
     fit = fit_calibration(data, settings.filter.min_rssi_dbm)
-    check_useful(fit, data)
+    check_useful(fit, data, replaces_another=holds_calibration(output))
     write_calibrated(output, config, fit)
     _print_report(fit, data, settings.filter.min_rssi_dbm)
     print(f"Wrote {output}. To use it, start sniffd with --config {output}")
@@ -112,13 +114,25 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_db
     known = fit.calibration
     shown = slice(None, None, 1 + len(known.devices) // _MAX_POINTS_SHOWN)
     print(f"Head counts    {describe_counts(data.people.tolist())}")
-    why = "" if data.has_signal else ", which is none: the signal tells no devices apart"
+    why = (
+        ""
+        if data.with_joined(known.joined_weight).has_signal
+        else ", which is none: the signal tells no devices apart"
+    )
     print(f"Signal limit   {fit.min_rssi_dbm} dBm{why}")
     print("Devices      " + "".join(f"{devices:7.1f}" for devices in known.devices[shown]))
     print("People       " + "".join(f"{people:7.1f}" for people in known.people[shown]))
     print(f"Beyond that    {known.people[-1] / known.devices[-1]:.2f} people for each device")
     print(f"Range          people +/- {known.spread} * sqrt(people + 1), to hold {COVERAGE:.0%} of counts")
     print(f"Mean error     {fit.mean_error:.2f} people, cross-validated in {FOLDS} blocks of time")
+    if data.joined_above:
+        alone, *with_joined = fit.errors_by_weight.values()
+        verdict = (
+            f"used, at {known.joined_weight:g} times a device that probes"
+            if known.joined_weight
+            else "not used"
+        )
+        print(f"Joined devices {verdict}: error {min(with_joined):.2f} with them, {alone:.2f} without")
     if (devices := data.devices_above.get(usual_limit_dbm)) is not None:
         print(f"Uncalibrated   {abs(devices - data.people).mean():.2f} people, at {usual_limit_dbm} dBm")
 
@@ -127,7 +141,13 @@ def _series(fit: "CalibrationFit", device_counts: "DeviceCounts") -> list[Series
     from sniffd.calibration.people import people_with_range
 
     limit = fit.min_rssi_dbm
-    devices = {time: above[limit] for time, above in device_counts.devices_above.items() if limit in above}
+    probing, _, joined = device_counts
+    weight = fit.calibration.joined_weight
+    devices = {
+        time: above[limit] + weight * joined.get(time, {}).get(limit, 0)
+        for time, above in probing.items()
+        if limit in above
+    }
     ranges = (people_with_range(fit.calibration, count, count, count) for count in devices.values())
     people, low, high = zip(*ranges, strict=True)
     times = list(devices)

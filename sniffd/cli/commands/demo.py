@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 _SPEED = 30
 _HOURS_BEHIND = 12
+_JOINED = 0.6  # of the phones, where data frames are read
 
 
 def demo(config: Config = None, listen: Listen = None) -> None:
@@ -36,4 +37,10 @@ def demo(config: Config = None, listen: Listen = None) -> None:
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
         with open_history(path := Path(folder, "simulated.db"), write=True) as history:
             history.add(simulated_week(start, settings.room))
-        serve_paced(lambda: [[filling_room(start)]], settings, _SPEED, simulated=True, history=path)
+        serve_paced(
+            lambda: [[filling_room(start, _JOINED * settings.capture.data_frames)]],
+            settings,
+            _SPEED,
+            simulated=True,
+            history=path,
+        )

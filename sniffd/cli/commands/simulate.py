@@ -32,6 +32,10 @@ def simulate(
     ] = None,
     minutes: Annotated[int, typer.Option(metavar="N", help="How long the phones stay.")] = 20,
     sniffers: Annotated[int, typer.Option(metavar="N", help="Several write FILE-1, FILE-2 and so on.")] = 1,
+    joined: Annotated[
+        float,
+        typer.Option(metavar="SHARE", min=0, max=1, help="How many of them have joined a network, 0 to 1."),
+    ] = 0,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another crowd.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
@@ -43,6 +47,7 @@ def simulate(
     captures, truth = _paths(expand_home(output), sniffers, force)
 
     from sniffd.simulation import crowds
+    from sniffd.simulation.joined_phones import some_joined
     from sniffd.simulation.propagation import Propagation
     from sniffd.simulation.recorded_phones import load_phones, recorded_scans
     from sniffd.simulation.synthetic_phones import synthetic_scans
@@ -51,7 +56,9 @@ def simulate(
         partial(recorded_scans, load_phones([*map(expand_home, phones)])) if phones else synthetic_scans
     )
     propagation = Propagation(channels_mhz=tuple(map(channel_to_mhz, channels or [])))
-    crowd = crowds.simulate_crowd(scans_of, devices, crowds.START, 60 * minutes, sniffers, propagation, seed)
+    crowd = crowds.simulate_crowd(
+        some_joined(scans_of, joined), devices, crowds.START, 60 * minutes, sniffers, propagation, seed
+    )
     heard = crowds.by_sniffer(crowd)
     if channels and not any(heard):
         raise UserError(
@@ -59,7 +66,7 @@ def simulate(
         )
     for path, frames in zip(captures, heard, strict=True):
         crowds.write_capture(path, frames)
-        print(f"Wrote {path}: {len(frames)} simulated probe requests")
+        print(f"Wrote {path}: {len(frames)} simulated {'frames' if joined else 'probe requests'}")
     crowds.write_truth(truth, crowd, 60 * minutes)
     print(f"Wrote {truth}: the truth, for sniffd evaluate --counts")
 

@@ -72,7 +72,7 @@ def score_papers_methods(points: Points, truth: Indices) -> dict[str, Score]:
 def score_sniffd(scene: Scene, scenario: str) -> Score:
     """The daemon's own clusters and count, with the whole scene as one window."""
     window, burst_of_frame = scene_window(scene, scenario)
-    counted = Estimator(FilterSettings().min_rssi_dbm).estimate(window).devices
+    counted = Estimator(FilterSettings().min_rssi_dbm).estimate(window).total.devices
     clustering = cluster_bursts(align(window.bursts), window.listened_seconds)
     cluster_of_burst = clustering.clusters.labels[clustering.observations.of_burst]
     return score(scene.truth, cluster_of_burst[burst_of_frame], counted)

@@ -20,6 +20,8 @@ function showCount({ latest, problem, room }) {
     room.capacity && [`Capacity of ${whole(room.capacity)}`, `${whole((100 * latest[kind]) / room.capacity)}% full`],
     room.open !== null && ["Opening hours", room.open ? "Open" : "Closed"],
     kind === "people" ? ["Devices", whole(latest.devices)] : ["People", "not calibrated"],
+    latest.joined_devices !== null && ["Devices that joined a network", whole(latest.joined_devices)],
+    latest.access_point_stations !== null && ["Stations, by the access points", whole(latest.access_point_stations)],
     ["Fixed equipment, left out", whole(latest.fixed_devices)],
     ["Raw addresses heard", whole(latest.addresses)],
   ].filter(Boolean);
