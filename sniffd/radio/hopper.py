@@ -5,19 +5,19 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from sniffd.channels import channel_name
-from sniffd.frames.decode import decode
-from sniffd.frames.records import Frame, FrameError
+from sniffd.frames.records import Frame
 from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.health import RadioHealth
+from sniffd.radio.sent_channel import Frequencies, frequencies_of, was_reached
 
 DWELL_SECONDS, LONGEST_DWELL_SECONDS = 0.5, 2.0
 SKIP_SECONDS = 600
 _DWELL_PER_RETUNE = 10  # so that a slow adapter, too, listens nine tenths of the time
 _SETTLE_SECONDS = 0.1  # frames from the channel before may still be on their way up the USB
-_STUCK_AFTER_VISITS, _FRAMES_COMPARED = 3, 20
+# A phone right beside the antenna is heard from far channels too, so a few visits prove nothing.
+_STUCK_AFTER_VISITS, _FRAMES_COMPARED = 5, 20
 
 
 class Hopper:
@@ -34,7 +34,7 @@ class Hopper:
         self._skipped_until.clear()
         self._misses: Counter[int] = Counter()
         self._tuned: int | None = None
-        self._heard_on: set[int] = set()  # during this visit
+        self._heard: set[Frequencies] = set()  # during this visit
         self._tuned_at = self._counted_at = self.dwell_ends = -math.inf
 
     def usable(self) -> list[int]:
@@ -64,27 +64,23 @@ class Hopper:
         self.dwell_ends = now + min(dwell, LONGEST_DWELL_SECONDS)
 
     def observe(self, frames: Sequence[Frame], hearing: bool) -> None:
-        """Counts the time listened, and notes the frequencies that the frames themselves report."""
+        """Counts the time listened, and notes where the frames were sent."""
         if self._tuned is None:
             return
         now = time.monotonic()
         if hearing:
             self._health.note_listening(self._tuned, now - self._counted_at)
         self._counted_at = now
-        if self._tuned in self._heard_on:
-            return
         for frame in frames[-_FRAMES_COMPARED:]:
-            with suppress(FrameError):
-                settled = frame.time > self._tuned_at + _SETTLE_SECONDS
-                if settled and (probe := decode(frame)) and probe.frequency_mhz:
-                    self._heard_on.add(probe.frequency_mhz)
+            if frame.time > self._tuned_at + _SETTLE_SECONDS and (heard := frequencies_of(frame)):
+                self._heard.add(heard)
 
     def _end_visit(self) -> bool:
         """Whether all that was heard came from another channel."""
-        heard_on, self._heard_on = self._heard_on, set()
-        if self._tuned is None or not heard_on:
+        heard, self._heard = self._heard, set()
+        if self._tuned is None or (reached := was_reached(self._tuned, heard)) is None:
             return False
-        if self._tuned in heard_on:
+        if reached:
             self._misses[self._tuned] = 0
             return False
         self._misses[self._tuned] += 1

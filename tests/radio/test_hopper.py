@@ -1,26 +1,30 @@
 """Faults of real drivers that virtual radios do not have, on a simulated driver and clock."""
 
 import errno
+import itertools
+import struct
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 
+from sniffd.channels import channel_name
+from sniffd.frames.records import Frame, LinkType
 from sniffd.radio import hopper as hopper_module
 from sniffd.radio.channel_allocation import ChannelAllocator
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.hopper import SKIP_SECONDS, Hopper
-from sniffd.simulation.propagation import Transmission, radiotap_frame
-from tests.support.frames import BODY
+from tests.support.frames import BODY, dot11, radiotap
 
 CHANNELS = (2412, 2437, 2462)
 
 
 class Driver:
-    def __init__(self, monkeypatch, retune_seconds=0.0, refused=(), ignored=(), overheard=()):
+    def __init__(self, monkeypatch, retune_seconds=0.0, refused=(), ignored=(), overheard=(), echoes=False):
         self.now, self.frequency, self.requests = 0.0, None, Counter()
         self.retune_seconds, self.refused, self.ignored = retune_seconds, refused, ignored
-        self.overheard = overheard
+        self.overheard, self.echoes, self.asked_for = overheard, echoes, None
+        self.stated = lambda mhz: None  # the channel that a frame heard on `mhz` says that it was sent on
         monkeypatch.setattr(hopper_module, "time", SimpleNamespace(monotonic=lambda: self.now))
         self.health = RadioHealth(1, CHANNELS)
         self.hopper = Hopper(CHANNELS, self.health)
@@ -31,6 +35,7 @@ class Driver:
         self.now += self.retune_seconds
         if frequency in self.refused:
             raise OSError(errno.EINVAL, "Invalid argument")
+        self.asked_for = frequency
         if frequency not in self.ignored:
             self.frequency = frequency
 
@@ -39,10 +44,12 @@ class Driver:
         while self.now < ends:
             self.hopper.hop(channels or self.hopper.usable())
             self.now = max(self.now, self.hopper.dwell_ends)
-            sent = [
-                Transmission(self.now, b"\x02" * 6, 0, mhz, BODY) for mhz in (self.frequency, *self.overheard)
-            ]
-            self.hopper.observe([radiotap_frame(each, -50) for each in sent], hearing=True)
+            self.hopper.observe([self.frame(mhz) for mhz in (self.frequency, *self.overheard)], hearing=True)
+
+    def frame(self, mhz):
+        body = BODY + (bytes([3, 1, channel]) if (channel := self.stated(mhz)) else b"")
+        header = radiotap([0x8], struct.pack("<HH", self.asked_for if self.echoes else mhz, 0))
+        return Frame(self.now, LinkType.RADIOTAP, header + dot11(body))
 
     def totals(self, name):
         (metric,) = (each for each in self.health.collect() if each.name == f"sniffd_radio_{name}")
@@ -79,6 +86,23 @@ def test_a_channel_out_of_reach_is_skipped_reported_once_and_tried_again(monkeyp
 
 def test_frames_from_a_second_channel_besides_are_no_fault(monkeypatch):
     driver = Driver(monkeypatch, overheard=[2412])
+    driver.listen(60)
+    assert driver.totals("faults") == {}
+
+
+@pytest.mark.parametrize("stating", [[True], [True, False]], ids=["every phone", "some phones"])
+def test_a_driver_that_echoes_the_request_is_found_out_by_the_stated_channel(monkeypatch, stating):
+    driver, states = Driver(monkeypatch, ignored=[2462], echoes=True), itertools.cycle(stating)
+    driver.stated = lambda mhz: next(states) and channel_name(mhz)
+    driver.listen(60)
+    assert driver.hopper.usable() == [2412, 2437]
+    assert driver.totals("faults") == {"channel_stuck": 1}
+
+
+@pytest.mark.parametrize("stated", [lambda mhz: channel_name(mhz) + 2, lambda mhz: 255])
+def test_frames_that_state_a_channel_next_door_or_no_real_one_are_no_fault(monkeypatch, stated):
+    driver = Driver(monkeypatch, echoes=True)
+    driver.stated = stated
     driver.listen(60)
     assert driver.totals("faults") == {}
 
