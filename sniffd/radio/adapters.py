@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sniffd.radio import network_manager
 from sniffd.radio.faults import Fault, RadioError, interface_exists, no_such_interface
 
 STATION, MONITOR = 2, 6  # nl80211's interface types
@@ -33,6 +34,7 @@ class Adapter:
     frequencies_mhz: frozenset[int]  # those that the country allows
     rfkill: Literal["soft", "hard"] | None
     interfaces: tuple[Interface, ...]
+    mac80211: bool  # the driver is built on the kernel's own Wi-Fi stack
 
     @property
     def name(self) -> str:
@@ -74,7 +76,9 @@ def rfkill_fault(adapter: Adapter) -> RadioError | None:
             Fault.RFKILL, f"{adapter.name} is blocked by an rfkill switch", "turn the switch on"
         )
     if adapter.rfkill == "soft":
-        fix = "set the Wi-Fi country with `sudo raspi-config`, or run `sudo rfkill unblock wlan`"
+        # NetworkManager restores its own switch at each boot, which undoes `rfkill unblock`.
+        unblock = "nmcli radio wifi on" if network_manager.is_running() else "rfkill unblock wlan"
+        fix = f"set the Wi-Fi country with `sudo raspi-config`, or run `sudo {unblock}`"
         return RadioError(Fault.RFKILL, f"{adapter.name} is blocked by rfkill", fix)
     return None
 

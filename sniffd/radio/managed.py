@@ -83,6 +83,8 @@ class ManagedRadio(Radio):
     def revive(self) -> Remedy | None:
         if (remedy := self._remedies.due(time.monotonic())) is None:
             return None
+        if remedy is Remedy.OTHER_ROUTE and not self._adapter.mac80211:
+            remedy = Remedy.SET_UP_AGAIN  # such a driver has only one safe route
         log.debug("trying %s on %s", remedy, self.name)
         self._health.note_remedy(remedy)
         if remedy is Remedy.OTHER_ROUTE:

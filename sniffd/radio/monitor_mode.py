@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sniffd.radio import network_manager
 from sniffd.radio.adapters import MONITOR, STATION, Adapter, Interface
+from sniffd.radio.faults import Fault, RadioError
 from sniffd.radio.netlink import Netlink
 
 _ADDED = "sniffd-v1 added"
@@ -50,6 +51,11 @@ def enter_monitor_mode(
     netlink: Netlink, adapter: Adapter, wanted: str | None, route: MonitorRoute
 ) -> Interface:
     """Sets the adapter up afresh, by `route` or else by the other, and gives the interface to listen on."""
+    # Realtek's drivers from outside the kernel can deadlock it when an interface is added.
+    if not adapter.mac80211:
+        if not adapter.interfaces:
+            raise RadioError(Fault.MISSING, f"the interface of {adapter.name} is gone", "replug the adapter")
+        return _enter(netlink, adapter.phy, wanted, MonitorRoute.IN_PLACE)
     try:
         return _enter(netlink, adapter.phy, wanted, route)
     except OSError:

@@ -14,6 +14,7 @@ from pyroute2.netlink.nl80211 import NL80211_NAMES, nl80211cmd
 
 from sniffd.radio import network_manager
 from sniffd.radio.adapters import MONITOR, Adapter, Interface
+from sniffd.radio.drivers import builds_on_mac80211
 
 _WIPHYS = Path("/sys/class/ieee80211")
 _IFF_UP, _GLOBAL_SCOPE, _P2P_DEVICE = 1, 0, 10
@@ -143,6 +144,7 @@ def _adapter(phy: int, parts: list[Any], interfaces: tuple[Interface, ...]) -> A
         ),
         rfkill=_rfkill(folder),
         interfaces=interfaces,
+        mac80211=builds_on_mac80211(folder / "device/driver/module"),
     )
 
 

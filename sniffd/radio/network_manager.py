@@ -8,6 +8,10 @@ _DEVICES = Path("/run/NetworkManager/devices")
 _NMCLI_SECONDS = 10
 
 
+def is_running() -> bool:
+    return _DEVICES.is_dir()
+
+
 def manages(index: int) -> bool:
     try:
         return "managed=true" in (_DEVICES / str(index)).read_text().split()

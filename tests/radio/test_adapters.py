@@ -9,7 +9,7 @@ from sniffd.radio.faults import Fault, RadioError
 def adapter(number, driver="ath9k_htc", can_monitor=True, **state):
     address = f"02:00:00:00:00:0{number}"
     idle = Interface(number + 2, f"wlan{number}", address, STATION, False, "", False, False)
-    return Adapter(number, address, driver, can_monitor, frozenset(), None, (replace(idle, **state),))
+    return Adapter(number, address, driver, can_monitor, frozenset(), None, (replace(idle, **state),), True)
 
 
 BUILT_IN = adapter(0, "brcmfmac", can_monitor=False)

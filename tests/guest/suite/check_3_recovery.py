@@ -28,7 +28,7 @@ def test_rfkill_is_named_once_with_its_fix(same_process):
     number = switch.name.removeprefix("rfkill")
     run(f"rfkill block {number}")
     service.await_outage("blocked by rfkill")
-    assert "rfkill unblock" in run("! sniffd doctor")
+    assert "nmcli radio wifi on" in run("! sniffd doctor")
     assert "rfkill" in service.unit("StatusText")
     run(f"rfkill unblock {number}")
     service.await_count()
