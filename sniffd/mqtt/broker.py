@@ -26,6 +26,9 @@ _KEEPALIVE_SECONDS = 15
 _POLL_SECONDS = 0.05
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 8.0
 
+# OpenSSL's X509_V_ERR_* codes.
+_OUT_OF_DATE, _OTHER_NAME, _BREAKS_X509_RULES = (9, 10), (62, 64), range(78, 95)
+
 # Takes a message's topic and payload, on the broker's thread.
 Receiver = Callable[[str, bytes], None]
 
@@ -132,9 +135,7 @@ class Broker(Collector):
                 client.publish(*self._will, retain=True)
             client.disconnect()
         except ssl.SSLCertVerificationError as error:
-            return (
-                f"its certificate is not trusted ({error.verify_message}); check mqtt.ca_file and mqtt.host"
-            )
+            return f"its certificate is not trusted ({error.verify_message}); {_certificate_fix(error)}"
         except OSError as error:
             return f"{error.strerror or error}; check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
         except Exception as error:  # counting must go on, whatever the broker sends
@@ -172,6 +173,19 @@ class Broker(Collector):
 
 def _deliver(receive: Receiver, _client: Any, _data: Any, message: Any) -> None:
     receive(message.topic, bytes(message.payload))
+
+
+def _certificate_fix(error: ssl.SSLCertVerificationError) -> str:
+    if error.verify_code in _OUT_OF_DATE:
+        return "check this machine's clock, or renew the certificate"
+    if error.verify_code in _OTHER_NAME:
+        return "set mqtt.host to a name or address that the certificate holds"
+    if error.verify_code in _BREAKS_X509_RULES:
+        return (
+            "it or its authority breaks a rule of X.509, on which Python is strict from 3.13, "
+            "so make both again as docs/broker-tls.md shows"
+        )
+    return "set mqtt.ca_file to the certificate of the authority that signed it"
 
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:

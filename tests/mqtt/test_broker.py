@@ -1,7 +1,9 @@
 """The connection to a real Mosquitto: accounts, TLS, outages and limits."""
 
+import re
 import shlex
 import signal
+import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -12,7 +14,7 @@ from sniffd.errors import UserError
 from sniffd.mqtt.broker import MAX_QUEUED_BYTES, MAX_RECEIVED_BYTES, Broker
 from sniffd.settings.mqtt import MqttSettings
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
-from tests.support.program import eventually, needs, running
+from tests.support.program import ROOT, eventually, needs, running
 
 pytestmark = needs_mosquitto
 
@@ -65,8 +67,8 @@ def test_a_message_crosses_a_broker_with_tls_and_a_password(secured):
     [
         ({"username": "nobody"}, "mqtt.username"),
         ({"password_file": None}, "mqtt.password_file"),
-        ({"ca_file": None}, "certificate is not trusted"),
-        ({"host": "localhost"}, "certificate is not trusted"),
+        ({"ca_file": None}, "set mqtt.ca_file"),
+        ({"host": "localhost"}, "set mqtt.host"),
         ({"tls": False, "ca_file": None}, "mqtt.tls"),
     ],
 )
@@ -78,6 +80,49 @@ def test_a_refused_connection_is_explained(secured, caplog, subscriptions, mista
         assert not broker.connected
     assert advice in caplog.text
     assert PASSWORD not in caplog.text
+
+
+RECIPE = re.search(r"```sh\n(openssl .*?)```", (ROOT / "docs/broker-tls.md").read_text(), re.DOTALL)[1]
+
+
+@contextmanager
+def connection_with_certificates(recipe, folder):
+    command = recipe.replace("DNS:broker.local", "IP:127.0.0.1")
+    subprocess.run(["sh", "-ec", command], cwd=folder, check=True, capture_output=True)
+    options = ["allow_anonymous true", f"certfile {folder}/broker.pem", f"keyfile {folder}/broker.key"]
+    with (
+        Mosquitto(folder, options) as mosquitto,
+        connection(mosquitto, tls=True, ca_file=folder / "broker-ca.pem") as broker,
+    ):
+        yield broker
+
+
+@pytest.fixture
+def strict_x509(monkeypatch):
+    """The default from Python 3.13 on."""
+    create = ssl.create_default_context
+
+    def create_strict(**options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", create_strict)
+
+
+@needs("openssl")
+def test_the_authority_of_the_docs_passes_the_strict_checks(strict_x509, tmp_path):
+    with connection_with_certificates(RECIPE, tmp_path) as broker:
+        eventually(lambda: broker.connected)
+
+
+@needs("openssl")
+def test_an_authority_without_key_usage_is_named_as_the_cause(strict_x509, tmp_path, caplog):
+    with connection_with_certificates(re.sub(r"-addext keyUsage\S+", "", RECIPE), tmp_path) as broker:
+        eventually(lambda: caplog.text)
+        assert not broker.connected
+    for words in ("key usage", "3.13", "docs/broker-tls.md"):
+        assert words in caplog.text
 
 
 def test_tls_towards_a_plain_broker_is_explained(mosquitto, caplog):
