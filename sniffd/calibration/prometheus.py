@@ -1,28 +1,22 @@
 """Reads the daemon's past counts from Prometheus, so that a site need not record frames."""
 
-import base64
 import json
 import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from http.client import HTTPException
 from itertools import groupby
 from typing import NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import unquote, urlencode, urlsplit
-from urllib.request import Request, urlopen
 
 from sniffd.calibration.device_counts import DeviceCounts, tick_of, time_span
 from sniffd.calibration.head_counts import HeadCount
+from sniffd.calibration.prometheus_server import PrometheusServer
 from sniffd.errors import UserError
 from sniffd.tick import LIMIT_LABEL
 
 _METRIC = "sniffd_devices_above"
 _STEP_SECONDS = 30
 _QUERY_SECONDS = 86_400  # Prometheus refuses more than 11,000 steps in one query
-_TIMEOUT_SECONDS = 60
-_MAX_ANSWER_BYTES = 64 << 20
 _MAX_CHOICES_SHOWN = 5
 
 
@@ -34,8 +28,8 @@ class _Series(NamedTuple):
 
 def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCount]) -> DeviceCounts:
     """`labels` are NAME=VALUE, and must leave the series of one sensor."""
-    server, selector = _Server(url), _selector(labels)
-    found = [series for start, end in _spans(counts) for series in server.query_range(selector, start, end)]
+    server, selector = PrometheusServer(url), _selector(labels)
+    found = [series for span in _spans(counts) for series in _query_range(server, selector, *span)]
     if not found:
         raise UserError(
             f"{server.url} holds no {selector} {time_span([count.time for count in counts])};\n"
@@ -79,52 +73,16 @@ def _choices(sensors: Sequence[Mapping[str, str]]) -> str:
     return ", or ".join(choices[:_MAX_CHOICES_SHOWN]) + (", ..." if choices[_MAX_CHOICES_SHOWN:] else "")
 
 
-class _Server:
-    def __init__(self, url: str) -> None:
-        try:
-            parts = urlsplit(url if "://" in url else f"http://{url}")
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise UserError("--prometheus: write the server's address like http://localhost:9090")
-        # The password stays out of `url`, which messages show.
-        self._login, _, host = parts.netloc.rpartition("@")
-        self.url = f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
-
-    def query_range(self, selector: str, start: int, end: int) -> list[_Series]:
-        query = urlencode({"query": selector, "start": start, "end": end, "step": _STEP_SECONDS})
-        answer = self._get(f"/api/v1/query_range?{query}")
-        try:
-            return [
-                _Series(
-                    frozenset(label for label in series["metric"].items() if label[0] != LIMIT_LABEL),
-                    int(series["metric"][LIMIT_LABEL]),
-                    [(round(time), float(value)) for time, value in series["values"]],
-                )
-                for series in json.loads(answer)["data"]["result"]
-            ]
-        except (ValueError, LookupError, TypeError):
-            raise UserError(f"{self.url} does not answer as Prometheus does; check its address") from None
-
-    def _get(self, path: str) -> bytes:
-        request = Request(self.url + path)
-        if self._login:
-            login = base64.b64encode(unquote(self._login).encode()).decode()
-            request.add_unredirected_header("Authorization", f"Basic {login}")
-        try:
-            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-                answer: bytes = response.read(_MAX_ANSWER_BYTES + 1)
-        except HTTPError as error:
-            fix = (
-                "give a login, as in https://USER:PASSWORD@HOST"
-                if error.code in (401, 403)
-                else "check that it is the address of Prometheus, not of sniffd or Grafana"
+def _query_range(server: PrometheusServer, selector: str, start: int, end: int) -> list[_Series]:
+    data = server.ask("query_range", query=selector, start=start, end=end, step=_STEP_SECONDS)
+    try:
+        return [
+            _Series(
+                frozenset(label for label in series["metric"].items() if label[0] != LIMIT_LABEL),
+                int(series["metric"][LIMIT_LABEL]),
+                [(round(time), float(value)) for time, value in series["values"]],
             )
-            raise UserError(f"{self.url} answers {error.code} {error.reason}; {fix}") from None
-        except (OSError, HTTPException, ValueError) as error:
-            cause = str(getattr(error, "reason", error)).strip()
-            raise UserError(f"cannot reach {self.url}: {cause}; check that Prometheus runs there") from None
-        if len(answer) > _MAX_ANSWER_BYTES:
-            raise UserError(f"{self.url} answers with more than 64 MiB; choose one sensor with --label")
-        return answer
+            for series in data["result"]
+        ]
+    except (ValueError, LookupError, TypeError):
+        raise UserError(f"{server.url} does not answer as Prometheus does; check its address") from None

@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+from base64 import b64encode
 from contextlib import contextmanager
 from urllib.parse import urlencode
+from urllib.request import Request
 
 from tests.support.program import eventually, free_port, http_get
 
@@ -33,18 +35,22 @@ class Prometheus:
 
 
 @contextmanager
-def running_prometheus(folder):
-    """It reads `folder`/prometheus.yml, and keeps its blocks in `folder`/data."""
+def running_prometheus(folder, *more_flags, login=None):
+    """It reads `folder`/prometheus.yml, and keeps its blocks in `folder`/data.
+
+    `login` is the USER:PASSWORD that a --web.config.file among the flags asks for.
+    """
     address = f"127.0.0.1:{free_port()}"
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=99y"]
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(
-            ["prometheus", *flags, f"--web.listen-address={address}"], cwd=folder, stderr=log
+            ["prometheus", *flags, *more_flags, f"--web.listen-address={address}"], cwd=folder, stderr=log
         )
 
     def ready():
         assert process.poll() is None, (folder / "log").read_text()
-        return http_get(f"http://{address}/-/ready")[0] == 200
+        headers = {"Authorization": f"Basic {b64encode(login.encode()).decode()}"} if login else {}
+        return http_get(Request(f"http://{address}/-/ready", headers=headers))[0] == 200
 
     try:
         eventually(ready)
