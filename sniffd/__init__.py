@@ -3,4 +3,4 @@
 The command line, the settings and the outputs are the public interface. Every module is internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,11 +1,14 @@
 """The checks, in the order in which a new user would meet the problems."""
 
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
+from sniffd import __version__
 from sniffd.doctor.adapters import check_adapters
 from sniffd.doctor.findings import Finding, problem
 from sniffd.doctor.port import check_port
+from sniffd.doctor.swap import check_swap
 from sniffd.errors import UserError
 from sniffd.radio.privileges import require_privileges
 from sniffd.settings import Settings
@@ -15,6 +18,7 @@ INSTALLED_SETTINGS = Path("/etc/sniffd/sniffd.toml")
 
 
 def check_up(config: Path | None, flags: dict[str, str | None]) -> Iterator[Finding]:
+    yield Finding("info", f"sniffd {__version__}, on Python {platform.python_version()}")
     config = config or (INSTALLED_SETTINGS if INSTALLED_SETTINGS.exists() else None)
     try:
         settings = load_settings(config, flags)
@@ -34,5 +38,6 @@ def check_up(config: Path | None, flags: dict[str, str | None]) -> Iterator[Find
     except UserError as error:
         yield problem(error)
         privileged = False
+    yield check_swap()
     # With broken settings there is no telling which adapter is meant, so none is touched.
     yield from check_adapters(settings, listen=valid and privileged)

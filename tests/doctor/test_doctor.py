@@ -1,6 +1,7 @@
 import socket
 import subprocess
 
+from sniffd import __version__
 from tests.support.frames import probe_frame
 from tests.support.live_daemon import await_metric, probes
 from tests.support.program import SNIFFD, eventually, sniffd
@@ -19,7 +20,7 @@ def test_a_working_adapter_passes_beside_a_running_daemon(tap, settings_file, st
     listen = f"127.0.0.1:{daemon.port}"
     status, report = doctor_hearing(tap, [BEACON, *probes(1)], "--config", settings_file, "--listen", listen)
     assert status == 0, report
-    for words in (f"sniffd is running on {listen}", "mon0 hears", "This machine can count"):
+    for words in (f"sniffd {__version__}", f"sniffd is running on {listen}", "mon0 hears", "can count"):
         assert words in report
     assert daemon.metrics()["sniffd_probe_requests_total"] > 0
     assert "warning" not in daemon.log
