@@ -7,6 +7,7 @@ from pathlib import Path
 from sniffd.channels import channel_name
 from sniffd.doctor.findings import Finding, problem
 from sniffd.doctor.listening import listen_briefly
+from sniffd.radio import names
 from sniffd.radio.adapters import MONITOR, Adapter, choose_adapter, rfkill_fault, scanner_fault
 from sniffd.radio.base import Radio
 from sniffd.radio.channel_allocation import ChannelAllocator
@@ -49,6 +50,9 @@ def check_adapters(settings: Settings, listen: bool) -> Iterator[Finding]:
             yield problem(error)
             continue
         yield from _check_chosen(adapter, wanted, settings, listen)
+        if adapters[1:] and names.can_swap(adapter.name) and not names.link_file(adapter.address).exists():
+            cause = f"{adapter.name} can swap names at a boot, and so take this machine off its Wi-Fi"
+            yield Finding("warning", cause, "`sudo systemd/install` gives it a name that holds")
 
 
 def _describe(adapter: Adapter) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sniffd.radio import network_manager
+from sniffd.radio import names, network_manager
 from sniffd.radio.faults import Fault, RadioError, interface_exists, no_such_interface
 
 STATION, MONITOR = 2, 6  # nl80211's interface types
@@ -41,8 +41,13 @@ class Adapter:
         return self.interfaces[0].name if self.interfaces else f"phy{self.phy}"
 
     def answers_to(self, name_or_address: str) -> bool:
-        names = (label for interface in self.interfaces for label in (interface.name, interface.address))
-        return name_or_address in (self.address, *names)
+        labels = (label for interface in self.interfaces for label in (interface.name, interface.address))
+        return name_or_address in (self.address, *labels)
+
+    @property
+    def spare(self) -> bool:
+        """Whether it could listen, and the machine has no other use for it."""
+        return self.can_monitor and not any(each.uplink or each.network_manager for each in self.interfaces)
 
 
 def choose_adapter(
@@ -55,7 +60,7 @@ def choose_adapter(
     former = [adapter for adapter in adapters if adapter.address == former_address]
     if wanted is None:
         return _only_fit(former or adapters, online)
-    for adapter in former or [adapter for adapter in adapters if adapter.answers_to(wanted)]:
+    for adapter in former or _called(adapters, wanted):
         if not adapter.can_monitor:
             raise RadioError(
                 Fault.UNSUITABLE, _without_monitor_mode(adapter), "use a USB adapter that has one"
@@ -89,6 +94,13 @@ def scanner_fault(adapter: Adapter) -> RadioError | None:
             fix = "release it by running `sudo systemd/install` in sniffd's source folder"
             return RadioError(Fault.BUSY, f"NetworkManager manages {interface.name}, and scans on it", fix)
     return None
+
+
+def _called(adapters: Sequence[Adapter], wanted: str) -> list[Adapter]:
+    """Best first. A renamed adapter keeps its old name too, unless a spare one has taken that over."""
+    named = [adapter for adapter in adapters if adapter.answers_to(wanted)]
+    renamed = [adapter for adapter in adapters if adapter.answers_to(names.PREFIX + wanted)]
+    return [adapter for adapter in named if adapter.spare] or renamed or named
 
 
 def _only_fit(adapters: Sequence[Adapter], online: bool) -> Adapter:

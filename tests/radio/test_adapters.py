@@ -31,6 +31,20 @@ def test_the_adapter_in_use_is_kept_when_names_swap_or_another_is_plugged_in():
 
 
 @pytest.mark.parametrize(
+    "others",
+    [[], [UPLINK], [adapter(1, network_manager=True)], [adapter(1, can_monitor=False)]],
+    ids=["alone", "uplink", "about to connect", "built in"],
+)
+def test_a_renamed_adapter_is_found_by_its_old_name_even_if_another_radio_has_that_now(others):
+    renamed = adapter(2, name="sniff-wlan1")
+    assert choose_adapter([*others, renamed], "wlan1", online=True) is renamed
+
+
+def test_a_spare_adapter_that_has_taken_over_the_old_name_can_be_named():
+    assert choose_adapter([adapter(1, name="sniff-wlan2"), SPARE], "wlan2", online=True) is SPARE
+
+
+@pytest.mark.parametrize(
     ("adapters", "wanted", "online", "fault", "words"),
     [
         ([], None, True, Fault.MISSING, "there is no Wi-Fi adapter"),

@@ -1,9 +1,12 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.support.program import ROOT, needs
 
-UNIT = ROOT / "systemd/sniffd.service"
+SNIFFER, FUSER = ROOT / "systemd/sniffd.service", ROOT / "systemd/sniffd-fuse.service"
+each_unit = pytest.mark.parametrize("unit", [SNIFFER, FUSER], ids=lambda unit: unit.name)
 pytestmark = needs("systemd-analyze")
 
 
@@ -13,12 +16,23 @@ def analyze(*arguments):
     return done.stdout + done.stderr
 
 
-def test_the_exposure_is_low():
-    report = analyze("security", "--offline=true", UNIT)
+@each_unit
+def test_the_exposure_is_low(unit):
+    report = analyze("security", "--offline=true", unit)
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
 
 
-def test_systemd_understands_every_line(tmp_path):
-    runnable = tmp_path / UNIT.name
-    runnable.write_text(UNIT.read_text().replace("/opt/sniffd/bin/sniffd", "/bin/true"))
-    assert UNIT.name not in analyze("verify", "--recursive-errors=no", runnable)
+@each_unit
+def test_systemd_understands_every_line(tmp_path, unit):
+    runnable = tmp_path / unit.name
+    runnable.write_text(unit.read_text().replace("/opt/sniffd/bin/sniffd", "/bin/true"))
+    assert unit.name not in analyze("verify", "--recursive-errors=no", runnable)
+
+
+def test_the_fuser_is_confined_like_the_sniffer_but_for_the_radio():
+    sniffer, fuser = (set(re.findall(r"(?m)^(\w+)=(.*)", unit.read_text())) for unit in (SNIFFER, FUSER))
+    assert {key for key, _ in sniffer ^ fuser} == {
+        *("Description", "ExecStart", "SyslogIdentifier"),
+        *("AmbientCapabilities", "CapabilityBoundingSet", "RestrictAddressFamilies"),
+    }
+    assert {("CapabilityBoundingSet", ""), ("StateDirectory", "sniffd")} <= fuser

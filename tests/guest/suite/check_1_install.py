@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import service
@@ -22,6 +23,17 @@ def test_it_picks_the_free_adapter_and_says_how_to_scrape(installation):
     assert run("systemctl is-enabled sniffd") == "enabled"
 
 
+def test_the_adapter_gets_a_name_that_holds_and_the_uplink_keeps_its_own(installation):
+    assert "wlan0 is called sniff-wlan0" in installation.first_output
+    named = re.findall(r"(?ms)^PermanentMACAddress=(\S+).*?^Name=(\S+)", installation.link_files)
+    assert named == [(link("wlan0", "address"), "sniff-wlan0"), (link("wlan1", "address"), "wlan1")]
+
+
+def test_the_service_can_write_in_its_state_directory(counting):
+    run(f"nsenter --mount --target {service.unit('MainPID')} runuser -u sniffd touch /var/lib/sniffd/file")
+    assert run("stat --format '%a %U' /var/lib/sniffd") == "750 sniffd"
+
+
 def test_an_upgrade_keeps_the_settings(installation):
     lines = zip(
         installation.edited_settings.splitlines(), service.SETTINGS.read_text().splitlines(), strict=True
@@ -31,6 +43,7 @@ def test_an_upgrade_keeps_the_settings(installation):
 
 
 def test_a_port_opened_to_the_network_gets_a_token(installation, counting):
+    assert 'targets: ["192.0.2.2:9802"]' in installation.upgrade_output
     assert "credentials_file" in installation.upgrade_output
     assert service.TOKEN.read_text().strip() not in installation.upgrade_output
     assert run(f"stat --format '%a %G' {service.TOKEN}") == "640 sniffd"
@@ -51,7 +64,7 @@ def test_the_machines_own_connection_is_left_alone(counting):
 
 def test_the_installer_does_not_release_the_machines_own_connection(installation):
     before = service.SETTINGS.read_text()
-    done = attempt("/opt/sniffd/bin/python systemd/configure.py wlan1 ''")
+    done = attempt(f"{service.INSTALL} --interface wlan1")
     assert done.returncode == 1
     assert "wlan1 carries this machine's connection" in done.stdout
     assert service.SETTINGS.read_text() == before

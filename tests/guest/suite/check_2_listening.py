@@ -62,6 +62,7 @@ def test_the_doctor_does_not_disturb_the_service(same_process):
     for words in ("driver mac80211_hwsim, monitor mode", "5 GHz: 36 40", "country is DE", "wlan0 hears"):
         assert words in report
     assert "sniffd is running" in report
+    assert "the memory controller is on" in report
     assert (mode("wlan0"), link("wlan0", "ifindex")) == ("monitor", index)
     assert service.new_faults(before) == {}
 

@@ -18,10 +18,11 @@ def test_the_doctor_borrows_an_adapter_from_network_manager(installation):
 def test_uninstalling_keeps_the_settings_unless_told_otherwise(installation):
     run("systemd/uninstall")
     assert attempt("systemctl cat sniffd").returncode != 0
-    for path in ("/opt/sniffd", "/usr/local/bin/sniffd", "/etc/NetworkManager/conf.d/sniffd.conf"):
-        assert not Path(path).is_symlink() and not Path(path).exists()
+    left = run("find /etc /opt /usr/local /var/lib -name '*sniffd*' -prune").split()
+    assert left == ["/etc/sniffd", "/var/lib/sniffd"]
     assert service.SETTINGS.exists()
     eventually(lambda: network_manager_has("wlan0"))
     run("systemd/uninstall --purge")
     assert not service.SETTINGS.parent.exists()
+    assert not Path("/var/lib/sniffd").exists()
     assert attempt("id sniffd").returncode != 0

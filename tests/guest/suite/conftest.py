@@ -12,6 +12,7 @@ class Installation(NamedTuple):
     first_output: str
     edited_settings: str
     upgrade_output: str
+    link_files: str
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +27,10 @@ def installation(radios):
     service.change_setting("length_seconds", service.WINDOW_SECONDS)
     service.change_setting("interval_seconds", service.INTERVAL_SECONDS)
     edited_settings = service.SETTINGS.read_text()
-    return Installation(first_output, edited_settings, run(f"{service.INSTALL} --listen 0.0.0.0:9802"))
+    upgrade_output = run(f"{service.INSTALL} --listen 0.0.0.0:9802")
+    # These tests call the radios by the kernel's names. Those in ../systems let udev rename them.
+    link_files = run("cat /etc/systemd/network/*.link; rm /etc/systemd/network/*.link")
+    return Installation(first_output, edited_settings, upgrade_output, link_files)
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def network_manager_has(interface):
     return "unmanaged" not in run(f"nmcli --get-values GENERAL.STATE device show {interface}")
 
 
-def _in_the_air(commands):
+def in_the_air(commands):
     run(f"ip netns exec air sh -ec '{commands}'")
 
 
@@ -57,19 +57,25 @@ class Radios:
         # With channels=1, a radio also keeps hearing the channel on which its link came up.
         run(f"modprobe mac80211_hwsim channels=2 radios={3 + len(_TRANSMITTERS)} && udevadm settle")
         self._phys = {f"wlan{n}": link(f"wlan{n}", "phy80211/name") for n in range(3 + len(_TRANSMITTERS))}
-        run("ip link set wlan1 up; ip address add 192.0.2.2/24 dev wlan1; ip route add default dev wlan1")
+        self.connect()
         run("iw reg set DE")
         eventually(lambda: "country DE" in run("iw reg get"))
         for interface in ("wlan2", *_TRANSMITTERS):
             self.unplug(interface)
         for interface, mhz in _TRANSMITTERS.items():
-            _in_the_air(
+            in_the_air(
                 f"iw {interface} set type monitor; ip link set {interface} up; iw {interface} set freq {mhz}"
             )
-        run("ip link set hwsim0 up")
-        threading.Thread(target=self._watch, args=[packet_socket("hwsim0")], daemon=True).start()
+        self.watch_the_air()
         assignments = [f"{interface}={mhz}" for interface, mhz in _TRANSMITTERS.items()]
         self._air = subprocess.Popen(["ip", "netns", "exec", "air", "python3", air.__file__, *assignments])
+
+    def connect(self):
+        run("ip link set wlan1 up; ip address add 192.0.2.2/24 dev wlan1; ip route add default dev wlan1")
+
+    def watch_the_air(self):
+        run("ip link set hwsim0 up")
+        threading.Thread(target=self._watch, args=[packet_socket("hwsim0")], daemon=True).start()
 
     def unload_driver(self):
         self._air.kill()
@@ -81,7 +87,7 @@ class Radios:
 
     def plug_in(self, interface):
         """Like a real adapter, it comes with no memory of monitor mode."""
-        _in_the_air(
+        in_the_air(
             f'iw {interface} set type managed; ip link set {interface} alias ""; '
             f"iw phy {self._phys[interface]} set netns 1"
         )
@@ -93,7 +99,7 @@ class Radios:
         )
 
     def scan_with_the_spare(self):
-        _in_the_air("ip link set wlan2 up; iw wlan2 scan freq 2412 2437 2462; ip link set wlan2 down")
+        in_the_air("ip link set wlan2 up; iw wlan2 scan freq 2412 2437 2462; ip link set wlan2 down")
 
     def _watch(self, medium):
         """hwsim0 shows every frame that any virtual radio sends."""

@@ -21,8 +21,8 @@ def change_setting(key, value):
     SETTINGS.write_text(text)
 
 
-def unit(name):
-    return run(f"systemctl show --value --property {name} sniffd")
+def unit(name, of="sniffd"):
+    return run(f"systemctl show --value --property {name} {of}")
 
 
 def journal():

@@ -1,0 +1,78 @@
+"""Makes an installed version the running one. If that fails, all is put back as it was."""
+
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import services
+import site_files
+import versions
+from process import InstallError, ignore_interrupts, run, say
+
+_COMMAND = Path("/usr/local/bin/sniffd")
+_CHECK_SETTINGS = Path(__file__).with_name("check_settings.py")
+
+
+def switch_to(version: Path, names: Collection[str], configure: Callable[[], str] = str) -> str:
+    """Restarts the services in `names` on this version, after `configure`, whose text it returns."""
+    files, running = site_files.snapshot(), services.in_use()
+    counting = [name for name in running if services.is_counting(name)]
+    try:
+        _check_settings(version, names)
+        summary = configure()
+        versions.adopt_0_1_0()
+    except BaseException as error:
+        ignore_interrupts()
+        site_files.restore(files)
+        error.add_note("Nothing was changed.")
+        raise
+
+    former, before_former = versions.current(), versions.previous()
+    if former and not (former / "units").is_dir():  # left by an install that never got as far as a service
+        former = None
+    try:
+        if former != version:
+            versions.point(versions.PREVIOUS, former)
+        _activate(version)
+        say(f"Starting sniffd {version.name}, and waiting for it")
+        services.restart(names, counting)
+    except BaseException as error:
+        if former:
+            ignore_interrupts()
+            say(f"That failed, so sniffd {former.name} is put back")
+            versions.point(versions.CURRENT, former)
+            versions.point(versions.PREVIOUS, before_former)
+            site_files.restore(files)
+            error.add_note(_restart_former(former, {*names} - {*running}, running, counting))
+        raise
+    versions.remove_unused()
+    return summary
+
+
+def _check_settings(version: Path, names: Collection[str]) -> None:
+    files = {services.SNIFFER: site_files.SETTINGS, services.FUSER: site_files.FUSER_SETTINGS}
+    try:
+        run(version / "bin/python", _CHECK_SETTINGS, *(files[name] for name in names if files[name].exists()))
+    except InstallError as error:
+        raise InstallError(f"sniffd {version.name} cannot use the settings: {error}") from None
+
+
+def _activate(version: Path) -> None:
+    for unit in site_files.UNITS:
+        if (kept := version / "units" / unit.name).exists():
+            site_files.replace_file(unit, kept.read_bytes())
+    versions.point(versions.CURRENT, version)
+    versions.point(_COMMAND, versions.CURRENT / "bin/sniffd")
+    os.sync()
+    services.reload_configuration()
+
+
+def _restart_former(former: Path, new: Collection[str], running: Collection[str], counting: list[str]) -> str:
+    try:
+        services.reload_configuration()
+        for name in new:
+            run("systemctl", "stop", name)
+        services.restart(running, counting)
+    except InstallError as error:
+        return f"sniffd {former.name} is back with its settings, but fails too: {error}"
+    return f"sniffd {former.name} is back, with the settings as they were."
