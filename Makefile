@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More workers than cores, because many tests spend their time waiting for a daemon's next tick.
 WORKERS ?= 5
 
-.PHONY: demo test test-radio lint
+.PHONY: demo test test-radio test-systems test-arm64 lint
 
 demo: .venv/installed
 	$(BIN)/sniffd demo
@@ -15,6 +15,14 @@ test: .venv/installed-dev
 
 test-radio: .venv/installed-dev
 	tests/guest/run
+
+# These two are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
+test-systems: .venv/installed-dev
+	GUEST_SUITE=systems GUEST_RELEASE=bookworm tests/guest/run
+	GUEST_SUITE=systems GUEST_RELEASE=trixie tests/guest/run
+
+test-arm64: .venv/installed-dev
+	tests/guest/arm64
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,0 +1,54 @@
+import re
+
+import network
+import service
+from installed import changed_source
+from network import ADAPTER_MAC, UPLINK_MAC
+from shell import attempt, eventually, run
+
+
+def has_ensurepip():
+    return attempt("python3 -c 'import ensurepip'").returncode == 0
+
+
+def test_uninstalling_gives_the_adapter_its_name_back(radios):
+    run("systemd/uninstall --purge")
+    assert run("find /etc /opt /usr/local /var/lib -name '*sniffd*' -prune") == ""
+    assert attempt("pgrep sniffd").returncode == 1
+    radios.boot((UPLINK_MAC, ADAPTER_MAC), udev_is_late=False)
+    assert network.names() == ("wlan0", "wlan1")
+    eventually(network.is_online)
+
+
+def test_a_new_site_installs_from_wheels_alone_and_is_scraped_at_the_printed_address(stays_online):
+    run("dpkg --purge $(dpkg-query --show --showformat '${Package} ' 'python3*-venv' 'python3*-whl')")
+    output = run("systemd/install --wheels /srv/wheels --listen 0.0.0.0:9802")
+    assert not has_ensurepip()
+    assert "sniffd listens on wlan1" in output
+    target = re.search(r'targets: \["(.+)"\]', output)[1]
+    header = f"Authorization: Bearer {service.TOKEN.read_text().strip()}"
+    from_the_router = f"ip netns exec air busybox wget -q -O - --header '{header}' http://{target}/metrics"
+    assert target == f"{network.ADDRESS}:9802"
+    eventually(lambda: "\nsniffd_devices " in attempt(from_the_router).stdout)
+
+
+def test_without_wheels_pip_comes_from_apt(stays_online, tmp_path):
+    run("rm -r /opt/sniffd/lib/*/site-packages/pip*")
+    source = changed_source(tmp_path, "sniffd/__init__.py", "# later")
+    run(f"cd {source} && PIP_NO_INDEX=1 PIP_FIND_LINKS=/srv/wheels systemd/install")
+    assert has_ensurepip()
+    assert service.unit("StatusText") == "counting"
+
+
+def test_the_advice_for_rfkill_outlasts_a_restart_of_network_manager():
+    """Last, because the switch turns the router and the phones off too."""
+
+    def blocked_after(command):
+        run(f"{command}; systemctl restart NetworkManager; nm-online --wait-for-startup --quiet || true")
+        return "Soft blocked: yes" in run("rfkill list wlan")
+
+    run("nmcli radio wifi off")
+    service.await_outage("blocked by rfkill")
+    advice = re.search(r"or run `sudo (.+?)`", service.get("/healthz")[1])[1]
+    assert blocked_after("rfkill unblock wlan")
+    assert not blocked_after(advice)

@@ -1,0 +1,37 @@
+"""One site's life, in order: it runs 0.1.0, is upgraded, and is removed. Then another is set up anew."""
+
+import network
+import pytest
+import service
+from installed import await_people
+from shell import attempt, run
+
+
+@pytest.fixture(scope="session")
+def radios():
+    return network.Network()
+
+
+@pytest.fixture(scope="session")
+def site(radios):
+    """0.1.0, put there by its own installer. Its settings are calibrated, and call the adapter wlan1."""
+    run("tar -xf /exchange/released.tar -C /root")
+    run(f"cd /root/released && {service.INSTALL} --listen 0.0.0.0:9802")
+    service.change_setting("interface", '"wlan1"')
+    service.change_setting("interval_seconds", 10)
+    run(f"sed -n '/^.calibration/,$p' tests/stored/calibration-v1.toml >>{service.SETTINGS}")
+    run("systemctl restart sniffd")
+    await_people("0.1.0")
+
+
+@pytest.fixture
+def stays_online(radios):
+    before = network.interruptions()
+    yield
+    assert network.is_online()
+    assert network.interruptions() == before
+
+
+def pytest_exception_interact(report):
+    state = attempt("journalctl --lines 80 --output short-monotonic; iw dev; ip address; nmcli device").stdout
+    report.sections.append(("the guest", state))
