@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sniffd.radio import network_manager
 from sniffd.radio.adapters import MONITOR, STATION, Adapter, Interface
-from sniffd.radio.faults import Fault, RadioError
+from sniffd.radio.faults import Fault, RadioError, interface_exists
 from sniffd.radio.netlink import Netlink
 
 _ADDED = "sniffd-v1 added"
@@ -91,7 +91,8 @@ def _enter(netlink: Netlink, phy: int, wanted: str | None, route: MonitorRoute) 
     netlink.stop_wifi_direct(phy)
     if chosen is None:
         # Recreate a deleted interface. It is kept after exit, so that the next start finds it.
-        index = netlink.add_monitor(phy, wanted if wanted and ":" not in wanted else "wlan%d")
+        free_name = wanted if wanted and ":" not in wanted and not interface_exists(wanted) else "wlan%d"
+        index = netlink.add_monitor(phy, free_name)
         netlink.set_alias(index, _Former(STATION, up=False, released=False, alias="").note())
     elif route is MonitorRoute.IN_PLACE:
         netlink.set_type(index := chosen.index, MONITOR)

@@ -25,12 +25,14 @@ def test_it_picks_the_free_adapter_and_says_how_to_scrape(installation):
 
 def test_the_adapter_gets_a_name_that_holds_and_the_uplink_keeps_its_own(installation):
     assert "wlan0 is called sniff-wlan0" in installation.first_output
+    adapter, uplink = (link(name, "phy80211/macaddress") for name in ("wlan0", "wlan1"))
     named = re.findall(r"(?ms)^PermanentMACAddress=(\S+).*?^Name=(\S+)", installation.link_files)
-    assert named == [(link("wlan0", "address"), "sniff-wlan0"), (link("wlan1", "address"), "wlan1")]
+    assert named == [(adapter, "sniff-wlan0"), (uplink, "wlan1")]
 
 
 def test_the_service_can_write_in_its_state_directory(counting):
-    run(f"nsenter --mount --target {service.unit('MainPID')} runuser -u sniffd touch /var/lib/sniffd/file")
+    as_the_service = f"nsenter --mount --target {service.unit('MainPID')} setpriv --reuid sniffd"
+    run(f"{as_the_service} touch /var/lib/sniffd/file")
     assert run("stat --format '%a %U' /var/lib/sniffd") == "750 sniffd"
 
 

@@ -8,7 +8,7 @@ PATIENCE_SECONDS = 300  # an emulated processor on a busy host is slow, and no t
 
 def attempt(command):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.run(command, shell=True, timeout=3 * PATIENCE_SECONDS, **options)
+    return subprocess.run(command, shell=True, timeout=6 * PATIENCE_SECONDS, **options)
 
 
 def run(command):

@@ -22,7 +22,8 @@ def test_uninstalling_gives_the_adapter_its_name_back(radios):
 
 def test_a_new_site_installs_from_wheels_alone_and_is_scraped_at_the_printed_address(stays_online):
     run("dpkg --purge $(dpkg-query --show --showformat '${Package} ' 'python3*-venv' 'python3*-whl')")
-    output = run("systemd/install --wheels /srv/wheels --listen 0.0.0.0:9802")
+    # Compiling every module of scipy and scikit-learn would take an emulated processor too long.
+    output = run("PIP_COMPILE=no systemd/install --wheels /srv/wheels --listen 0.0.0.0:9802")
     assert not has_ensurepip()
     assert "sniffd listens on wlan1" in output
     target = re.search(r'targets: \["(.+)"\]', output)[1]
