@@ -23,7 +23,7 @@ def set_adapters_aside(wanted: Sequence[str | None]) -> list[str]:
         matches = ",".join(match for entry in entries for match in _matches(entry, present))
         # Unlike `managed=0` in a device section, this takes effect at a reload.
         replace_file(NETWORK_MANAGER_CONF, f"[keyfile]\nunmanaged-devices+={matches}\n".encode())
-    _write_names(_plan_names(entries, present))
+    _write_names(plan_names(entries, present))
     return [entry for entry in entries if entry]
 
 
@@ -54,7 +54,7 @@ def _matches(entry: str | None, present: Sequence[Adapter]) -> list[str]:
     return [f"mac:{entry}" if ":" in entry else f"interface-name:={entry}"]
 
 
-def _plan_names(entries: Sequence[str | None], present: Sequence[Adapter]) -> dict[str, str]:
+def plan_names(entries: Sequence[str | None], present: Sequence[Adapter]) -> dict[str, str]:
     """By address. What an earlier run gave to a radio that is unplugged or offline now is kept."""
     plan = {
         address: name
