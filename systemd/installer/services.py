@@ -8,7 +8,7 @@ from process import InstallError, run, succeeds
 SNIFFER, FUSER = "sniffd", "sniffd-fuse"
 
 # Every version puts these in its unit's status line.
-_COUNTING, _BEFORE_FIRST_TICK = "counting", "waiting for the first estimate"
+_COUNTING, _STARTING, _BEFORE_FIRST_TICK = "counting", "capture is starting", "waiting for the first estimate"
 _STEADY_SECONDS, _COUNT_SECONDS, _LONGEST_INTERVAL_SECONDS = 10, 120, 3600
 
 
@@ -50,6 +50,7 @@ def _await_health(name: str, invocation: str, started_at: float, must_count: boo
             raise InstallError(f"{name} stopped soon after its start; `journalctl -u {name}` says why")
         status = state["StatusText"]
         waiting = _BEFORE_FIRST_TICK in status and age < _LONGEST_INTERVAL_SECONDS + _COUNT_SECONDS
+        waiting |= _STARTING in status and age < _COUNT_SECONDS
         if age >= _STEADY_SECONDS and not waiting:
             if status == _COUNTING or not must_count:
                 return
