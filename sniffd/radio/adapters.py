@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sniffd.radio import names, network_manager
 from sniffd.radio.faults import Fault, RadioError, interface_exists, no_such_interface
 
 STATION, MONITOR = 2, 6  # nl80211's interface types
@@ -33,14 +34,20 @@ class Adapter:
     frequencies_mhz: frozenset[int]  # those that the country allows
     rfkill: Literal["soft", "hard"] | None
     interfaces: tuple[Interface, ...]
+    mac80211: bool  # the driver is built on the kernel's own Wi-Fi stack
 
     @property
     def name(self) -> str:
         return self.interfaces[0].name if self.interfaces else f"phy{self.phy}"
 
     def answers_to(self, name_or_address: str) -> bool:
-        names = (label for interface in self.interfaces for label in (interface.name, interface.address))
-        return name_or_address in (self.address, *names)
+        labels = (label for interface in self.interfaces for label in (interface.name, interface.address))
+        return name_or_address in (self.address, *labels)
+
+    @property
+    def spare(self) -> bool:
+        """Whether it could listen, and the machine has no other use for it."""
+        return self.can_monitor and not any(each.uplink or each.network_manager for each in self.interfaces)
 
 
 def choose_adapter(
@@ -53,7 +60,7 @@ def choose_adapter(
     former = [adapter for adapter in adapters if adapter.address == former_address]
     if wanted is None:
         return _only_fit(former or adapters, online)
-    for adapter in former or [adapter for adapter in adapters if adapter.answers_to(wanted)]:
+    for adapter in former or _called(adapters, wanted):
         if not adapter.can_monitor:
             raise RadioError(
                 Fault.UNSUITABLE, _without_monitor_mode(adapter), "use a USB adapter that has one"
@@ -74,7 +81,9 @@ def rfkill_fault(adapter: Adapter) -> RadioError | None:
             Fault.RFKILL, f"{adapter.name} is blocked by an rfkill switch", "turn the switch on"
         )
     if adapter.rfkill == "soft":
-        fix = "set the Wi-Fi country with `sudo raspi-config`, or run `sudo rfkill unblock wlan`"
+        # NetworkManager restores its own switch at each boot, which undoes `rfkill unblock`.
+        unblock = "nmcli radio wifi on" if network_manager.is_running() else "rfkill unblock wlan"
+        fix = f"set the Wi-Fi country with `sudo raspi-config`, or run `sudo {unblock}`"
         return RadioError(Fault.RFKILL, f"{adapter.name} is blocked by rfkill", fix)
     return None
 
@@ -85,6 +94,13 @@ def scanner_fault(adapter: Adapter) -> RadioError | None:
             fix = "release it by running `sudo systemd/install` in sniffd's source folder"
             return RadioError(Fault.BUSY, f"NetworkManager manages {interface.name}, and scans on it", fix)
     return None
+
+
+def _called(adapters: Sequence[Adapter], wanted: str) -> list[Adapter]:
+    """Best first. A renamed adapter keeps its old name too, unless a spare one has taken that over."""
+    named = [adapter for adapter in adapters if adapter.answers_to(wanted)]
+    renamed = [adapter for adapter in adapters if adapter.answers_to(names.PREFIX + wanted)]
+    return [adapter for adapter in named if adapter.spare] or renamed or named
 
 
 def _only_fit(adapters: Sequence[Adapter], online: bool) -> Adapter:

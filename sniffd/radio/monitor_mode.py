@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sniffd.radio import network_manager
 from sniffd.radio.adapters import MONITOR, STATION, Adapter, Interface
+from sniffd.radio.faults import Fault, RadioError, interface_exists
 from sniffd.radio.netlink import Netlink
 
 _ADDED = "sniffd-v1 added"
@@ -50,6 +51,11 @@ def enter_monitor_mode(
     netlink: Netlink, adapter: Adapter, wanted: str | None, route: MonitorRoute
 ) -> Interface:
     """Sets the adapter up afresh, by `route` or else by the other, and gives the interface to listen on."""
+    # Realtek's drivers from outside the kernel can deadlock it when an interface is added.
+    if not adapter.mac80211:
+        if not adapter.interfaces:
+            raise RadioError(Fault.MISSING, f"the interface of {adapter.name} is gone", "replug the adapter")
+        return _enter(netlink, adapter.phy, wanted, MonitorRoute.IN_PLACE)
     try:
         return _enter(netlink, adapter.phy, wanted, route)
     except OSError:
@@ -85,7 +91,8 @@ def _enter(netlink: Netlink, phy: int, wanted: str | None, route: MonitorRoute) 
     netlink.stop_wifi_direct(phy)
     if chosen is None:
         # Recreate a deleted interface. It is kept after exit, so that the next start finds it.
-        index = netlink.add_monitor(phy, wanted if wanted and ":" not in wanted else "wlan%d")
+        free_name = wanted if wanted and ":" not in wanted and not interface_exists(wanted) else "wlan%d"
+        index = netlink.add_monitor(phy, free_name)
         netlink.set_alias(index, _Former(STATION, up=False, released=False, alias="").note())
     elif route is MonitorRoute.IN_PLACE:
         netlink.set_type(index := chosen.index, MONITOR)

@@ -9,7 +9,7 @@ from sniffd.radio.faults import Fault, RadioError
 def adapter(number, driver="ath9k_htc", can_monitor=True, **state):
     address = f"02:00:00:00:00:0{number}"
     idle = Interface(number + 2, f"wlan{number}", address, STATION, False, "", False, False)
-    return Adapter(number, address, driver, can_monitor, frozenset(), None, (replace(idle, **state),))
+    return Adapter(number, address, driver, can_monitor, frozenset(), None, (replace(idle, **state),), True)
 
 
 BUILT_IN = adapter(0, "brcmfmac", can_monitor=False)
@@ -28,6 +28,20 @@ def test_the_uplink_is_taken_when_it_is_named(wanted):
 def test_the_adapter_in_use_is_kept_when_names_swap_or_another_is_plugged_in():
     for wanted in ("wlan3", None):
         assert choose_adapter([SPARE, SECOND_SPARE], wanted, True, former_address=SPARE.address) is SPARE
+
+
+@pytest.mark.parametrize(
+    "others",
+    [[], [UPLINK], [adapter(1, network_manager=True)], [adapter(1, can_monitor=False)]],
+    ids=["alone", "uplink", "about to connect", "built in"],
+)
+def test_a_renamed_adapter_is_found_by_its_old_name_even_if_another_radio_has_that_now(others):
+    renamed = adapter(2, name="sniff-wlan1")
+    assert choose_adapter([*others, renamed], "wlan1", online=True) is renamed
+
+
+def test_a_spare_adapter_that_has_taken_over_the_old_name_can_be_named():
+    assert choose_adapter([adapter(1, name="sniff-wlan2"), SPARE], "wlan2", online=True) is SPARE
 
 
 @pytest.mark.parametrize(
