@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More workers than cores, because many tests spend their time waiting for a daemon's next tick.
 WORKERS ?= 5
 
-.PHONY: demo test test-radio test-systems test-arm64 lint
+.PHONY: demo test test-radio test-systems test-stations test-arm64 lint
 
 demo: .venv/installed
 	$(BIN)/sniffd demo
@@ -16,10 +16,13 @@ test: .venv/installed-dev
 test-radio: .venv/installed-dev
 	tests/guest/run
 
-# These two are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
+# These three are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
 test-systems: .venv/installed-dev
 	GUEST_SUITE=systems GUEST_RELEASE=bookworm tests/guest/run
 	GUEST_SUITE=systems GUEST_RELEASE=trixie tests/guest/run
+
+test-stations: .venv/installed-dev
+	GUEST_SUITE=stations tests/guest/run
 
 test-arm64: .venv/installed-dev
 	tests/guest/arm64

@@ -14,7 +14,11 @@ from sniffd.calibration.prometheus_server import PrometheusServer
 from sniffd.errors import UserError
 from sniffd.tick import LIMIT_LABEL
 
-_METRIC = "sniffd_devices_above"
+_TOTAL, _PROBING, _JOINED = (
+    "sniffd_devices_above",
+    "sniffd_probing_devices_above",
+    "sniffd_joined_devices_above",
+)
 _STEP_SECONDS = 30
 _QUERY_SECONDS = 86_400  # Prometheus refuses more than 11,000 steps in one query
 _MAX_CHOICES_SHOWN = 5
@@ -28,8 +32,13 @@ class _Series(NamedTuple):
 
 def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCount]) -> DeviceCounts:
     """`labels` are NAME=VALUE, and must leave the series of one sensor."""
-    server, selector = PrometheusServer(url), _selector(labels)
-    found = [series for span in _spans(counts) for series in _query_range(server, selector, *span)]
+    server, selector = PrometheusServer(url), _selector(_TOTAL, labels)
+
+    def query(metric: str) -> list[_Series]:
+        wanted = _selector(metric, labels)
+        return [series for span in _spans(counts) for series in _query_range(server, wanted, *span)]
+
+    found = query(_TOTAL)
     if not found:
         raise UserError(
             f"{server.url} holds no {selector} {time_span([count.time for count in counts])};\n"
@@ -38,15 +47,20 @@ def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCou
     if len(sensors := {series.sensor for series in found}) > 1:
         choices = _choices([dict(sensor) for sensor in sensors])
         raise UserError(f"{server.url} holds {len(sensors)} sensors; choose one with --label:\n{choices}")
+    # Version 0.1.0 served only the total, which was then the count from probe requests.
+    return DeviceCounts(_by_time(found) | _by_time(query(_PROBING)), _STEP_SECONDS, _by_time(query(_JOINED)))
+
+
+def _by_time(found: Sequence[_Series]) -> dict[int, dict[int, float]]:
     devices_above: dict[int, dict[int, float]] = defaultdict(dict)
     for series in found:
         for time, devices in series.samples:
             if 0 <= devices < math.inf:
                 devices_above[time][series.limit_dbm] = devices
-    return DeviceCounts(dict(sorted(devices_above.items())), _STEP_SECONDS)
+    return dict(sorted(devices_above.items()))
 
 
-def _selector(labels: Sequence[str]) -> str:
+def _selector(metric: str, labels: Sequence[str]) -> str:
     matchers = []
     for label in labels:
         name, equals, value = label.partition("=")
@@ -54,7 +68,7 @@ def _selector(labels: Sequence[str]) -> str:
             raise UserError(f"--label {label}: write it as NAME=VALUE, for example instance=pi:9802")
         # PromQL reads every escape that JSON writes here.
         matchers.append(f"{name}={json.dumps(value, ensure_ascii=False)}")
-    return f"{_METRIC}{{{','.join(matchers)}}}" if matchers else _METRIC
+    return f"{metric}{{{','.join(matchers)}}}" if matchers else metric
 
 
 def _spans(counts: Sequence[HeadCount]) -> Iterator[tuple[int, int]]:

@@ -16,6 +16,9 @@ class Received(NamedTuple):
     probes: list[Heard]
     traffic: list[StationFrame | Beacon]
 
+    def beacons(self) -> list[Beacon]:
+        return [frame for frame in self.traffic if isinstance(frame, Beacon)]
+
 
 class Receiver:
     """Raises OSError when the interface is missing, is down, or goes away."""

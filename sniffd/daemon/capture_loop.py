@@ -85,6 +85,8 @@ class CaptureLoop:
             self._note_progress(packets)
             received = packets.receive(min(seconds, _RECEIVE_SECONDS))
             frames = received.frames
+            if self._radio.survey:
+                self._radio.survey.hear(received.beacons())
             self._pipeline.ingest(received.probes, received.traffic)
             self._pipeline.note_drops(*packets.take_drops())
 

@@ -21,6 +21,7 @@ from sniffd.radio.base import Radio
 from sniffd.radio.channel_allocation import ChannelAllocator
 from sniffd.radio.health import RadioHealth
 from sniffd.radio.privileges import require_privileges
+from sniffd.radio.survey import Survey
 from sniffd.settings import Settings
 from sniffd.settings.capture import CaptureSettings
 
@@ -82,6 +83,13 @@ def _radios(capture: CaptureSettings, health: RadioHealth) -> Sequence[Radio]:
 
     allocator = ChannelAllocator()
     return [
-        ManagedRadio(number, wanted, capture.frequencies_mhz, allocator, health)
+        ManagedRadio(
+            number,
+            wanted,
+            capture.frequencies_mhz,
+            allocator,
+            health,
+            Survey() if capture.follow_access_points else None,
+        )
         for number, wanted in enumerate(capture.wanted)
     ]

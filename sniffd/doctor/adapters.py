@@ -16,6 +16,7 @@ from sniffd.radio.health import RadioHealth
 from sniffd.radio.lock import is_locked
 from sniffd.radio.managed import ManagedRadio
 from sniffd.radio.netlink import Netlink
+from sniffd.radio.survey import Survey
 from sniffd.settings import Settings
 
 _BANDS = {"2.4 GHz": range(2400, 2500), "5 GHz": range(5000, 5925), "6 GHz": range(5925, 7200)}
@@ -84,6 +85,8 @@ def _check_chosen(
         return
     if is_locked(adapter):
         yield Finding("ok", f"a running sniffd has {name}, so it is only listened in on")
+        if capture.data_frames:
+            yield Finding("info", "to see which channels are in use, stop sniffd and run this again")
         monitors = [interface.name for interface in adapter.interfaces if interface.type == MONITOR]
         yield from listen_briefly(Radio(monitors[-1] if monitors else name), settings)
     elif any(interface.uplink for interface in adapter.interfaces):
@@ -92,9 +95,9 @@ def _check_chosen(
             "warning", f"sniffd may cut the connection that {name} carries, so it is not tried", fix
         )
     else:
-        health = RadioHealth(1, capture.frequencies_mhz)
+        health, survey = RadioHealth(1, capture.frequencies_mhz), Survey() if capture.data_frames else None
         yield from listen_briefly(
-            ManagedRadio(0, wanted, capture.frequencies_mhz, ChannelAllocator(), health), settings
+            ManagedRadio(0, wanted, capture.frequencies_mhz, ChannelAllocator(), health, survey), settings
         )
 
 

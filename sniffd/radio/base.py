@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sniffd.frames.records import Frame
 from sniffd.radio.faults import RadioError, explain
 from sniffd.radio.remedies import Remedy
+from sniffd.radio.survey import Survey
 
 
 class Radio:
@@ -13,6 +14,7 @@ class Radio:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.survey: Survey | None = None  # it is given the beacons
 
     def open(self) -> None:
         """Sets the adapter up; `name` is then the interface to read from."""

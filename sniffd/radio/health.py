@@ -59,7 +59,8 @@ class RadioHealth(Collector):
 
     def note_listening(self, frequency_mhz: int, seconds: float) -> None:
         with self._lock:
-            self._listened[frequency_mhz] += seconds
+            # A new mapping, because a scrape may be reading the old one.
+            self._listened = self._listened | {frequency_mhz: self._listened.get(frequency_mhz, 0) + seconds}
 
     def collect(self) -> Iterator[Metric]:
         adapters, up, not_hopping = len(self.problems), self.problems.count(None), sum(self.on_one_channel)

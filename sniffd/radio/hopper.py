@@ -37,9 +37,9 @@ class Hopper:
         self._heard: set[Frequencies] = set()  # during this visit
         self._tuned_at = self._counted_at = self.dwell_ends = -math.inf
 
-    def usable(self) -> list[int]:
-        now = time.monotonic()
-        return [each for each in self._frequencies if self._skipped_until.get(each, now) <= now]
+    def usable(self, further_mhz: Sequence[int] = ()) -> list[int]:
+        now, wanted = time.monotonic(), dict.fromkeys([*self._frequencies, *further_mhz])
+        return [each for each in wanted if self._skipped_until.get(each, now) <= now]
 
     def hop(self, frequencies_mhz: Sequence[int]) -> None:
         """Moves to the next of these channels, or stays if there is only the one. Raises OSError."""

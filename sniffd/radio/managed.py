@@ -24,6 +24,7 @@ from sniffd.radio.monitor_mode import (
 )
 from sniffd.radio.netlink import Netlink
 from sniffd.radio.remedies import Remedies, Remedy
+from sniffd.radio.survey import Survey
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +45,13 @@ class ManagedRadio(Radio):
         frequencies_mhz: Sequence[int],
         allocator: ChannelAllocator,
         health: RadioHealth,
+        survey: Survey | None = None,
     ) -> None:
         super().__init__(wanted if wanted and ":" not in wanted else "the adapter")
         self._number, self._wanted, self._allocator, self._health = number, wanted, allocator, health
         self._hopper = Hopper(frequencies_mhz, health)
         self._remedies = Remedies()
+        self.survey = survey
         self._route = MonitorRoute.IN_PLACE
         self._address: str | None = None
         self._lock: socket.socket | None = None
@@ -146,7 +149,7 @@ class ManagedRadio(Radio):
         self._beside_uplink = bool(others)
 
     def _channels(self, hearing: bool) -> Sequence[int]:
-        if not (usable := self._hopper.usable()):
+        if not (usable := self._hopper.usable(self.survey.followed() if self.survey else ())):
             fix = "change capture.channels; `sudo sniffd doctor` lists those that it has"
             raise RadioError(Fault.UNSUITABLE, f"{self.name} accepts none of the channels", fix)
         one_channel = self._remedies.on_one_channel(time.monotonic())
@@ -155,4 +158,8 @@ class ManagedRadio(Radio):
         self._health.on_one_channel[self._number] = one_channel and hearing
         if one_channel:
             usable = usable[:1]
+        elif self.survey and (
+            visit := self.survey.next_visit(self._adapter.frequencies_mhz, time.monotonic())
+        ):
+            return [visit]
         return self._allocator.allocate(self._number, usable if hearing else ()) or usable

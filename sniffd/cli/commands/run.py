@@ -11,9 +11,10 @@ def run(config: Config = None, interface: Interface = None, listen: Listen = Non
     settings = load_settings(config, {"capture.interface": interface, "http.listen": listen})
 
     from sniffd.daemon.live import Sharing, serve_live
-    from sniffd.fusion.sender import serve_shared
 
     if settings.fusion.room:
+        from sniffd.fusion.sender import serve_shared  # its cryptography takes 6 MiB
+
         serve_shared(settings, settings.fusion.room)
     else:
         serve_live(settings, Sharing())
