@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sniffd.counting.groups import Floats, Groups
-from sniffd.counting.window import BurstTable
+from sniffd.counting.window import BurstTable, joined_tables, sniffers_in
 
 Tokens = NDArray[np.uint64]
 
@@ -15,7 +15,7 @@ _MAX_OFFSET_SECONDS, _MIN_FRACTION_TOGETHER = 5.0, 0.2
 
 def align(probes: BurstTable, stations: BurstTable | None = None) -> BurstTable:
     """A copy of the rows of both, in order, with their tokens and the probes' times corrected."""
-    aligned = probes.copy() if stations is None else np.concatenate([probes, stations])
+    aligned = joined_tables([probes] if stations is None else [probes, stations])
     aligned["address"] = current_tokens(aligned["address"], aligned)
     _remove_clock_offsets(aligned[: len(probes)])
     return aligned
@@ -36,7 +36,7 @@ def sniffers_disagree(bursts: BurstTable) -> bool:
 
     Takes bursts that are not aligned: that moves them, but cannot make two windows cover the same minutes.
     """
-    sniffers = np.unique(bursts["sniffer"])
+    sniffers = sniffers_in(bursts)
     for sniffer in sniffers if len(sniffers) > 1 else ():
         own = bursts["sniffer"] == sniffer
         (tokens, starts), (their_tokens, their_starts) = _heard_once(bursts[own]), _heard_once(bursts[~own])
@@ -59,7 +59,7 @@ def _heard_once(bursts: BurstTable) -> tuple[Tokens, Floats]:
 def _remove_clock_offsets(bursts: BurstTable) -> None:
     """Shifts each sniffer's times by its median offset from the lower-numbered ones, in bursts both heard."""
     burst_id = bursts["address"] + bursts["sequence"]  # tokens are random, so these sums do not collide
-    for sniffer in np.unique(bursts["sniffer"])[1:]:
+    for sniffer in sniffers_in(bursts)[1:]:
         own, others = bursts["sniffer"] == sniffer, bursts["sniffer"] < sniffer
         # An ID that this sniffer heard twice is from a device that repeats its sequence number: skip it.
         ids, first, copies = np.unique(burst_id[own], return_index=True, return_counts=True)

@@ -51,7 +51,8 @@ class _OpenBurst:
 
     def summary(self) -> Burst:
         rssi_dbm = self.rssi_sum / self.readings if self.readings else math.nan
-        return self.opened._replace(end=self.end, frames=self.frames, ssid=self.ssid, rssi_dbm=rssi_dbm)
+        start, _, _, address, former, local, _, sequence, _, signature = self.opened
+        return Burst(start, self.end, self.frames, address, former, local, self.ssid, sequence, rssi_dbm, signature)
 
 
 class BurstBuilder:

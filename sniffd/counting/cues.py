@@ -56,10 +56,8 @@ def find_cues(observations: Observations, clusters: Groups, listened_seconds: fl
         (of_cluster["signal.very_near_in_cluster"] - smooth) / np.sqrt(smooth + 1) * 3
     )
     values = np.empty((len(of_scan) + len(of_cluster), len(scans)), np.float32)
-    for row, cue in enumerate(of_scan.values()):
-        values[row] = cue
-    for row, cue in enumerate(of_cluster.values(), len(of_scan)):
-        values[row] = cue[cluster]
+    values[: len(of_scan)] = list(of_scan.values())
+    values[len(of_scan) :] = np.array(list(of_cluster.values()), np.float32)[:, cluster]
     size = clusters.sizes[cluster]
     return CueTable(
         (*of_scan, *of_cluster),
@@ -73,7 +71,8 @@ def find_cues(observations: Observations, clusters: Groups, listened_seconds: fl
 
 def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) -> Cues:
     sizes, level_dbm = clusters.sizes, observations.level_dbm
-    squares = clusters.sum(clusters.deviations(level_dbm) ** 2).sum(axis=1)
+    deviations = clusters.deviations(level_dbm)
+    squares = clusters.sum(deviations**2).sum(axis=1)
     freedom = np.maximum(clusters.sum(~np.isnan(level_dbm)) - 1, 0).sum(axis=1)
 
     # These have a row for each scan but the first, in order of cluster and then of time.
@@ -97,7 +96,7 @@ def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) 
         "cluster.address_time": clusters.sum(observations.end - observations.start) * 5 / seconds,
         "cluster.universal": clusters.mean(~observations.local),
         "signal.spread": np.sqrt(squares / np.maximum(freedom, 1)) / 2,
-        "signal.tails": clusters.sum(clusters.deviations(level_dbm) ** 4).sum(axis=1)
+        "signal.tails": clusters.sum(deviations**4).sum(axis=1)
         * freedom
         / (squares**2 + 1),
         "signal.jumps": mean(np.fmax(np.fmax.reduce(abs(np.diff(level_dbm[order], axis=0)), axis=1), 0)) / 2,

@@ -8,10 +8,10 @@ is any chain of neighbours, so it can span far more than 12 dB. Large groups are
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import DBSCAN
+from scipy.spatial import KDTree
 
 from sniffd.counting.ablation import Ablation
-from sniffd.counting.groups import Groups, Indices
+from sniffd.counting.groups import Groups, Indices, components
 from sniffd.counting.observations import Observations
 
 _RSSI_EPS_DB = 12.0
@@ -37,12 +37,15 @@ def find_clusters(observations: Observations, ablation: Ablation) -> Groups:
     extent = by_features.max(steps) + by_features.max(-steps)
     labels, shared = -1 - by_features.labels, (extent.max(axis=1) > _STEPS_PER_EPS)[by_features.labels]
     if shared.any():
-        labels[shared] = _dbscan(points[shared].astype(np.int32))
+        labels[shared] = dbscan(points[shared].astype(np.int32), _STEPS_PER_EPS)
     return Groups(labels)
 
 
-def _dbscan(points: NDArray[np.int32]) -> Indices:
-    """Distance is the largest difference in any column, so ε means the same with any number of sniffers."""
+def dbscan(points: NDArray[np.int32], eps: int) -> Indices:
+    """The clusters of scikit-learn's DBSCAN with min_samples = 1, whose checks cost a third of a quiet tick.
+
+    Distance is the largest difference in any column, so ε means the same with any number of sniffers.
+    """
     distinct = Groups(points)
-    dbscan = DBSCAN(eps=_STEPS_PER_EPS, min_samples=1, metric="chebyshev", algorithm="kd_tree")
-    return np.asarray(dbscan.fit_predict(points[distinct.first_rows])[distinct.labels])
+    neighbours = KDTree(points[distinct.first_rows]).query_pairs(eps, p=np.inf, output_type="ndarray")
+    return components(len(distinct), *neighbours.T)[distinct.labels]

@@ -1,12 +1,11 @@
 """Recognises fixed equipment, such as printers: an address heard across 18 hours, never 3 hours silent."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sniffd.counting.alignment import current_tokens
-from sniffd.counting.groups import Groups, Mask
+from sniffd.counting.groups import Groups, Mask, is_among
 from sniffd.counting.tokens import KEY_OVERLAP_SECONDS
-from sniffd.counting.window import BurstTable
+from sniffd.counting.window import BurstTable, joined_tables
 
 FIXED_AFTER_SECONDS = 18 * 3600  # longer than anyone's working day
 FORGOTTEN_AFTER_SECONDS = KEY_OVERLAP_SECONDS  # a longer silence could not be bridged at a key rotation
@@ -19,36 +18,34 @@ class Equipment:
     """Records for each token when it was first and last heard, and its mean signal at all sniffers."""
 
     def __init__(self) -> None:
-        self._records = np.empty(0, _RECORD)
+        self._records = self._fixed = np.empty(0, _RECORD)
 
     def update(self, bursts: BurstTable, now: float) -> None:
         """Takes a window's aligned bursts. Windows may overlap."""
         heard = np.empty(len(bursts), _RECORD)
         heard["address"], heard["rssi_dbm"] = bursts["address"], bursts["rssi_dbm"]
         heard["first"], heard["last"] = bursts["start"], bursts["end"]
-        known = self._records[self._records["last"] > now - FORGOTTEN_AFTER_SECONDS]
+        known = self._records.compress(self._records["last"] > now - FORGOTTEN_AFTER_SECONDS)
         known["address"] = current_tokens(known["address"], bursts)
-        rows = np.concatenate([known, heard])
+        heard_again = is_among(known["address"], heard["address"])
+        rows = joined_tables([known.compress(heard_again), heard])
         by_address = Groups(rows["address"])
-        records = rows[by_address.first_rows]
+        records = rows.take(by_address.first_rows)
         records["first"], records["last"] = -by_address.max(-rows["first"]), by_address.max(rows["last"])
         # The old record weighs as much as one burst, so the signal follows a device that is moved.
         records["rssi_dbm"] = by_address.mean(rows["rssi_dbm"])
+        records = joined_tables([known.compress(~heard_again), records])
         if len(records) > MAX_ADDRESSES:
             # The longest spans from first to last are kept, in whole minutes; among equals, the most recent.
             ranking = np.lexsort([records["last"], (records["last"] - records["first"]) // 60])
             records = records[np.sort(ranking[-MAX_ADDRESSES:])]
         self._records = records
+        self._fixed = records.compress(records["last"] - records["first"] >= FIXED_AFTER_SECONDS)
 
     def is_fixed(self, bursts: BurstTable) -> Mask:
         """For each burst, whether fixed equipment sent it."""
-        return np.isin(bursts["address"], self._fixed()["address"])
+        return is_among(bursts["address"], self._fixed["address"])
 
     def count(self, min_rssi_dbm: int) -> int:
         """The fixed devices in range, including those that are silent in this window or have no reading."""
-        return int(np.sum(~(self._fixed()["rssi_dbm"] < min_rssi_dbm)))
-
-    def _fixed(self) -> NDArray[np.void]:
-        return np.compress(
-            self._records["last"] - self._records["first"] >= FIXED_AFTER_SECONDS, self._records
-        )
+        return int((~(self._fixed["rssi_dbm"] < min_rssi_dbm)).sum())

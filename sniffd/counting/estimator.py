@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sniffd.counting.alignment import align
-from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.equipment import Equipment
-from sniffd.counting.groups import Floats, Groups
-from sniffd.counting.joined import Unjoined, find_unjoined, senders_of
+from sniffd.counting.groups import Floats
 from sniffd.counting.model import shipped_model
-from sniffd.counting.ranges import ends, margin, with_unheard
+from sniffd.counting.ranges import ends, with_unheard
 from sniffd.counting.signal_faults import SignalFaults
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window import BurstTable, WindowView
+from sniffd.counting.window_count import ScreenedWindow, WindowCount, count_window
 from sniffd.tick import SIGNAL_LIMITS_DBM
 
 
@@ -37,14 +36,17 @@ class Estimate:
     # These two include the fixed equipment that was heard, so they stay the same when it is recognised.
     probing_above: dict[int, float]
     joined_above: dict[int, float] | None
-    addresses: int  # distinct among the window's probe requests, at any signal and with the fixed equipment
-    signatures: int  # likewise
-    signal_stuck: bool  # at some sniffer
+    addresses: int
+    signatures: int
+    signal_stuck: bool
     signal_absent: bool
 
 
 class Estimator:
-    """Takes a room's windows in order. Between them it remembers the fixed equipment and moving averages."""
+    """Takes a room's windows in order. Between them it remembers the fixed equipment and moving averages.
+
+    `screen` may run ahead of `conclude`, so that several windows can be counted at once in between.
+    """
 
     def __init__(self, min_rssi_dbm: int, smooth: bool = True, learn_equipment: bool = True) -> None:
         self._limits = [min_rssi_dbm, *SIGNAL_LIMITS_DBM]
@@ -55,67 +57,51 @@ class Estimator:
         self._average = MovingAverage() if smooth else None
 
     def estimate(self, window: WindowView, stations: BurstTable | None = None) -> Estimate:
-        """`stations` are the window's bursts of data frames, if those are read."""
-        bursts, stuck = self._prepare(window, stations)
-        is_station = np.arange(len(bursts)) >= len(window.bursts)
-        is_fixed = self._equipment.is_fixed(bursts)
-        probes = bursts[~is_station & ~is_fixed]
+        screened = self.screen(window, stations)
+        return self.conclude(window, screened, count_window(screened))
 
-        # Each array has the devices at every limit.
-        nobody = np.zeros(len(self._limits))
-        senders = (
-            senders_of(bursts[is_station & ~is_fixed], self._limits_dbm) if stations is not None else None
+    def screen(self, window: WindowView, stations: BurstTable | None) -> ScreenedWindow:
+        """`stations` are the window's bursts of data frames, if those are read."""
+        bursts, stuck = align(window.bursts, stations), self._signal_faults.find_stuck(window.bursts)
+        for sniffer in stuck:
+            bursts["rssi_dbm"][bursts["sniffer"] == sniffer] = np.nan
+        if self._learn_equipment:
+            self._equipment.update(bursts, window.now)
+        return ScreenedWindow(
+            bursts=bursts,
+            is_fixed=self._equipment.is_fixed(bursts),
+            first_station=None if stations is None else len(window.bursts),
+            listened_seconds=window.listened_seconds,
+            limits_dbm=self._limits_dbm,
+            fixed_devices=self._equipment.count(self._limits[0]),
+            signal_stuck=bool(stuck),
+            signal_absent=self._signal_faults.absent,
         )
-        joined = senders.in_range.sum(axis=0) if senders else nobody
-        probing, relative_margin, unjoined = nobody, 0.0, Unjoined(nobody, 0, 0)
-        if len(probes):
-            # Bursts of any signal are clustered. The limit then keeps a part of each cluster.
-            clustering = cluster_bursts(probes, window.listened_seconds)
-            by_scan, doubt = clustering.count(self._model, self._limits_dbm)
-            probing = by_scan.sum(axis=0)
-            relative_margin = float(margin(doubt @ doubt, doubt.sum(), self._model.range)) / max(
-                probing[0], 1
-            )
-            unjoined = (
-                find_unjoined(senders, probes, clustering, by_scan) if senders else Unjoined(probing, 0, 0)
-            )
-        counts = np.stack([probing, unjoined.devices, probing + self._heard(bursts[~is_station & is_fixed])])
+
+    def conclude(self, window: WindowView, screened: ScreenedWindow, count: WindowCount) -> Estimate:
+        counts = np.array([count.probing, count.unjoined.devices, count.probing + count.fixed_probing])
         if self._average:
             counts = self._average.update(counts, window.now, window.listened_seconds)
         probing, added, probing_with_fixed = counts[0], np.minimum(counts[1], counts[0]), counts[2]
 
-        alone, scanning = (self._with_range(each[0], relative_margin, window) for each in (probing, added))
-        total = Count(
-            float(joined[0]) + scanning.devices,
-            float(joined[0])
-            + max(scanning.devices - math.hypot(scanning.devices - scanning.low, unjoined.fewer), 0),
-            float(joined[0]) + scanning.devices + math.hypot(scanning.high - scanning.devices, unjoined.more),
-        )
+        alone, scanning = (self._with_range(each[0], count.relative_margin, window) for each in (probing, added))
+        below = math.hypot(scanning.devices - scanning.low, count.unjoined.fewer)
+        above = math.hypot(scanning.high - scanning.devices, count.unjoined.more)
+        joined, stations_read = float(count.joined[0]), screened.first_station is not None
+        devices = joined + scanning.devices
         return Estimate(
-            total=total,
+            total=Count(devices, joined + max(scanning.devices - below, 0), devices + above),
             probing=alone,
-            joined_devices=float(joined[0]) if senders else None,
-            fixed_devices=float(self._equipment.count(self._limits[0])),
-            devices_above=self._by_limit(joined + added),
+            joined_devices=joined if stations_read else None,
+            fixed_devices=float(screened.fixed_devices),
+            devices_above=self._by_limit(count.joined + added),
             probing_above=self._by_limit(probing_with_fixed),
-            joined_above=senders and self._by_limit(joined + self._heard(bursts[is_station & is_fixed])),
-            addresses=len(Groups(bursts["address"][~is_station])),
-            signatures=len(Groups(window.bursts["signature"])),
-            signal_stuck=stuck,
-            signal_absent=self._signal_faults.absent,
+            joined_above=self._by_limit(count.joined + count.fixed_joined) if stations_read else None,
+            addresses=count.addresses,
+            signatures=count.signatures,
+            signal_stuck=screened.signal_stuck,
+            signal_absent=screened.signal_absent,
         )
-
-    def _prepare(self, window: WindowView, stations: BurstTable | None) -> tuple[BurstTable, bool]:
-        """The aligned bursts of probe requests and then of stations, and whether a signal is stuck."""
-        bursts = align(window.bursts, stations)
-        stuck = np.isin(bursts["sniffer"], self._signal_faults.find_stuck(window.bursts))
-        bursts["rssi_dbm"][stuck] = np.nan
-        if self._learn_equipment:
-            self._equipment.update(bursts, window.now)
-        return bursts, bool(stuck.any())
-
-    def _heard(self, bursts: BurstTable) -> Floats | float:
-        return senders_of(bursts, self._limits_dbm).in_range.sum(axis=0) if len(bursts) else 0
 
     def _with_range(self, devices: float, relative_margin: float, window: WindowView) -> Count:
         low, high = map(float, ends(devices, relative_margin))

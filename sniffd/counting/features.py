@@ -5,11 +5,9 @@ from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sniffd.counting.ablation import Ablation
-from sniffd.counting.groups import Groups, Mask
+from sniffd.counting.groups import Groups, Mask, components
 from sniffd.frames.ht import HT_PRESENT, HT_SUBFIELDS
 from sniffd.frames.records import Signature
 
@@ -33,9 +31,8 @@ def _mask(fields: tuple[str, ...], without_ht: int = 0) -> Signatures:
 
 # These follow a device's state, such as power saving, so they differ between the frames of one device.
 _UNSTABLE_HT = _ht_bits("sm_power_save", "intolerant_40")
-_UNSTABLE_CAPABILITIES = (
-    1 << 0 | 1 << 2 | 1 << 26 | 1 << 31
-)  # coexistence, channel switching, DMS, interworking
+# So do coexistence, channel switching, DMS and interworking.
+_UNSTABLE_CAPABILITIES = 1 << 0 | 1 << 2 | 1 << 26 | 1 << 31
 # These differ between the bands.
 _HT_OF_BAND = _ht_bits("channel_width", "short_gi_40", "dsss_cck_40")
 _FIELDS_OF_BAND = ("rates", "vht", "he_eht", "order")
@@ -73,8 +70,7 @@ def merge_signatures(signatures: Signatures, by_address: Groups, ablation: Ablat
         ends = np.append(ends[0], joined), np.append(ends[1], twins.first_rows[twins.labels[joined]])
     if np.array_equal(*ends):
         return signatures
-    graph = coo_array((np.ones(len(ends[0])), ends), shape=(len(rows), len(rows)))
-    component = connected_components(graph, directed=False)[1]
+    component = components(len(rows), *ends)
     # The fullest signature stands for them all: one from 2.4 GHz, and with HT.
     ranked = np.lexsort([~has_ht(rows), five_ghz])
     merged = Groups(component[ranked])

@@ -1,7 +1,8 @@
 """How many of the window's frames were readable, and what was wrong with the others."""
 
 from collections import deque
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 
 @dataclass(slots=True)
@@ -13,16 +14,19 @@ class FrameCounts:
     interleaved: int = 0  # times that a replay went back to an earlier file for a frame on the same channel
 
 
+_as_tuple = attrgetter(*(field.name for field in fields(FrameCounts)))
+
+
 class RecentFrames:
     """Callers add to `total`. It is noted at each tick, so the window is rounded up to whole intervals."""
 
     def __init__(self, length_seconds: float) -> None:
         self.total = FrameCounts()
         self._length_seconds = length_seconds
-        self._noted = deque([(-float("inf"), astuple(self.total))])
+        self._noted = deque([(-float("inf"), _as_tuple(self.total))])
 
     def in_window(self, now: float) -> FrameCounts:
-        self._noted.append((now, total := astuple(self.total)))
+        self._noted.append((now, total := _as_tuple(self.total)))
         while self._noted[1][0] <= now - self._length_seconds:
             self._noted.popleft()
         return FrameCounts(*(count - before for count, before in zip(total, self._noted[0][1], strict=True)))

@@ -1,5 +1,6 @@
 """Group-by for numpy arrays. NaN stands for a missing reading, and every aggregate skips it."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ class Groups:
     def __init__(self, keys: NDArray[Any]) -> None:
         if keys.ndim == 2:  # a whole row is one key
             keys = np.ascontiguousarray(keys).view(f"V{keys.itemsize * keys.shape[1]}").ravel()
-        _, first_rows, labels = np.unique(keys, return_index=True, return_inverse=True)
-        order = np.argsort(first_rows)
-        self.labels: Indices = np.argsort(order)[labels]  # (rows,): the group of each row
-        self.first_rows: Indices = first_rows[order]  # (groups,)
+        # A dict is several times as quick as np.unique on the few rows of a quiet room, and no slower on many.
+        first_row_of: dict[Any, int] = {}
+        first_row = np.fromiter(map(first_row_of.setdefault, keys.tolist(), count()), np.intp, len(keys))
+        self.first_rows: Indices = np.fromiter(first_row_of.values(), np.intp, len(first_row_of))  # (groups,)
+        self.labels: Indices = self.first_rows.searchsorted(first_row)  # (rows,): the group of each row
         self.sizes: Indices = np.bincount(self.labels)  # (groups,)
 
     def __len__(self) -> int:
@@ -35,13 +37,17 @@ class Groups:
 
     def sum(self, values: NDArray[Any]) -> Floats:
         if values.ndim == 2:
-            return np.column_stack([self.sum(column) for column in values.T])
-        return np.asarray(
-            np.bincount(self.labels, np.where(np.isnan(values), 0, values), len(self)), np.float64
-        )
+            return np.array([self.sum(column) for column in values.T]).T
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), 0, values)
+        return np.asarray(np.bincount(self.labels, values, len(self)), np.float64)
 
     def mean(self, values: NDArray[Any]) -> Floats:
-        readings = self.sum(~np.isnan(values))
+        if values.ndim == 2:
+            return np.array([self.mean(column) for column in values.T]).T
+        if not (missing := np.isnan(values)).any():
+            return np.bincount(self.labels, values) / self.sizes
+        readings = self.sum(~missing)
         return self.sum(values) / np.where(readings, readings, np.nan)
 
     def max(self, values: NDArray[Any]) -> Floats:
@@ -52,3 +58,22 @@ class Groups:
     def deviations(self, values: Floats) -> Floats:
         """Each value less the mean of its group, in the shape of `values`."""
         return values - self.mean(values)[self.labels]
+
+
+def components(nodes: int, one_end: Indices, other_end: Indices) -> Indices:
+    """For each node, the lowest that a chain of these edges leads to.
+
+    SciPy's connected_components takes ten times as long on a small graph, which a replay has in every tick.
+    """
+    lowest = np.arange(nodes)
+    while ((one := lowest[one_end]) != (other := lowest[other_end])).any():
+        np.minimum.at(lowest, np.maximum(one, other), np.minimum(one, other))
+        while (lowest != (further := lowest[lowest])).any():
+            lowest = further
+    return lowest
+
+
+def is_among(values: NDArray[Any], others: NDArray[Any]) -> Mask:
+    """As np.isin, without sorting `values`."""
+    others = np.sort(others)
+    return np.asarray(others.searchsorted(values, "right") > others.searchsorted(values))

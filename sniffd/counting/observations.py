@@ -28,9 +28,8 @@ class Observations:
     start: Floats
     end: Floats
     local: Mask
-    certain: (
-        Mask  # surely a device of its own: a persistent address that is universal, or spans half the window
-    )
+    # Surely a device of its own: a persistent address that is universal, or spans half the window.
+    certain: Mask
     signatures: Signatures
     features: Indices  # equal where the signatures' features are
     sequence: Indices
@@ -45,7 +44,7 @@ class Observations:
 def find_observations(bursts: BurstTable, listened_seconds: float, ablation: Ablation) -> Observations:
     """`bursts` are aligned, and there is at least one."""
     order = np.argsort(bursts["start"], kind="stable")
-    bursts = bursts[order]
+    bursts = bursts.take(order)
     by_address = Groups(bursts["address"])
     # These arrays have a row for each address.
     signatures = merge_signatures(bursts["signature"], by_address, ablation)[by_address.first_rows]

@@ -56,9 +56,8 @@ def pair_cues(observations: Observations, clusters: Groups, scans: Indices, seco
 class _Histogram(NamedTuple):
     """How often each value, such as a gap, recurs among the pairs of a cluster."""
 
-    recurring: NDArray[
-        np.float32
-    ]  # for each pair, its weight times the part of its bin that chance does not explain
+    # For each pair, its weight times the part of its bin that chance does not explain.
+    recurring: NDArray[np.float32]
     peak: Indices  # for each sampled scan, its cluster's bin with the most pairs beyond chance
     peak_pairs: NDArray[np.float32]  # how many those are
 
@@ -94,7 +93,7 @@ class _Pairs:
 
     def each(self, values: NDArray[Any]) -> NDArray[Any]:
         """From a value for each sampled scan to one for each pair."""
-        return np.repeat(values, self._sizes)
+        return values.repeat(self._sizes)
 
     def difference(self, values: NDArray[Any]) -> NDArray[np.float32]:
         values = values.astype(np.float32)
@@ -203,10 +202,10 @@ def _network_cues(pairs: _Pairs, observations: Observations) -> Cues:
 
 def _positions(sizes: Indices) -> Indices:
     """0, 1, ... up to each size in turn."""
-    return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
 
 
 def _numbered(chosen: Mask, most: int) -> Indices:
     """1, 2, ... for the first chosen rows, and 0 for all others."""
-    numbers = np.cumsum(chosen)
+    numbers = chosen.cumsum()
     return np.where(chosen & (numbers <= most), numbers, 0)

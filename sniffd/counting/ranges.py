@@ -21,7 +21,7 @@ def ends(devices: Floats | float, relative_margin: Floats | float) -> tuple[Floa
     """A count is as likely to be half of the truth as to be twice it, so the high end is the further."""
     low, high = devices / (1 + relative_margin), devices * (1 + relative_margin)
     # The truth is a whole number, so the range always holds the nearest one.
-    return np.minimum(low, np.round(devices)), np.maximum(high, np.round(devices))
+    return np.minimum(low, np.rint(devices)), np.maximum(high, np.rint(devices))
 
 
 def with_unheard(high: float, listened_fraction: float, constants: RangeConstants) -> float:

@@ -33,6 +33,8 @@ def relative_cues(observations: Observations, clusters: Groups, level_dbm: Float
 
     relative = _nearest(level, families.labels, ~certain)
     address, main = _nearest(level, families.labels, certain), _nearest(level, everyone, ~secondary)
+    near_main = closeness(main) * secondary
+    mains = len(secondary) - (secondaries := int(secondary.sum()))
     same_features = np.bincount(features, clusters.sizes * ~certain)[features]
     return {
         "relatives.count": families.sum(~certain)[families.labels] - 1,
@@ -44,20 +46,19 @@ def relative_cues(observations: Observations, clusters: Groups, level_dbm: Float
         "relatives.nearest_certain": closeness(address),
         "relatives.five_ghz": is_five_ghz(observations.signatures[first]),
         "relatives.secondary": secondary,
-        "relatives.nearest_main": closeness(main) * secondary,
-        "relatives.like_main": closeness(main) * secondary * (ht_free[main] == ht_free),
-        "relatives.main_per_secondary": secondary * np.sum(~secondary) / max(int(np.sum(secondary)), 1),
-        "relatives.main_count": secondary * np.sum(~secondary),
+        "relatives.nearest_main": near_main,
+        "relatives.like_main": near_main * (ht_free[main] == ht_free),
+        "relatives.main_per_secondary": secondary * mains / max(secondaries, 1),
+        "relatives.main_count": secondary * mains,
     }
 
 
 def _nearest(level: Floats, group: Indices, eligible: Mask) -> Indices:
     """For each cluster, the other eligible one of its group with the nearest signal, or -1."""
     order = np.lexsort([level, group])
-    places = np.flatnonzero(eligible[order])
-    at = np.searchsorted(places, own := np.argsort(order))
-    padded = np.append(order[places], [-1, -1])
-    candidates = np.stack([padded[at - 1], padded[np.searchsorted(places, own, side="right")]])
+    places, own = eligible[order].nonzero()[0], order.argsort()
+    padded = np.concatenate([order[places], [-1, -1]])
+    candidates = padded.take([places.searchsorted(own) - 1, places.searchsorted(own, "right")])
     distance = np.where(
         (candidates >= 0) & (group[candidates] == group), abs(level[candidates] - level), np.inf
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sniffd.counting.groups import Groups
-from sniffd.counting.window import BurstTable
+from sniffd.counting.window import BurstTable, joined_tables, sniffers_in
 
 _LATEST_BURSTS, _MIN_STUCK_BURSTS = 24, 21
 _MIN_SIGNATURES = 3  # one device that stands still may well keep its signal
@@ -22,16 +22,16 @@ class SignalFaults:
     def find_stuck(self, bursts: BurstTable) -> list[int]:
         """The sniffers whose signal is stuck. Also sets `absent`."""
         stuck, self.absent = [], False
-        for sniffer in np.unique(bursts["sniffer"]).tolist():
+        for sniffer in sniffers_in(bursts):
             own = bursts["sniffer"] == sniffer
-            latest = self._update_latest(sniffer, _readings(bursts[own]))
+            latest = self._update_latest(sniffer, _readings(bursts.compress(own)))
             self.absent |= bool(np.isnan(latest["rssi_dbm"]).all())
             found_dbm = _stuck_level(latest)
             dbm = found_dbm or self._stuck_dbm.get(sniffer, np.nan)
             at_level = own & (bursts["rssi_dbm"] == dbm)
             # The fault lasts for as long as the window holds many such readings. The sniffer's others may be
             # means of real and stuck ones, so they go too.
-            if found_dbm or np.sum(at_level) > _STILL_STUCK_FRACTION * np.sum(own):
+            if found_dbm or at_level.sum() > _STILL_STUCK_FRACTION * own.sum():
                 self._stuck_dbm[sniffer] = dbm
                 stuck.append(sniffer)
             else:
@@ -40,20 +40,21 @@ class SignalFaults:
 
     def _update_latest(self, sniffer: int, bursts: BurstTable) -> BurstTable:
         before = self._latest.get(sniffer, bursts[:0])
-        bursts = np.concatenate([before[before["start"] < bursts["start"].min()], bursts])
-        self._latest[sniffer] = latest = bursts[np.argsort(bursts["start"])[-_LATEST_BURSTS:]]
+        bursts = joined_tables([before.compress(before["start"] < bursts["start"].min()), bursts])
+        self._latest[sniffer] = latest = bursts.take(bursts["start"].argsort()[-_LATEST_BURSTS:])
         return latest
 
 
 def _readings(bursts: BurstTable) -> BurstTable:
     """Without the tokens, as these rows may outlast the window."""
     rows = np.empty(len(bursts), _READING)
-    rows[:] = bursts[["start", "rssi_dbm", "signature"]]
+    for field in _READING.names or ():
+        rows[field] = bursts[field]
     return rows
 
 
 def _stuck_level(latest: BurstTable) -> float | None:
     middle = np.sort(latest["rssi_dbm"])[len(latest) // 2]
-    same = latest[latest["rssi_dbm"] == middle]
+    same = latest.compress(latest["rssi_dbm"] == middle)
     stuck = len(same) >= _MIN_STUCK_BURSTS and len(Groups(same["signature"])) >= _MIN_SIGNATURES
     return float(middle) if stuck else None

@@ -14,12 +14,22 @@ from sniffd.counting.groups import Floats
 MAX_WINDOW_BURSTS = 100_000
 
 # One row for each burst, with the fields of Burst and the number of the sniffer that heard it.
+# `compress` and `take` copy whole rows, and so are much quicker than indexing, which copies field by field.
 BurstTable = NDArray[np.void]
 _ROW = np.dtype([*BURST_TYPE_CODES.items(), ("sniffer", "B")])
 
 
 def tabulate(bursts: Sequence[Burst], sniffer: int = 0) -> BurstTable:
     return np.array([(*burst, sniffer) for burst in bursts], dtype=_ROW)
+
+
+def joined_tables(tables: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
+    """As np.concatenate, which spends most of its time on comparing the tables' fields."""
+    return np.frombuffer(bytearray().join(table.tobytes() for table in tables), tables[0].dtype)
+
+
+def sniffers_in(bursts: BurstTable) -> list[int]:
+    return [int(sniffer) for sniffer in np.bincount(bursts["sniffer"]).nonzero()[0]]
 
 
 def ifat_seconds(bursts: BurstTable) -> Floats:
@@ -70,7 +80,7 @@ class Window:
     def view(self, now: float, unfinished: Mapping[int, Sequence[Burst]] | None = None) -> WindowView:
         """The bursts that reach into the window, with those that each sniffer has not yet finished."""
         extra = [tabulate(bursts, sniffer) for sniffer, bursts in (unfinished or {0: []}).items()]
-        bursts = np.concatenate([*self._tables, *extra])
+        bursts = joined_tables([*self._tables, *extra])
         since = max(now - self._length_seconds, self._evicted_until)
         listened = sum(max(0.0, min(stop, now) - max(start, since)) for start, stop in self._listening)
         recent = (bursts["end"] > now - self._length_seconds) & (bursts["start"] <= now)
@@ -78,7 +88,7 @@ class Window:
         listened_until = max((stop for start, stop in self._listening if start <= now), default=now)
         return WindowView(
             now,
-            bursts[recent],
+            bursts.compress(recent),
             listened,
             degraded,
             max(now - listened_until, 0),

@@ -1,0 +1,67 @@
+"""Counts one window by itself. This is the slow step, and it keeps no state, so any process can do it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sniffd.counting.clustering import cluster_bursts
+from sniffd.counting.groups import Floats, Groups, Mask
+from sniffd.counting.joined import Unjoined, find_unjoined, senders_of
+from sniffd.counting.model import shipped_model
+from sniffd.counting.ranges import margin
+from sniffd.counting.window import BurstTable
+
+
+class ScreenedWindow(NamedTuple):
+    """A window's aligned bursts, with what earlier windows have shown about them."""
+
+    bursts: BurstTable  # stuck signals are NaN
+    is_fixed: Mask
+    first_station: int | None  # the rows from here on are of data frames; None unless those are read
+    listened_seconds: float
+    limits_dbm: Floats
+    fixed_devices: int
+    signal_stuck: bool  # at some sniffer
+    signal_absent: bool
+
+
+class WindowCount(NamedTuple):
+    """Each array has the devices at every signal limit, not yet smoothed."""
+
+    probing: Floats
+    relative_margin: float
+    unjoined: Unjoined
+    joined: Floats
+    fixed_probing: Floats  # the fixed equipment that was heard, which the others leave out
+    fixed_joined: Floats
+    addresses: int  # distinct among the probe requests, at any signal and with the fixed equipment
+    signatures: int  # likewise
+
+
+def count_window(window: ScreenedWindow) -> WindowCount:
+    bursts, is_fixed, first_station, listened_seconds, limits_dbm, *_ = window
+    is_probe = np.arange(len(bursts)) < (len(bursts) if first_station is None else first_station)
+    probes, nobody = bursts.compress(is_probe & ~is_fixed), np.zeros(len(limits_dbm))
+    stations = None if first_station is None else senders_of(bursts.compress(~is_probe & ~is_fixed), limits_dbm)
+
+    def senders_among(rows: Mask) -> Floats:
+        return senders_of(bursts.compress(rows), limits_dbm).in_range.sum(axis=0) if rows.any() else nobody
+
+    probing, relative_margin, unjoined = nobody, 0.0, Unjoined(nobody, 0, 0)
+    if len(probes):
+        # Bursts of any signal are clustered. The limit then keeps a part of each cluster.
+        model, clustering = shipped_model(), cluster_bursts(probes, listened_seconds)
+        by_scan, doubt = clustering.count(model, limits_dbm)
+        probing = by_scan.sum(axis=0)
+        relative_margin = float(margin(doubt @ doubt, doubt.sum(), model.range)) / max(probing[0], 1)
+        unjoined = find_unjoined(stations, probes, clustering, by_scan) if stations else Unjoined(probing, 0, 0)
+    return WindowCount(
+        probing=probing,
+        relative_margin=relative_margin,
+        unjoined=unjoined,
+        joined=stations.in_range.sum(axis=0) if stations else nobody,
+        fixed_probing=senders_among(is_probe & is_fixed),
+        fixed_joined=senders_among(~is_probe & is_fixed),
+        addresses=len(set(bursts["address"][is_probe].tolist())),
+        signatures=len(Groups(bursts["signature"][is_probe])),
+    )
