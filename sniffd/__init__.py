@@ -1,6 +1,16 @@
-"""Counts the devices and people in a room from Wi-Fi probe requests.
+"""Counts the devices and people in a room from the Wi-Fi frames in the air. See docs/python.md.
 
-The command line, the settings and the outputs are the public interface. Every module is internal.
+Only the names in `__all__` are public. Every module is internal.
 """
 
+import logging
+
+from sniffd.api import count, count_frames
+from sniffd.errors import UserError as Error
+from sniffd.tick import Tick
+
+__all__ = ["Error", "Tick", "count", "count_frames"]
 __version__ = "0.2.0"
+
+# Without a handler, Python would print the warnings of a program that has not set up logging.
+logging.getLogger(__name__).addHandler(logging.NullHandler())

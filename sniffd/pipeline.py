@@ -14,6 +14,7 @@ from sniffd.counting.stations import Stations
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.warnings import find_warnings
 from sniffd.counting.window import BurstTable, Window, WindowView
+from sniffd.counting.window_count import ScreenedWindow, WindowCount, count_window
 from sniffd.frames.records import Beacon, Heard, Probe, StationFrame
 from sniffd.occupancy import Occupancy
 from sniffd.settings import Settings
@@ -129,8 +130,23 @@ class Pipeline:
 
         `fit` is the daemon's own calibration. Its signal limit does not change that of `devices`.
         """
+        screened = self.screen(pending)
+        return self.conclude(pending, screened, count_window(screened), fit)
+
+    def screen(self, pending: PendingTick) -> ScreenedWindow:
+        """The first step of `count`. A replay takes it many ticks ahead, to count on several cores."""
+        return self._estimator.screen(pending.window, pending.stations)
+
+    def conclude(
+        self,
+        pending: PendingTick,
+        screened: ScreenedWindow,
+        count: WindowCount,
+        fit: "CalibrationFit | None" = None,
+    ) -> Tick:
+        """The last step of `count`."""
         settings, window = self._settings, pending.window
-        estimate = self._estimator.estimate(window, pending.stations)
+        estimate = self._estimator.conclude(window, screened, count)
         calibration, limit_dbm = settings.calibration, settings.filter.min_rssi_dbm
         if fit and not calibration:
             calibration, limit_dbm = fit.calibration, fit.min_rssi_dbm

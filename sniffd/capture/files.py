@@ -1,16 +1,17 @@
-"""Opens capture files and pipes, gzipped or not, and turns their failures into messages for the user."""
+"""Opens capture files and pipes, compressed or not, and turns their failures into messages for the user."""
 
-import gzip
 import io
 import logging
 import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from sniffd.capture.pcap import FormatError, read_frames
+from xopen import xopen
+
+from sniffd.capture.kismet import read_kismet_log
+from sniffd.capture.pcap import SQLITE_MAGIC, FormatError, read_frames
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
 from sniffd.user_files import cannot_read
@@ -18,35 +19,61 @@ from sniffd.user_files import cannot_read
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
-Opener = Callable[[Path], BinaryIO]
-
-
-def open_plainly(path: Path) -> BinaryIO:
-    return path.open("rb")
+# Takes the number of a file's bytes that were just read, for a progress bar.
+OnRead = Callable[[int], object]
 
 
 def is_pipe(path: Path) -> bool:
     return path == STANDARD_INPUT or path.is_fifo()
 
 
-def read_capture(path: Path, opener: Opener = open_plainly, quiet: bool = False) -> Iterator[Frame]:
-    """The frames of one file. `opener` lets the caller watch the progress. A first look is `quiet`."""
+def read_capture(path: Path, on_read: OnRead = lambda _: None, quiet: bool = False) -> Iterator[Frame]:
+    """The frames of one file. A first look is `quiet`."""
     name = "standard input" if path == STANDARD_INPUT else str(path)
+    with (
+        _explained(name, quiet),
+        nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file,
+    ):
+        source = _Source(file, on_read)
+        if source.head == SQLITE_MAGIC and path != STANDARD_INPUT and path.is_file():
+            yield from read_kismet_log(path, on_read, quiet)
+        else:
+            with xopen(io.BufferedReader(source), "rb", threads=0) as unpacked:
+                yield from read_frames(unpacked.read)
+
+
+class _Source(io.RawIOBase):
+    """A file without its name, so that its first bytes alone tell its format, even from a slow pipe."""
+
+    def __init__(self, file: BinaryIO, on_read: OnRead) -> None:
+        self._file: Any = file
+        self._on_read = on_read
+        self.head = self._unread = file.read(len(SQLITE_MAGIC))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._unread = self._unread or self._file.read1(len(buffer)), b""
+        buffer[: len(data)] = data
+        self._on_read(len(data))
+        return len(data)
+
+
+@contextmanager
+def _explained(name: str, quiet: bool) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            raw = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(opener(path))
-            stream = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
-            # Only gzip's first byte is checked: no capture starts with it, and a pipe may hold just one.
-            gzipped = stream.peek(1)[:1] == b"\x1f"
-            yield from read_frames(gzip.GzipFile(fileobj=stream).read if gzipped else stream.read)
+        yield
     except EOFError:
         if not quiet:
             log.warning("%s is cut off in the middle of a record; using everything before the cut", name)
     except FormatError as error:
         raise UserError(f"{name} {error}") from None
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"{name} is a damaged gzip file ({error}); copy it again") from None
     except IsADirectoryError:
-        raise UserError(f"{name} is a folder; name the captures in it, as in {path / '*.pcap'}") from None
-    except OSError as error:
-        raise UserError(cannot_read(name, error)) from None
+        raise UserError(
+            f"{name} is a folder; name the captures in it, as in {Path(name, '*.pcap')}"
+        ) from None
+    except Exception as error:  # each decompressor has errors of its own, with no common base
+        if isinstance(error, OSError) and error.errno:
+            raise UserError(cannot_read(name, error)) from None
+        raise UserError(f"{name} is a damaged compressed file ({error}); copy it again") from None

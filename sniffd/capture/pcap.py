@@ -3,25 +3,29 @@
 scapy's readers would not do: they seek in gzip on a pipe, and only warn about a cut or oversized record.
 """
 
+import re
 import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sniffd.frames.records import Frame, LinkType
+from sniffd.frames.records import LAST_SECOND, Frame, LinkType
 
 MAX_RECORD_BYTES = 1 << 20  # four times the snapshot length of tcpdump and Wireshark
+SQLITE_MAGIC = b"SQLite format 3\0"
 _MAX_INTERFACES = 4096
-_LAST_SECOND = 1 << 33
 
 Read = Callable[[int], bytes]
 
 _WIFI_LINKS = frozenset(LinkType)
-# magic: (byte order, ticks in a second)
+# magic: (the layout of a record's header, ticks in a second)
 _PCAP_MAGICS = {
-    b"\xd4\xc3\xb2\xa1": ("<", 1e6),
-    b"\xa1\xb2\xc3\xd4": (">", 1e6),
-    b"\x4d\x3c\xb2\xa1": ("<", 1e9),
-    b"\xa1\xb2\x3c\x4d": (">", 1e9),
+    b"\xd4\xc3\xb2\xa1": ("<IIII", 1e6),
+    b"\xa1\xb2\xc3\xd4": (">IIII", 1e6),
+    b"\x4d\x3c\xb2\xa1": ("<IIII", 1e9),
+    b"\xa1\xb2\x3c\x4d": (">IIII", 1e9),
+    # The modified pcap of routers adds an interface, a protocol and a packet type.
+    b"\x34\xcd\xb2\xa1": ("<IIII8x", 1e6),
+    b"\xa1\xb2\xcd\x34": (">IIII8x", 1e6),
 }
 _SECTION = b"\x0a\x0d\x0d\x0a"
 _SECTION_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
@@ -46,20 +50,34 @@ def read_frames(read: Read) -> Iterator[Frame]:
         return _pcap(read, *_PCAP_MAGICS[magic])
     if magic == _SECTION:
         return _pcapng(read)
-    cause = "is no pcap or pcapng capture; unpack it if it is an archive, or" if magic else "is empty;"
-    raise FormatError(f"{cause} record one with `tcpdump -i MONITOR_INTERFACE -w FILE`")
+    raise FormatError(_what_it_is(magic + read(60)))
 
 
-def _pcap(read: Read, order: str, ticks_per_second: float) -> Iterator[Frame]:
+def _what_it_is(head: bytes) -> str:
+    record = "record one with `tcpdump -i MONITOR_INTERFACE -w FILE`"
+    if not head:
+        return f"is empty; {record}"
+    if head.startswith(SQLITE_MAGIC):
+        return "is a database, which cannot be read packed or from a pipe; unpack a Kismet log to a file"
+    # Exports from Windows are often UTF-16, which has a zero beside each letter.
+    if re.fullmatch(rb"[\t\n\r -\xff]{8,}", head.replace(b"\0", b"")) and b"\0\0" not in head:
+        return (
+            "is text, such as a CSV export, which lacks the frames' elements that counting needs; "
+            "export the packets as pcap or pcapng (in Wireshark: File, Save As)"
+        )
+    return f"is no pcap, pcapng or Kismet capture; unpack it if it is an archive, or {record}"
+
+
+def _pcap(read: Read, layout: str, ticks_per_second: float) -> Iterator[Frame]:
     header = read(20)
     if len(header) < 20:
         raise FormatError("ends inside its header; record or copy it again")
-    link = struct.unpack(order + "16xI", header)[0] & 0xFFFF
+    link = struct.unpack(layout[0] + "16xI", header)[0] & 0xFFFF
     if link not in _WIFI_LINKS:
         raise _not_wifi({link})
-    unpack = struct.Struct(order + "IIII").unpack
-    while record := read(16):
-        if len(record) < 16:
+    unpack, size = struct.Struct(layout).unpack, struct.calcsize(layout)
+    while record := read(size):
+        if len(record) < size:
             raise EOFError
         seconds, ticks, kept, length = unpack(record)
         if kept > MAX_RECORD_BYTES:
@@ -82,7 +100,7 @@ def _pcapng(read: Read) -> Iterator[Frame]:
                 link, ticks_per_second, offset_seconds = interfaces[index]
                 seconds, ticks = divmod(high << 32 | low, ticks_per_second)
                 time = seconds + offset_seconds + ticks / ticks_per_second
-                if kept > len(body) - 20 or not 0 <= time < _LAST_SECOND:
+                if kept > len(body) - 20 or not 0 <= time < LAST_SECOND:
                     raise _damaged()
                 if link in _WIFI_LINKS:
                     yield Frame(time, link, body[20 : 20 + kept], kept < length)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sniffd.export.plots import check_plot_path
+from sniffd.replay.workers import MAX_WORKERS
 from sniffd.settings.loading import CONFIG_VARIABLE
 from sniffd.user_files import expand_home
 
@@ -31,12 +32,27 @@ Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to 
 Captures = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="FILE...", help="pcap or pcapng, gzipped or not, of one sniffer; - is standard input."
+        metavar="FILE...",
+        help="One sniffer's pcap or pcapng, compressed or not, or Kismet logs; - is standard input.",
     ),
 ]
 Sniffers = Annotated[
     list[str] | None,
     typer.Option("--sniffer", metavar="NAME=FILE", help="A capture by one of several sniffers in a room."),
+]
+TimeOffsets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--time-offset",
+        metavar="[NAME=]OFFSET",
+        help="Add this to the times of a capture whose clock was wrong, as in 90, -2h or door=1h30m.",
+    ),
+]
+WorkerCount = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=MAX_WORKERS, metavar="N", help="Processes to count in.  [default: one a core, up to 3]"
+    ),
 ]
 Plot = Annotated[
     Path | None,

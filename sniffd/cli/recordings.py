@@ -1,83 +1,78 @@
 """The captures named on a command line, opened with a progress bar."""
 
-import logging
-import resource
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
 
 from rich.console import Console
 from rich.progress import Progress
 
-from sniffd.capture.files import STANDARD_INPUT, Opener, is_pipe, open_plainly, read_capture
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
-from sniffd.settings.fusion import MAX_SNIFFERS
+from sniffd.replay.sniffers import (
+    EVERY_SNIFFER,
+    Sniffer,
+    bytes_to_read,
+    check_captures,
+    has_pipe,
+    name_sniffers,
+    open_recordings,
+)
 from sniffd.user_files import expand_home
 
-log = logging.getLogger(__name__)
+_USEFUL_WORKERS = 3  # one process reads the frames, and cannot feed more
+_UNIT_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"\d+(?:\.\d+)?"
+_WITH_UNITS = re.compile(rf"(?:({_NUMBER})d)?(?:({_NUMBER})h)?(?:({_NUMBER})m(?:in)?)?(?:({_NUMBER})s?)?")
+_AS_CLOCK = re.compile(rf"()(\d+):(\d\d):({_NUMBER})")
 
-_SPARE_DESCRIPTORS = 64
 
-# For each sniffer, its files.
-CapturePaths = Sequence[Sequence[Path]]
-
-
-def capture_paths(files: list[Path] | None, sniffers: list[str] | None) -> CapturePaths:
+def named_sniffers(
+    files: list[Path] | None, sniffers: list[str] | None, time_offsets: list[str] | None
+) -> list[Sniffer]:
     if bool(files) == bool(sniffers):
         raise UserError("name the captures either as FILE... or as --sniffer NAME=FILE for each sniffer")
-    by_name: dict[str, list[Path]] = {"": files} if files else {}
+    by_name: dict[str, list[Path]] = {EVERY_SNIFFER: files} if files else {}
     for argument in sniffers or ():
         name, _, path = argument.partition("=")
         if not (name and path):
             raise UserError(f"--sniffer {argument}: write it as NAME=FILE, for example door=door.pcap")
         by_name.setdefault(name, []).append(expand_home(path))
-    if len(by_name) > MAX_SNIFFERS:
-        raise UserError(f"a room has at most {MAX_SNIFFERS} sniffers; files of one sniffer share its NAME")
-    if sum(paths.count(STANDARD_INPUT) for paths in by_name.values()) > 1:
-        raise UserError("standard input can be read only once; give - a single time")
-    return list(by_name.values())
-
-
-def open_recordings(paths: CapturePaths, opener: Opener = open_plainly) -> list[list[Iterator[Frame]]]:
-    _allow_open_files(sum(map(len, paths)) + _SPARE_DESCRIPTORS)
-    recordings = [[read_capture(path, opener) for path in files] for files in paths]
-    if len(paths) == 1 or any(is_pipe(path) for files in paths for path in files):
-        return recordings
-
-    from sniffd.replay.clock_offsets import clock_offsets, shifted
-
-    offsets = clock_offsets(
-        chain.from_iterable(map(partial(read_capture, quiet=True), files)) for files in paths
-    )
-    for files, captures, offset in zip(paths, recordings, offsets, strict=True):
-        if offset:
-            log.warning(
-                "the clock of %s is %+.0f s from the first sniffer's; correcting it", files[0], offset
+    offsets: dict[str, float] = {}
+    for argument in time_offsets or ():
+        name, _, offset = argument.rpartition("=")
+        if name in offsets:
+            raise UserError(
+                f"--time-offset {argument}: give one offset, or one as NAME=OFFSET for each sniffer"
             )
-            captures[:] = [shifted(frames, -offset) for frames in captures]
-    return recordings
+        offsets[name] = _seconds(offset)
+    check_captures(named := name_sniffers(by_name, offsets))
+    return named
 
 
-def _allow_open_files(wanted: int) -> None:
-    """Merging holds every file open, and a capture rotated hourly passes the usual 1,024 in six weeks."""
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= most < wanted:
-        raise UserError(f"too many captures for the limit of {most} open files; join them with mergecap")
-    if 0 <= allowed < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+def _seconds(offset: str) -> float:
+    text = "".join(offset.lower().replace("\N{MINUS SIGN}", "-").split())
+    size = text[1:] if text.startswith(("+", "-")) else text
+    match = _WITH_UNITS.fullmatch(size) or _AS_CLOCK.fullmatch(size)
+    # In 1h30, the last number could be minutes or seconds.
+    if not (size and match) or re.search(r"[a-z][\d.]+$", size):
+        raise UserError(
+            f"--time-offset {offset}: write what to add to the times, as in 90, -2h, 1h30m or 1:30:00"
+        )
+    seconds = sum(
+        float(part or 0) * unit for part, unit in zip(match.groups(), _UNIT_SECONDS.values(), strict=True)
+    )
+    return -seconds if text.startswith("-") else seconds
 
 
-def check_captures(paths: CapturePaths) -> None:
-    """Refuses what is no capture before the slow imports. A pipe is left alone: it can be read only once."""
-    for files in paths:
-        for path in files:
-            if not is_pipe(path):
-                next(read_capture(path, quiet=True), None)
+def worker_count(workers: int | None, sniffers: Sequence[Sniffer]) -> int:
+    """A pipe gets one, because each tick has to go out as it is made."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return 1 if has_pipe(sniffers) else workers or min(cores, _USEFUL_WORKERS)
 
 
 def progress_bar(wanted: bool = True) -> Progress:
@@ -88,15 +83,12 @@ def progress_bar(wanted: bool = True) -> Progress:
 
 @contextmanager
 def recordings_with_progress(
-    paths: CapturePaths, wanted: bool = True
+    sniffers: Sequence[Sniffer], wanted: bool = True
 ) -> Iterator[list[list[Iterator[Frame]]]]:
     with progress_bar(wanted) as progress:
-        sizes = {path: path.stat().st_size for files in paths for path in files if path.is_file()}
-        task = progress.add_task("Replaying", total=sum(sizes.values()) or None)
-
-        def open_watched(path: Path) -> BinaryIO:
-            if progress.disable or path not in sizes:
-                return open_plainly(path)
-            return progress.open(path, "rb", total=sum(sizes.values()), task_id=task)
-
-        yield open_recordings(paths, open_watched)
+        task = progress.add_task("Replaying", total=bytes_to_read(sniffers))
+        yield (
+            open_recordings(sniffers)
+            if progress.disable
+            else open_recordings(sniffers, partial(progress.advance, task))
+        )

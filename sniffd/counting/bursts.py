@@ -52,7 +52,9 @@ class _OpenBurst:
     def summary(self) -> Burst:
         rssi_dbm = self.rssi_sum / self.readings if self.readings else math.nan
         start, _, _, address, former, local, _, sequence, _, signature = self.opened
-        return Burst(start, self.end, self.frames, address, former, local, self.ssid, sequence, rssi_dbm, signature)
+        return Burst(
+            start, self.end, self.frames, address, former, local, self.ssid, sequence, rssi_dbm, signature
+        )
 
 
 class BurstBuilder:

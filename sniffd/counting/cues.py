@@ -96,9 +96,7 @@ def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) 
         "cluster.address_time": clusters.sum(observations.end - observations.start) * 5 / seconds,
         "cluster.universal": clusters.mean(~observations.local),
         "signal.spread": np.sqrt(squares / np.maximum(freedom, 1)) / 2,
-        "signal.tails": clusters.sum(deviations**4).sum(axis=1)
-        * freedom
-        / (squares**2 + 1),
+        "signal.tails": clusters.sum(deviations**4).sum(axis=1) * freedom / (squares**2 + 1),
         "signal.jumps": mean(np.fmax(np.fmax.reduce(abs(np.diff(level_dbm[order], axis=0)), axis=1), 0)) / 2,
         "timers.repeated_gaps": 3 * mean(repeats),
         "timers.unevenness": 3 * mean(abs(relative_gap - 1)),

@@ -84,7 +84,9 @@ class Estimator:
             counts = self._average.update(counts, window.now, window.listened_seconds)
         probing, added, probing_with_fixed = counts[0], np.minimum(counts[1], counts[0]), counts[2]
 
-        alone, scanning = (self._with_range(each[0], count.relative_margin, window) for each in (probing, added))
+        alone, scanning = (
+            self._with_range(each[0], count.relative_margin, window) for each in (probing, added)
+        )
         below = math.hypot(scanning.devices - scanning.low, count.unjoined.fewer)
         above = math.hypot(scanning.high - scanning.devices, count.unjoined.more)
         joined, stations_read = float(count.joined[0]), screened.first_station is not None

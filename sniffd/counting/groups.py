@@ -21,7 +21,7 @@ class Groups:
     def __init__(self, keys: NDArray[Any]) -> None:
         if keys.ndim == 2:  # a whole row is one key
             keys = np.ascontiguousarray(keys).view(f"V{keys.itemsize * keys.shape[1]}").ravel()
-        # A dict is several times as quick as np.unique on the few rows of a quiet room, and no slower on many.
+        # On the few rows of a quiet room a dict is much quicker than np.unique, and on many it is no slower.
         first_row_of: dict[Any, int] = {}
         first_row = np.fromiter(map(first_row_of.setdefault, keys.tolist(), count()), np.intp, len(keys))
         self.first_rows: Indices = np.fromiter(first_row_of.values(), np.intp, len(first_row_of))  # (groups,)

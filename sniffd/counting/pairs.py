@@ -202,7 +202,7 @@ def _network_cues(pairs: _Pairs, observations: Observations) -> Cues:
 
 def _positions(sizes: Indices) -> Indices:
     """0, 1, ... up to each size in turn."""
-    return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+    return np.asarray(np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes))
 
 
 def _numbered(chosen: Mask, most: int) -> Indices:

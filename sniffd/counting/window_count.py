@@ -42,7 +42,9 @@ def count_window(window: ScreenedWindow) -> WindowCount:
     bursts, is_fixed, first_station, listened_seconds, limits_dbm, *_ = window
     is_probe = np.arange(len(bursts)) < (len(bursts) if first_station is None else first_station)
     probes, nobody = bursts.compress(is_probe & ~is_fixed), np.zeros(len(limits_dbm))
-    stations = None if first_station is None else senders_of(bursts.compress(~is_probe & ~is_fixed), limits_dbm)
+    stations = (
+        None if first_station is None else senders_of(bursts.compress(~is_probe & ~is_fixed), limits_dbm)
+    )
 
     def senders_among(rows: Mask) -> Floats:
         return senders_of(bursts.compress(rows), limits_dbm).in_range.sum(axis=0) if rows.any() else nobody
@@ -54,7 +56,9 @@ def count_window(window: ScreenedWindow) -> WindowCount:
         by_scan, doubt = clustering.count(model, limits_dbm)
         probing = by_scan.sum(axis=0)
         relative_margin = float(margin(doubt @ doubt, doubt.sum(), model.range)) / max(probing[0], 1)
-        unjoined = find_unjoined(stations, probes, clustering, by_scan) if stations else Unjoined(probing, 0, 0)
+        unjoined = (
+            find_unjoined(stations, probes, clustering, by_scan) if stations else Unjoined(probing, 0, 0)
+        )
     return WindowCount(
         probing=probing,
         relative_margin=relative_margin,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.evaluation.baselines import baseline_counts
 from sniffd.export.plots import estimate_series
+from sniffd.pipeline import PendingTick
 from sniffd.replay.merging import Recordings
 from sniffd.replay.summary import with_summary
-from sniffd.replay.ticks import pending_ticks
+from sniffd.replay.ticks import counted_ticks
+from sniffd.replay.workers import Workers
 from sniffd.settings import Settings
-from sniffd.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
+from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
 
 
 class MethodScore(NamedTuple):
@@ -23,45 +26,60 @@ class MethodScore(NamedTuple):
     coverage: float | None  # the share of the head counts within its range; None without one
 
 
+class Estimates(NamedTuple):
+    """One method's, at each head count."""
+
+    values: Sequence[float]
+    band: tuple[Sequence[float], Sequence[float]] | None = None  # the low and the high ends of its range
+
+
 @dataclass(frozen=True)
 class Evaluation:
     counts: Sequence[HeadCount]  # those that were scored
-    scores: Mapping[str, MethodScore]
+    estimates: Mapping[str, Estimates]
     ticks: Sequence[Tick]
+
+    @property
+    def scores(self) -> dict[str, MethodScore]:
+        truth = [count.people for count in self.counts]
+        return {name: score_counts(values, truth, band) for name, (values, band) in self.estimates.items()}
 
 
 def evaluate_recordings(
-    recordings: Recordings, settings: Settings, counts: Sequence[HeadCount]
+    recordings: Recordings, settings: Settings, counts: Sequence[HeadCount], workers: int = 1
 ) -> Evaluation:
-    interval = settings.window.interval_seconds
+    interval, limit = settings.window.interval_seconds, settings.filter.min_rssi_dbm
     wanted = {tick_of(count, interval) for count in counts}
-    baselines: dict[int, dict[str, int]] = {}
+    ticks: list[Tick] = []
 
-    def counted() -> Iterator[Tick]:
-        for pipeline, pending in pending_ticks(recordings, settings, FrameTotals()):
-            if pending.time in wanted:
-                baselines[pending.time] = baseline_counts(
-                    pending.window.bursts, settings.filter.min_rssi_dbm, pending.stations
-                )
-            yield pipeline.count(pending)
+    def wanted_windows(pool: Workers) -> Iterator[tuple[int, PendingTick]]:
+        for pending, tick in counted_ticks(recordings, settings, pool):
+            ticks.append(tick)
+            if tick.time in wanted:
+                yield tick.time, pending
 
-    ticks = {tick.time: tick for tick in with_summary(counted()) if not tick.lost}
-    covered = covered_counts(counts, ticks, interval)
-    times, truth = [tick_of(count, interval) for count in covered], [count.people for count in covered]
+    with Workers(workers) as pool:
+        baselines = dict(
+            pool.map(partial(_baselines, limit), wanted_windows(pool), lambda each: len(each.window.bursts))
+        )
+    counted = {tick.time: tick for tick in with_summary(ticks) if not tick.lost}
+    covered = covered_counts(counts, counted, interval)
+    scored = [counted[tick_of(count, interval)] for count in covered]
 
-    scored = [ticks[time] for time in times]
-    scores = {
-        f"sniffd {series.name}": score_counts(series.values, truth, series.band)
+    estimates = {
+        f"sniffd {series.name}": Estimates(series.values, series.band)
         for series in reversed(estimate_series(scored))
     }
-    if settings.capture.data_frames and (limit := settings.filter.min_rssi_dbm) in SIGNAL_LIMITS_DBM:
-        scores["sniffd, probe requests only"] = score_counts(
-            [tick.probing_above[limit] for tick in scored], truth
-        )
-    for name in baselines[times[0]]:
-        scores[name] = score_counts([baselines[time][name] for time in times], truth)
-    scores["addresses, no signal limit"] = score_counts([tick.addresses for tick in scored], truth)
-    return Evaluation(covered, scores, list(ticks.values()))
+    if settings.capture.data_frames and limit in SIGNAL_LIMITS_DBM:
+        estimates["sniffd, probe requests only"] = Estimates([tick.probing_above[limit] for tick in scored])
+    for name in baselines[scored[0].time]:
+        estimates[name] = Estimates([baselines[tick.time][name] for tick in scored])
+    estimates["addresses, no signal limit"] = Estimates([tick.addresses for tick in scored])
+    return Evaluation(covered, estimates, list(counted.values()))
+
+
+def _baselines(min_rssi_dbm: int, pending: PendingTick) -> dict[str, int]:
+    return baseline_counts(pending.window.bursts, min_rssi_dbm, pending.stations)
 
 
 def score_counts(

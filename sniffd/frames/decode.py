@@ -6,7 +6,7 @@ from zlib import crc32
 
 from sniffd.frames.elements import SSID, read_signature
 from sniffd.frames.radio_headers import BAD_FCS, HAS_FCS, READERS
-from sniffd.frames.records import Frame, FrameError, Heard, Probe, Signature, Unreadable
+from sniffd.frames.records import Frame, FrameError, Heard, LinkType, Probe, Signature, Unreadable
 from sniffd.frames.traffic import decode_traffic
 from sniffd.frames.trailer import (
     CRC_OF_FRAME_WITH_FCS,
@@ -20,6 +20,7 @@ from sniffd.frames.trailer import (
 MAX_FRAME_BYTES = 4096  # a management frame's body is at most 2,304
 _MAX_CACHED_SIGNATURES = 8192
 
+_RADIOTAP = LinkType.RADIOTAP.value
 _PROBE_REQUEST = 0x40  # protocol version 0, management, subtype 4
 _HEADER_BYTES, _HT_CONTROL_BYTES, _HAS_HT_CONTROL = 24, 4, 0x80
 
@@ -33,8 +34,12 @@ def decode_all(
     """Takes the frames of one source. A source that delivers batches passes the same check with each."""
     fcs_check = fcs_check or FcsCheck()
     for frame in frames:
+        # Most of a channel is other frames. Radiotap's length finds their type without reading its fields.
+        _, link, data, _ = frame
+        start = data[2] | data[3] << 8 if link == _RADIOTAP and len(data) > 8 and not data[0] else 0
+        is_other = 8 <= start < len(data) and data[start] != _PROBE_REQUEST
         try:
-            if probe := decode(frame, fcs_check):
+            if not is_other and (probe := decode(frame, fcs_check)):
                 yield probe
             elif data_frames and (traffic := decode_traffic(frame)):
                 yield traffic

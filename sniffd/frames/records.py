@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+LAST_SECOND = 1 << 33  # early in 2242; no frame is dated from then on
+
 
 class LinkType(IntEnum):
     """The pcap link types that carry 802.11."""

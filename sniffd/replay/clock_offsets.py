@@ -27,10 +27,6 @@ def clock_offsets(sniffers: Iterable[Iterable[Frame]]) -> Iterator[float]:
         known = {token: time - offset for token, time in moments.items()} | known
 
 
-def shifted(frames: Iterable[Frame], seconds: float) -> Iterator[Frame]:
-    return (frame._replace(time=frame.time + seconds) for frame in frames)
-
-
 def _offset(moments: Mapping[int, float], known: Mapping[int, float]) -> float:
     offsets = [time - known[token] for token, time in moments.items() if token in known]
     if len(offsets) < _MIN_SHARED_ADDRESSES:

@@ -4,8 +4,10 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 
+from sniffd.counting.window_count import count_window
 from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.replay.merging import Mark, Recordings, merge
+from sniffd.replay.workers import Workers
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals, Tick
 
@@ -14,9 +16,22 @@ log = logging.getLogger(__name__)
 SILENCE_SECONDS = 3600
 
 
-def replay(recordings: Recordings, settings: Settings, totals: FrameTotals | None = None) -> Iterator[Tick]:
-    for pipeline, pending in pending_ticks(recordings, settings, totals or FrameTotals()):
-        yield pipeline.count(pending)
+def replay(recordings: Recordings, settings: Settings, workers: int = 1) -> Iterator[Tick]:
+    with Workers(workers) as pool:
+        for _, tick in counted_ticks(recordings, settings, pool):
+            yield tick
+
+
+def counted_ticks(
+    recordings: Recordings, settings: Settings, workers: Workers
+) -> Iterator[tuple[PendingTick, Tick]]:
+    """Each tick, after the window that it counts."""
+    jobs = (
+        ((pipeline, pending, screened := pipeline.screen(pending)), screened)
+        for pipeline, pending in pending_ticks(recordings, settings, FrameTotals())
+    )
+    for (pipeline, pending, window), count in workers.map(count_window, jobs, lambda each: len(each.bursts)):
+        yield pending, pipeline.conclude(pending, window, count)
 
 
 def pending_ticks(
@@ -84,9 +99,8 @@ class _OpenCaptures:
             elif not any(self._open) and time - self.last_closed_at > self._window_seconds:
                 pipeline.set_listening(False, self.last_closed_at)
                 pipeline.set_listening(True, time)
-                self._closed_at = [time] * len(
-                    self._open
-                )  # as at the start, the others get a window to follow
+                # As at the start, the other sniffers get a window to follow.
+                self._closed_at = [time] * len(self._open)
             self._open[sniffer] += 1
         elif mark is Mark.CLOSED:
             self._open[sniffer] -= 1

@@ -6,7 +6,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,29 @@ MAX_FILE_BYTES = 1 << 20
 
 def load_settings(path: Path | None = None, flags: Mapping[str, object] | None = None) -> Settings:
     """`flags` maps names such as "http.listen" to a value, or to None for a flag that was not given."""
-    values = _read_file(path) if path else {}
-    origins: dict[str, str] = {}
     given = [(name, value, f"--{name.split('.')[1]}") for name, value in (flags or {}).items()]
+    return _validated(_read_file(path) if path else {}, str(path or "settings"), given)
+
+
+def settings_from(values: Mapping[str, object]) -> Settings:
+    """For Python's callers. A key is a name such as "room.name", or a section with a mapping of its own."""
+    given: list[tuple[str, object, str]] = []
+    for name, value in values.items():
+        inner = (
+            {f"{name}.{key}": each for key, each in value.items()}
+            if isinstance(value, Mapping)
+            else {name: value}
+        )
+        given += [(str(setting), each, "settings") for setting, each in inner.items()]
+    for name, _, _ in given:
+        if name.count(".") != 1:
+            raise UserError(f"settings: unknown setting {name}; {_suggestion(name)}")
+    return _validated({}, "settings", given)
+
+
+def _validated(values: dict[str, Any], source: str, given: Sequence[tuple[str, object, str]]) -> Settings:
+    """`given` is (setting, value, where it came from), and beats the variables."""
+    origins: dict[str, str] = {}
     for name, value, origin in (*_environment(), *given):
         section, key = name.split(".")
         if value is not None and isinstance(values.setdefault(section, {}), dict):
@@ -38,7 +58,7 @@ def load_settings(path: Path | None = None, flags: Mapping[str, object] | None =
         return Settings.model_validate(values)
     except ValidationError as error:
         first, *others = error.errors()
-        origin = origins.get(".".join(map(str, first["loc"][:2])), str(path or "settings"))
+        origin = origins.get(".".join(map(str, first["loc"][:2])), source)
         more = f" (and {len(others)} more)" if others else ""
         raise UserError(f"{origin}: {_explain(first)}{more}") from None
 

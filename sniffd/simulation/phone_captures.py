@@ -10,7 +10,9 @@ from sniffd.frames.decode import decode
 from sniffd.frames.records import Frame, FrameError, Probe
 from sniffd.frames.trailer import FcsCheck
 
-_CAPTURE_NAME = re.compile(r"([^.].*)\.(?:pcap|pcapng|cap)(?:\.\d+)?(?:\.gz)?", re.IGNORECASE)
+_CAPTURE_NAME = re.compile(
+    r"([^.].*)\.(?:pcap|pcapng|cap|kismet)(?:\.\d+)?(?:\.(?:gz|xz|bz2|zst))?", re.IGNORECASE
+)
 
 
 def captures_by_phone(folder: Path) -> Iterator[tuple[str, list[Path]]]:

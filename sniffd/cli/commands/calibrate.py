@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Plot, Sniffers, Timezone
-from sniffd.cli.recordings import capture_paths, recordings_with_progress
+from sniffd.cli.options import Captures, Config, Plot, Sniffers, TimeOffsets, Timezone, WorkerCount
+from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
 from sniffd.errors import UserError
 from sniffd.export.plots import Series, plot_over_time
 from sniffd.settings.counting import CALIBRATION_FORMAT
@@ -40,6 +40,7 @@ def calibrate(
     output: Annotated[Path, typer.Option(metavar="FILE", help="The settings to write; may be --config.")],
     config: Config = None,
     sniffers: Sniffers = None,
+    time_offsets: TimeOffsets = None,
     history: Annotated[
         Path | None, typer.Option(metavar="DB", help="Read this history and its head counts, not captures.")
     ] = None,
@@ -52,6 +53,7 @@ def calibrate(
     ] = None,
     timezone: Timezone = None,
     plot: Plot = None,
+    workers: WorkerCount = None,
 ) -> None:
     """Fit a site's calibration to head counts.
 
@@ -61,6 +63,8 @@ def calibrate(
         raise UserError("name either the captures, as FILE..., or --history DB, or --prometheus URL")
     if not (counts or history):
         raise UserError("the head counts are missing; add --counts CSV")
+    if time_offsets and (history or prometheus):
+        raise UserError("--time-offset corrects the clock of a capture; name captures, or leave it out")
     if labels and not prometheus:
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION).model_copy(update={"calibration": None})
@@ -91,8 +95,9 @@ def calibrate(
         device_counts = read_device_counts(prometheus, labels or (), head_counts)
     else:
         head_counts = read_head_counts(*counts or (), timezone=timezone)
-        with recordings_with_progress(capture_paths(files, sniffers)) as recordings:
-            ticks = with_summary(replay(recordings, settings))
+        named = named_sniffers(files, sniffers, time_offsets)
+        with recordings_with_progress(named) as recordings:
+            ticks = with_summary(replay(recordings, settings, worker_count(workers, named)))
             device_counts = DeviceCounts.of(ticks, settings.window.interval_seconds)
     data = CalibrationData.of(head_counts, device_counts)
     check_enough(data)

@@ -1,6 +1,6 @@
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from enum import StrEnum
 from functools import partial
@@ -10,20 +10,14 @@ from typing import Annotated, TextIO
 
 import typer
 
-from sniffd.capture.files import is_pipe
 from sniffd.cli.logs import discard_output, log_in_background
-from sniffd.cli.options import Captures, Config, Listen, Plot, Sniffers, Timezone
-from sniffd.cli.recordings import (
-    CapturePaths,
-    capture_paths,
-    check_captures,
-    open_recordings,
-    recordings_with_progress,
-)
+from sniffd.cli.options import Captures, Config, Listen, Plot, Sniffers, TimeOffsets, Timezone, WorkerCount
+from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
 from sniffd.daemon.supervisor import exit_quietly_on_signals
 from sniffd.errors import UserError
 from sniffd.export.plots import estimate_series, plot_over_time
 from sniffd.export.tables import write_csv, write_json_lines, write_table
+from sniffd.replay.sniffers import Sniffer, has_pipe, open_recordings
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from sniffd.tick import Tick
@@ -45,6 +39,7 @@ _WRITERS = {Format.TABLE: write_table, Format.CSV: write_csv, Format.JSONL: writ
 def replay(
     files: Captures = None,
     sniffers: Sniffers = None,
+    time_offsets: TimeOffsets = None,
     config: Config = None,
     format: Annotated[
         Format, typer.Option(case_sensitive=False, help="How to print the ticks.")
@@ -69,12 +64,13 @@ def replay(
     listen: Listen = None,
     speed: Annotated[float | None, typer.Option(help="With --listen: times real time.  [default: 1]")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="With --listen: start again at the end.")] = False,
+    workers: WorkerCount = None,
 ) -> None:
     """Count the devices in recorded captures.
 
     Prints every tick at full speed. With --listen, keeps the capture's pace and serves it as the daemon does.
     """
-    paths = capture_paths(files, sniffers)
+    named = named_sniffers(files, sniffers, time_offsets)
     settings = load_settings(config, {"http.listen": listen})
     if labels and format != Format.OPENMETRICS:
         raise UserError("--label marks series for Prometheus; add --format openmetrics")
@@ -85,7 +81,7 @@ def replay(
             "a served replay prints and draws nothing; for --plot or --format, leave --listen out"
         )
     if listen:
-        _serve(paths, settings, 1.0 if speed is None else speed, loop, history)
+        _serve(named, settings, 1.0 if speed is None else speed, loop, history)
     elif speed is not None or loop:
         raise UserError("--speed and --loop pace a served replay; add --listen 127.0.0.1:9802")
     elif plot:
@@ -94,10 +90,10 @@ def replay(
 
         timezone = timezone or settings.room.timezone
         head_counts = read_head_counts(*counts or (), timezone=timezone)
-        ticks = _print(paths, settings, _writer(format, labels), history, keep=True)
+        ticks = _print(named, settings, _writer(format, labels), history, workers, keep=True)
         plot_over_time(plot, estimate_series(ticks), head_counts, named_zone(timezone))
     else:
-        _print(paths, settings, _writer(format, labels), history, keep=False)
+        _print(named, settings, _writer(format, labels), history, workers, keep=False)
 
 
 def _writer(format: Format, labels: list[str] | None) -> Writer:
@@ -110,11 +106,14 @@ def _writer(format: Format, labels: list[str] | None) -> Writer:
 
 
 def _print(
-    paths: CapturePaths, settings: Settings, write: Writer, history: Path | None, keep: bool
+    sniffers: Sequence[Sniffer],
+    settings: Settings,
+    write: Writer,
+    history: Path | None,
+    workers: int | None,
+    keep: bool,
 ) -> list[Tick]:
     """With `keep`, returns every tick. All are kept and stored even if the output's reader leaves early."""
-    check_captures(paths)
-
     from sniffd.history.recorder import storing
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
@@ -122,8 +121,11 @@ def _print(
     # Each tick goes out as it is made, for a pipe that is still being written.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # On a terminal the ticks themselves show the progress.
-    with recordings_with_progress(paths, wanted=not sys.stdout.isatty()) as recordings, ExitStack() as stack:
-        ticks = with_summary(replay(recordings, settings))
+    with (
+        recordings_with_progress(sniffers, wanted=not sys.stdout.isatty()) as recordings,
+        ExitStack() as stack,
+    ):
+        ticks = with_summary(replay(recordings, settings, worker_count(workers, sniffers)))
         if history:
             ticks = map(stack.enter_context(storing(history, settings)), ticks)
         printed, kept = tee(ticks) if keep else (ticks, iter(()))
@@ -137,19 +139,19 @@ def _print(
         return kept_ticks
 
 
-def _serve(paths: CapturePaths, settings: Settings, speed: float, loop: bool, history: Path | None) -> None:
+def _serve(
+    sniffers: Sequence[Sniffer], settings: Settings, speed: float, loop: bool, history: Path | None
+) -> None:
     exit_quietly_on_signals()
     log_in_background()
     if not speed >= _MIN_SPEED:
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
-    if loop and any(is_pipe(path) for files in paths for path in files):
+    if loop and has_pipe(sniffers):
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
-    check_captures(paths)
-
     from sniffd.daemon.paced import serve_paced
     from sniffd.history.file import open_history
 
     if history:
         with open_history(history, write=True) as stored:
             stored.check()
-    serve_paced(partial(open_recordings, paths), settings, speed, loop=loop, history=history)
+    serve_paced(partial(open_recordings, sniffers), settings, speed, loop=loop, history=history)

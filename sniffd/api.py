@@ -1,0 +1,110 @@
+"""The public functions. They import the rest when they are called, so that `import sniffd` is quick."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, SupportsBytes, SupportsFloat
+
+from sniffd.errors import UserError
+from sniffd.frames.records import LAST_SECOND, Frame, LinkType
+from sniffd.tick import Tick
+from sniffd.user_files import expand_home
+
+if TYPE_CHECKING:
+    from sniffd.settings import Settings
+
+File = str | os.PathLike[str]
+
+
+def count(
+    *files: File,
+    settings: File | Mapping[str, object] | None = None,
+    sniffers: Mapping[str, File | Iterable[File]] | None = None,
+    time_offset: float | Mapping[str, float] = 0,
+    workers: int = 1,
+) -> Iterator[Tick]:
+    """Yields the ticks that `sniffd replay` prints for these captures. Bad input raises `sniffd.Error`.
+
+    files: one sniffer's captures, in any order.
+    settings: a settings file, or values by name, as in {"filter.min_rssi_dbm": -70}.
+    sniffers: in place of `files`, the capture or captures of each sniffer in a room, by its name.
+    time_offset: seconds to add to the times of all captures, or of some sniffers by name.
+    workers: processes to count in. With more than one, a script needs `if __name__ == "__main__":`.
+    """
+    from sniffd.replay.sniffers import EVERY_SNIFFER, check_captures, has_pipe, name_sniffers, open_recordings
+    from sniffd.replay.ticks import replay
+    from sniffd.replay.workers import MAX_WORKERS
+
+    if bool(files) == bool(sniffers):
+        raise UserError(
+            'name the captures either as count("a.pcap", ...) or as sniffers={"door": "a.pcap", ...}'
+        )
+    if not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
+        raise UserError(f"workers is {workers!r}; give a whole number from 1 to {MAX_WORKERS}")
+    given = sniffers or {EVERY_SNIFFER: files}
+    offsets = time_offset if isinstance(time_offset, Mapping) else {EVERY_SNIFFER: time_offset}
+    named = name_sniffers(
+        {name: _paths(each) for name, each in given.items()},
+        {name: _seconds(offset, "time_offset") for name, offset in offsets.items()},
+    )
+    loaded = _settings(settings)
+    check_captures(named)
+    return replay(open_recordings(named), loaded, 1 if has_pipe(named) else workers)
+
+
+def count_frames(
+    frames: Iterable[tuple[SupportsFloat, bytes | bytearray | memoryview | SupportsBytes]],
+    *,
+    settings: File | Mapping[str, object] | None = None,
+    link_type: int = LinkType.RADIOTAP.value,
+) -> Iterator[Tick]:
+    """Yields the ticks of one sniffer's frames from any source, as `count` would for a capture of them.
+
+    frames: pairs of a Unix time in seconds and a whole frame, in order of time. They are read as needed.
+    settings: as for `count`.
+    link_type: pcap's number for the header that each frame starts with.
+    """
+    from sniffd.replay.ticks import replay
+
+    if link_type not in set(LinkType):
+        known = ", ".join(f"{link.value} ({link.name.lower()})" for link in LinkType)
+        raise UserError(f"link_type {link_type!r} is not Wi-Fi; use one of {known}")
+    return replay([[(_frame(pair, link_type) for pair in frames)]], _settings(settings))
+
+
+def _settings(settings: File | Mapping[str, object] | None) -> "Settings":
+    from sniffd.settings.loading import load_settings, settings_from
+
+    if isinstance(settings, Mapping):
+        return settings_from(settings)
+    return load_settings(None if settings is None else _path(settings))
+
+
+def _paths(files: File | Iterable[File]) -> list[Path]:
+    several = isinstance(files, Iterable) and not isinstance(files, str | bytes)
+    if not (paths := [*map(_path, files if several else [files])]):  # type: ignore[arg-type]
+        raise UserError("a sniffer has no captures; check its list of files")
+    return paths
+
+
+def _path(file: object) -> Path:
+    if not isinstance(file, str | os.PathLike):
+        raise UserError(f"a file's name is needed, not a {type(file).__name__}; pass a list as count(*files)")
+    return expand_home(Path(file))
+
+
+def _seconds(value: object, what: str) -> float:
+    if not isinstance(value, SupportsFloat):
+        raise UserError(f"{what} is a {type(value).__name__}; give it in seconds, as a number")
+    return float(value)
+
+
+def _frame(pair: object, link_type: int) -> Frame:
+    match pair:
+        case (time, bytes() | bytearray() | memoryview() | SupportsBytes() as data):
+            if not 0 <= (seconds := _seconds(time, "a frame's time")) < LAST_SECOND:
+                raise UserError(
+                    f"a frame's time is {seconds:g}; give it in Unix seconds, not in a smaller unit"
+                )
+            return Frame(seconds, link_type, bytes(data))
+    raise UserError("each frame must be a pair, as in (time, data), with its data as bytes")

@@ -1,0 +1,70 @@
+"""An evaluation as text: a row for each method, or a row for each head count."""
+
+import csv
+import json
+from datetime import datetime, tzinfo
+from typing import TextIO
+
+from sniffd.calibration.head_counts import describe_counts
+from sniffd.evaluation.scores import Evaluation
+
+Rows = list[dict[str, str | float | None]]
+
+_DECIMALS = 4
+
+
+def score_rows(result: Evaluation) -> Rows:
+    return [
+        {
+            "method": method,
+            **{name: value and round(value, _DECIMALS) for name, value in score._asdict().items()},
+            "head_counts": len(result.counts),
+        }
+        for method, score in result.scores.items()
+    ]
+
+
+def count_rows(result: Evaluation, zone: tzinfo) -> Rows:
+    columns = {"people": [count.people for count in result.counts]}
+    for method, (values, band) in result.estimates.items():
+        columns[method] = list(values)
+        if band:
+            columns[f"{method} low"], columns[f"{method} high"] = map(list, band)
+    return [
+        {
+            "time": datetime.fromtimestamp(count.time, zone).isoformat(),
+            **dict(zip(columns, values, strict=True)),
+        }
+        for count, *values in zip(result.counts, *columns.values(), strict=True)
+    ]
+
+
+def write_csv(rows: Rows, out: TextIO) -> None:
+    writer = csv.DictWriter(out, rows[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+
+
+def write_json(rows: Rows, out: TextIO) -> None:
+    print(json.dumps(rows, indent=2), file=out)
+
+
+def write_aligned(rows: Rows, out: TextIO) -> None:
+    lines = [list(rows[0]), *([str(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(*map(str.rjust, line, widths), sep="  ", file=out)
+
+
+def write_scores(result: Evaluation, min_rssi_dbm: int, out: TextIO) -> None:
+    print(f"Head counts    {describe_counts([count.people for count in result.counts])}", file=out)
+    print(f"Signal limit   {min_rssi_dbm} dBm\n", file=out)
+    print(f"{'Method':27}{'Mean error':>11}{'Relative':>10}{'Bias':>9}{'In range':>10}", file=out)
+    for name, (error, relative, bias, coverage) in result.scores.items():
+        print(
+            f"{name:27}{error:11.2f}{_percent(relative):>10}{bias:+z9.2f}{_percent(coverage):>10}", file=out
+        )
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
