@@ -1,4 +1,4 @@
-"""Fuzzes the capture reader and the decoder. With atheris: python -m fuzz.captures -max_total_time=600"""
+"""Fuzzes the file readers and the decoders. With atheris: python -m fuzz.captures -max_total_time=600"""
 
 import logging
 import sys
@@ -9,8 +9,7 @@ import atheris
 
 with atheris.instrument_imports(include=["sniffd.capture", "sniffd.frames"]):
     from sniffd.frames.records import Frame, LinkType
-    from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture, check_frame
-    from tests.support.frames import HEADED_FRAMES
+    from tests.support.any_bytes import SAMPLE_CAPTURES, SAMPLE_FRAMES, check_capture, check_frame
 
 
 def check(content):
@@ -23,7 +22,7 @@ def check(content):
 def main():
     logging.disable()
     with tempfile.TemporaryDirectory() as corpus:
-        for number, seed in enumerate([*SAMPLE_CAPTURES, *(frame.data for frame in HEADED_FRAMES.values())]):
+        for number, seed in enumerate([*SAMPLE_CAPTURES, *(frame.data for frame in SAMPLE_FRAMES)]):
             Path(corpus, str(number)).write_bytes(seed)
         atheris.Setup([*sys.argv, corpus], check)
         atheris.Fuzz()

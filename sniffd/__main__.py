@@ -9,7 +9,7 @@ def main() -> None:
     # Set before numpy loads: the matrices are small, and idle thread pools would spin on a Pi.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
-    atexit.register(gc.freeze)  # exit is quicker if the last garbage collection skips scikit-learn's objects
+    atexit.register(gc.freeze)  # exit is quicker if the last garbage collection skips the libraries' objects
 
     from sniffd.cli.app import run_command_line
 

@@ -76,7 +76,7 @@ def test_every_field_of_a_tick_is_listed():
 def test_every_option_is_shown(command):
     section = page("usage").partition(f"\n## {command}\n")[2].partition("\n## ")[0]
     options = {flag for parameter in get_command(app).commands[command].params for flag in parameter.opts}
-    assert set(re.findall(r"--[a-z]+", section)) == {flag for flag in options if flag.startswith("--")}
+    assert set(re.findall(r"--[a-z][a-z-]*", section)) == {flag for flag in options if flag.startswith("--")}
 
 
 def test_every_option_and_column_of_a_report_is_shown():

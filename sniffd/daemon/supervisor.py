@@ -59,7 +59,7 @@ def supervise(workers: Mapping[str, Worker], cleaning_up: Collection[str] = ()) 
 
 
 def exit_quietly_on_signals() -> None:
-    """For the seconds before `supervise` takes over, while a Pi is still importing scikit-learn."""
+    """For the seconds before `supervise` takes over, while a Pi is still importing scipy."""
     _on_stop_signals(lambda: os._exit(0))
 
 

@@ -1,5 +1,7 @@
 """`sniffd calibrate` and `sniffd evaluate`, as a user runs them on a simulated room."""
 
+import csv
+import json
 import re
 import stat
 import tomllib
@@ -77,7 +79,7 @@ def test_settings_comments_and_permissions_are_kept(room, calibrated):
     site = room / "site.toml"
     assert site.read_text().startswith((room / "base.toml").read_text())
     assert stat.S_IMODE(site.stat().st_mode) == 0o600
-    assert tomllib.loads(site.read_text())["calibration"]["format_version"] == 1
+    assert tomllib.loads(site.read_text())["calibration"]["format_version"] == 2
 
 
 def test_the_plot_shows_the_head_counts(room, calibrated):
@@ -88,8 +90,8 @@ def test_the_plot_shows_the_head_counts(room, calibrated):
 
 def test_a_calibration_of_another_format_is_replaced_in_place(room, calibrated):
     stored = (STORED / "calibration-v1.toml").read_text()
-    (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 2"))
-    with pytest.raises(UserError, match="reads format 1; upgrade it, or calibrate again"):
+    (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 3"))
+    with pytest.raises(UserError, match="; upgrade it, or calibrate again"):
         load_settings(room / "again.toml")
     run(room, "calibrate --sniffer door=room.pcap --config again.toml --output again.toml")
     assert load_settings(room / "again.toml").calibration == load_settings(room / "site.toml").calibration
@@ -158,3 +160,16 @@ def test_evaluate_takes_several_sniffers_and_no_calibration(room):
     baselines = ["addresses", "signatures", "paper's DBSCAN", "addresses, no signal limit"]
     assert list(scores) == ["sniffd devices", *baselines]
     assert scores["addresses"] == scores["addresses, no signal limit"]  # the corridor is within the default
+
+
+def test_evaluate_gives_its_scores_and_each_count_as_data(room, counted):
+    scores = json.loads(run(room, "evaluate room.pcap --config site.toml --format json").stdout)
+    each = run(room, "evaluate room.pcap --config site.toml --each-count --format CSV --timezone Asia/Tokyo")
+    rows = list(csv.DictReader(each.stdout.splitlines()))
+    assert rows[0]["time"] == "2027-01-15T17:05:30+09:00"
+    assert [(float(row["sniffd people"]), float(row["people"])) for row in rows] == [
+        (tick["people"], people) for tick, people in counted
+    ]
+    for score in scores:
+        errors = [abs(float(row[score["method"]]) - float(row["people"])) for row in rows]
+        assert (score["mean_error"], score["head_counts"]) == (pytest.approx(fmean(errors), abs=1e-3), 15)

@@ -1,14 +1,16 @@
+import bz2
 import gzip
 import io
+import lzma
 import struct
 import subprocess
-from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sniffd.capture.files import read_capture
+from sniffd.capture.files import STANDARD_INPUT, read_capture
 from sniffd.errors import UserError
 from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture
 from tests.support.frames import (
@@ -20,6 +22,7 @@ from tests.support.frames import (
     pcapng_bytes,
     probe_frame,
     section,
+    zstd_bytes,
 )
 from tests.support.program import needs
 
@@ -42,7 +45,8 @@ class Trickle(io.RawIOBase):
 
 
 def frames_in(content):
-    return list(read_capture(Path("room.pcap"), lambda _: Trickle(content)))
+    with patch("sys.stdin", io.TextIOWrapper(io.BufferedReader(Trickle(content)))):
+        return list(read_capture(STANDARD_INPUT))
 
 
 FORMS = {
@@ -58,6 +62,9 @@ FORMS = {
     "with statistics and unknown blocks": PCAPNG + block(5, bytes(12)) + block(0xBAD, b""),
     "gzip": gzip.compress(PCAP),
     "gzip in two members": gzip.compress(PCAPNG[:99]) + gzip.compress(PCAPNG[99:]),
+    "xz": lzma.compress(PCAP),
+    "bzip2": bz2.compress(PCAPNG),
+    "zstd": zstd_bytes(PCAP),
 }
 
 
@@ -68,7 +75,7 @@ def test_every_form_gives_the_same_frames(form, caplog):
 
 
 @needs("editcap")
-@pytest.mark.parametrize("form", ["pcapng", "nsecpcap"])
+@pytest.mark.parametrize("form", ["pcapng", "nsecpcap", "modpcap"])
 def test_files_that_wireshark_wrote(form):
     command = ["editcap", "-F", form, "-a", "1:a comment", "-", "-"]
     assert frames_in(subprocess.run(command, input=PCAP, capture_output=True, check=True).stdout) == FRAMES
@@ -104,20 +111,21 @@ def test_a_file_cut_anywhere_gives_every_whole_frame_and_a_warning(write, caplog
     for size in range(ends[0], len(whole)):
         caplog.clear()
         assert frames_in(whole[:size]) == FRAMES[: sum(end <= size for end in ends[1:])]
-        assert ("room.pcap is cut off" in caplog.text) == (size not in ends)
+        assert ("standard input is cut off" in caplog.text) == (size not in ends)
 
 
 def test_a_cut_gzip_file_gives_every_whole_frame_and_a_warning(caplog):
     stored = gzip.compress(PCAP, compresslevel=0)
     assert frames_in(stored[: stored.index(FRAMES[-1].data) + 5]) == FRAMES[:-1]
-    assert "room.pcap is cut off" in caplog.text
+    assert "standard input is cut off" in caplog.text
 
 
 REFUSED = {
     "empty": (b"", "is empty"),
-    "text": (b"time,people\n", "no pcap or pcapng"),
+    "CSV": (b'"No.","Time","Source"\r\n', "lacks the frames' elements.*pcap or pcapng"),
+    "CSV from Excel": ("time;mac;rssi\r\n".encode("utf-16"), "lacks the frames' elements"),
     "zip": (b"PK\x03\x04" + PCAP, "unpack it"),
-    "gzipped text": (gzip.compress(b"time,people\n"), "no pcap or pcapng"),
+    "gzipped text": (gzip.compress(b"time,people\n"), "CSV export"),
     "half a header": (PCAP[:12], "ends inside its header"),
     "Ethernet": (pcap_bytes(FRAMES, link=1), "Ethernet.*monitor mode"),
     "tcpdump -i any": (pcap_bytes(FRAMES, link=276), "link type 276.*monitor mode"),
@@ -132,16 +140,26 @@ REFUSED = {
     "block of no size": (PCAPNG + bytes(12), "damaged block"),
     "block with two sizes": (PCAPNG[:-4] + bytes(4), "damaged block"),
     "time without end": (PCAPNG + packet(2**64 - 1, DATA), "damaged block"),
-    "gzip with a wrong sum": (gzip.compress(PCAP)[:-8] + bytes(8), "damaged gzip"),
-    "gzip with wrong data": (gzip.compress(PCAP)[:10] + b"\xff" * 40, "damaged gzip"),
+    "gzip with a wrong sum": (gzip.compress(PCAP)[:-8] + bytes(8), "damaged compressed file"),
+    "gzip with wrong data": (gzip.compress(PCAP)[:10] + b"\xff" * 40, "damaged compressed file"),
+    "xz with wrong data": (lzma.compress(PCAP)[:24] + b"\xff" * 40, "damaged compressed file"),
+    "bzip2 with wrong data": (bz2.compress(PCAP)[:10] + b"\xff" * 400, "damaged compressed file"),
+    "zstd with wrong data": (zstd_bytes(PCAP)[:4] + b"\xff" * 40, "damaged compressed file"),
 }
 
 
 @pytest.mark.parametrize("kind", REFUSED)
 def test_what_is_no_wifi_capture_is_refused_by_name(kind):
     content, cause = REFUSED[kind]
-    with pytest.raises(UserError, match=rf"^room\.pcap .*{cause}"):
+    with pytest.raises(UserError, match=f"^standard input .*{cause}"):
         frames_in(content)
+
+
+@pytest.mark.parametrize("name", ["room", "room.pcap", "room.gz", "ROOM.ZST"])
+def test_the_content_tells_the_form_and_the_name_does_not(tmp_path, name):
+    for content in (PCAP, lzma.compress(PCAP)):
+        (tmp_path / name).write_bytes(content)
+        assert list(read_capture(tmp_path / name)) == FRAMES
 
 
 @pytest.mark.parametrize(("name", "cause"), [("absent.pcap", "No such file"), ("", "is a folder")])

@@ -48,8 +48,10 @@ def test_json_lines_have_the_promised_fields(ticks):
 def test_csv_has_the_same_figures(capture, ticks):
     rows = list(csv.DictReader(sniffd("replay", capture, "--format", "CSV").stdout.splitlines()))
     for row, tick in zip(rows, ticks, strict=True):
-        flat = tick | {f"devices_above_{limit}": count for limit, count in tick["devices_above"].items()}
-        del flat["devices_above"]
+        flat = dict(tick)
+        for name in ("devices_above", "probing_above", "joined_above"):
+            by_limit = flat.pop(name) or {}
+            flat |= {f"{name}_{limit}": by_limit.get(str(limit)) for limit in SIGNAL_LIMITS_DBM}
         assert row.pop("warnings").split() == flat.pop("warnings")
         assert {name: float(cell) if cell else None for name, cell in row.items()} == flat
 
@@ -64,6 +66,24 @@ def test_the_table_has_the_same_figures(capture, ticks):
 def test_gzipped_pcapng_on_a_pipe_gives_the_same_ticks(ticks):
     done = sniffd("replay", "-", "--format", "jsonl", input=gzip.compress(pcapng_bytes(FRAMES)), text=False)
     assert list(map(json.loads, done.stdout.splitlines())) == ticks
+
+
+@pytest.mark.parametrize("offset", ["-5400", "-1h30m", "\N{MINUS SIGN}1.5 H", "-1:30:00", "-90min"])
+def test_a_time_offset_mends_a_wrong_clock(tmp_path, ticks, offset):
+    (late := tmp_path / "late.pcap").write_bytes(
+        pcap_bytes([frame._replace(time=frame.time + 5400) for frame in FRAMES])
+    )
+    assert replay_ticks(late, "--time-offset", offset) == ticks
+
+
+def test_a_time_offset_can_be_for_one_sniffer(capture, tmp_path):
+    others = [probe_frame(second, 99, body=b"") for second in range(5, 100, 10)]
+    for name, seconds in (("right", 0), ("late", 86_400)):
+        (tmp_path / name).write_bytes(pcap_bytes([one._replace(time=one.time + seconds) for one in others]))
+    door = f"--sniffer=door={capture}"
+    assert replay_ticks(door, f"--sniffer=desk={tmp_path}/late", "--time-offset=desk=-1d") == replay_ticks(
+        door, f"--sniffer=desk={tmp_path}/right"
+    )
 
 
 def test_ticks_come_while_the_pipe_is_open_and_a_reader_may_leave():
@@ -136,6 +156,10 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_results(capture, tick
         (("-", "--config", "~absent.toml"), "~absent.toml: No such file"),
         (("-", "-"), "only once"),
         (("--sniffer", "door.pcap"), "NAME=FILE"),
+        (("-", "--time-offset", "1h30"), "1h30m"),
+        (("-", "--time-offset", "nan"), "as in 90"),
+        (("-", "--time-offset", "1", "--time-offset", "2"), "give one offset"),
+        (("-", "--time-offset", "door=1"), "no sniffer has that name"),
         (("-", "--speed", "9"), "add --listen"),
         (("-", *LISTEN, "--speed", "0"), "--speed must be"),
         (("-", *LISTEN, "--loop"), "save the capture"),
@@ -163,7 +187,7 @@ def test_a_huge_record_is_refused_before_the_estimator_is_loaded(tmp_path, monke
     done = sniffd("replay", tmp_path / "huge.pcap")
     assert "huge.pcap claims a record" in done.stderr.splitlines()[-1]
     assert "sniffd.capture.pcap" in done.stderr
-    assert "sklearn" not in done.stderr
+    assert "scipy" not in done.stderr
 
 
 def test_a_port_in_use_is_refused(capture):

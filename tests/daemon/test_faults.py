@@ -16,9 +16,9 @@ def before_each_estimate(statement):
         import sys, time
         from sniffd.pipeline import Pipeline
         count = Pipeline.count
-        def faulty(self, pending):
+        def faulty(self, pending, fit):
             {statement}
-            return count(self, pending)
+            return count(self, pending, fit)
         Pipeline.count = faulty
     """)
 

@@ -26,7 +26,7 @@ def figures(text, tool):
 def test_all_three_are_timed_on_the_same_frames(tmp_path):
     text = report(TMPDIR=str(tmp_path), SNIFFD_CONFIG="settings of the site, which play no part")
     frames = len(steady_crowd(PHONES, 0, CROWD_MINUTES * 60)[0])
-    assert f"{frames} simulated probe requests" in text
+    assert f"{frames:,} simulated probe requests" in text
     for tool in ("sniffd", "tshark", "scapy"):
         seconds, rate, *_ = figures(text, tool)
         assert frames / float(rate) == pytest.approx(float(seconds), rel=0.05, abs=0.06)

@@ -17,7 +17,7 @@ from string import Template
 import pytest
 
 from sniffd.tick import SIGNAL_LIMITS_DBM
-from tests.support.frames import START, pcap_bytes
+from tests.support.frames import START, beacon_frame, pcap_bytes
 from tests.support.leaks import distinctive_frames
 from tests.support.program import ROOT, Daemon, assert_refused, eventually, needs, replay_ticks, sniffd
 from tests.support.prometheus import promtool, running_prometheus
@@ -46,9 +46,10 @@ def chosen(query, instance=".+", room=".*", utc_offset=0):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
-    frames = [frame._replace(time=frame.time - START + THURSDAY_AT_NINE) for frame in distinctive_frames(600)]
+    heard = sorted([*distinctive_frames(600), *(beacon_frame(second, stations=3) for second in range(600))])
+    frames = [frame._replace(time=frame.time - START + THURSDAY_AT_NINE) for frame in heard]
     (folder / "old.pcap").write_bytes(pcap_bytes(frames))
-    (folder / "site.toml").write_text(CALIBRATION + "[room]\ncapacity = 80\n")
+    (folder / "site.toml").write_text(CALIBRATION + "[room]\ncapacity = 80\n[capture]\ndata_frames = true\n")
     return folder
 
 

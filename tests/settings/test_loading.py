@@ -143,5 +143,5 @@ def test_the_example_shows_every_setting_with_its_default():
         defaults = {
             key: shown[name][key] for key, field in section.model_fields.items() if not field.examples
         }
-        if defaults:
+        if defaults and name != "calibration":  # it has no default as a whole
             assert section(**defaults) == section()

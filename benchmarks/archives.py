@@ -1,0 +1,103 @@
+"""Times replays of long captures, beside tshark and beside another version. Times are of the clock.
+
+python -m benchmarks.archives channel
+python -m benchmarks.archives days FILE... --counts FILE --config FILE --beside FOLDER_OF_ANOTHER_VERSION
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from sniffd.simulation.crowds import START, steady_crowd, write_capture
+from tests.support.frames import beacon_frame, data_frame
+from tests.support.program import ROOT, SNIFFD
+
+FRAMES, PHONES = 600_000, 30
+PROBE_REQUESTS = ["-Y", "wlan.fc.type_subtype == 4", "-T", "fields", "-e", "wlan.sa"]
+BARE_WALK = """
+import struct, sys
+with open(sys.argv[1], "rb") as file:
+    file.read(24)
+    while header := file.read(16):
+        file.read(struct.unpack("<IIII", header)[2])
+"""
+
+
+def timed(command, folder=ROOT):
+    """The seconds and the output. `python -m sniffd` takes the package from the folder that it runs in."""
+    started = time.monotonic()
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, check=True)
+    return time.monotonic() - started, done.stdout
+
+
+def write_channel(path, seconds):
+    """A simulated room's probe requests, among beacons and data frames."""
+    rng, (probes,) = random.Random(0), steady_crowd(PHONES, START, seconds)
+    kinds = [beacon_frame(), *(data_frame(0, n, control=0x0188, payload=bytes(20 * n)) for n in range(9))]
+    others = (
+        rng.choice(kinds)._replace(time=START + rng.uniform(0, seconds)) for _ in range(FRAMES - len(probes))
+    )
+    write_capture(path, sorted([*probes, *others]))
+    return len(probes)
+
+
+def time_channel(_options, folder):
+    for hours in (1, 12):
+        probes = write_channel(path := folder / "channel.pcap", hours * 3600)
+        ours, tshark, walk = (
+            timed(command)[0]
+            for command in (
+                [*SNIFFD, "replay", path, "--format", "jsonl"],
+                ["tshark", "-n", "-r", path, *PROBE_REQUESTS],
+                [sys.executable, "-c", BARE_WALK, path],
+            )
+        )
+        print(
+            f"{FRAMES:,} frames in {hours} h, {probes:,} of them probe requests: sniffd {ours:.1f} s,",
+            f"tshark {tshark:.1f} s ({tshark / ours:.1f} times), a bare walk {walk:.1f} s",
+            flush=True,
+        )
+
+
+def time_days(options, folder):
+    days, counts = [*options.files, "--config", options.config], ["--counts", options.counts]
+    replay = [*SNIFFD, "replay", *days, "--format", "jsonl"]
+    commands = {
+        "replay": replay,
+        "evaluate": [*SNIFFD, "evaluate", *days, *counts],
+        "calibrate": [*SNIFFD, "calibrate", *days, *counts, "--output", folder / "site.toml"],
+    }
+    outputs = {}
+    for name, command in commands.items():
+        other = timed(command, options.beside)[0]
+        ours, outputs[name] = timed(command)
+        print(f"{name}: {ours:.0f} s, beside {other:.0f} s ({ours / other:.0%})", flush=True)
+    seconds, ticks = timed([*replay, "--workers", 1])
+    print(
+        f"replay on one core: {seconds:.0f} s, with {'the same' if ticks == outputs['replay'] else 'OTHER'} ticks"
+    )
+
+
+def main():
+    def absolute(name):
+        return Path(name).resolve()
+
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.archives", description=__doc__)
+    parts = parser.add_subparsers(required=True)
+    parts.add_parser("channel").set_defaults(run=time_channel)
+    days = parts.add_parser("days")
+    days.add_argument("files", type=absolute, nargs="+")
+    for option in ("--counts", "--config", "--beside"):
+        days.add_argument(option, type=absolute, required=True)
+    days.set_defaults(run=time_days)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        options.run(options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
