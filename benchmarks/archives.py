@@ -77,9 +77,8 @@ def time_days(options, folder):
         ours, outputs[name] = timed(command)
         print(f"{name}: {ours:.0f} s, beside {other:.0f} s ({ours / other:.0%})", flush=True)
     seconds, ticks = timed([*replay, "--workers", 1])
-    print(
-        f"replay on one core: {seconds:.0f} s, with {'the same' if ticks == outputs['replay'] else 'OTHER'} ticks"
-    )
+    which = "the same" if ticks == outputs["replay"] else "OTHER"
+    print(f"replay on one core: {seconds:.0f} s, with {which} ticks")
 
 
 def main():

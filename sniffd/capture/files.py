@@ -1,10 +1,12 @@
 """Opens capture files and pipes, compressed or not, and turns their failures into messages for the user."""
 
+import gzip
 import io
 import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +21,7 @@ from sniffd.user_files import cannot_read
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
+_GZIP_MAGIC = b"\x1f\x8b"
 # Takes the number of a file's bytes that were just read, for a progress bar.
 OnRead = Callable[[int], object]
 
@@ -38,7 +41,9 @@ def read_capture(path: Path, on_read: OnRead = lambda _: None, quiet: bool = Fal
         if source.head == SQLITE_MAGIC and path != STANDARD_INPUT and path.is_file():
             yield from read_kismet_log(path, on_read, quiet)
         else:
-            with xopen(io.BufferedReader(source), "rb", threads=0) as unpacked:
+            # xopen's own gzip reader reads ahead, and loses the last frames of a file that is cut off.
+            unpack: Any = gzip.open if source.head.startswith(_GZIP_MAGIC) else partial(xopen, threads=0)
+            with unpack(io.BufferedReader(source), "rb") as unpacked:
                 yield from read_frames(unpacked.read)
 
 

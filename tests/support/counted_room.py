@@ -14,13 +14,15 @@ COUNTS = [(START + STAY_SECONDS * number - 30, people) for number, people in enu
 
 
 def write_capture(path):
-    rng, frames = random.Random(1), []
+    rng, fading, frames = random.Random(1), random.Random(2), []
     for number, people in enumerate(PEOPLE):
         arrives = START + number * STAY_SECONDS
         for levels in [ROOM_DBM] * 2 * people + [CORRIDOR_DBM] * rng.randint(2, 25):
             rssi = rng.randint(*levels)
             scans = synthetic_scans(rng, arrives, arrives + STAY_SECONDS - 15)
-            frames += [radiotap_frame(sent, rssi) for scan in scans for sent in scan]
+            for scan in scans:
+                faded = rssi + fading.randint(-1, 1)  # a signal that never varies would be taken for stuck
+                frames += [radiotap_frame(sent, faded) for sent in scan]
     path.write_bytes(pcap_bytes(sorted(frames)))
     return path
 
