@@ -1,6 +1,6 @@
 """Windows of simulated crowds. The truth is the devices that were heard in the window."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,7 +62,7 @@ def random_scene(rng):
         [22, 67, 9, 2],
     )
     sniffers, gadgets = pick([1, 2, 3], [7, 2, 1]), pick([0, 1], [5, 1] if phones == 1 else [9, 1])
-    return Scene(
+    scene = Scene(
         phones=0 if gadgets and phones == 1 else phones,
         seconds=pick([300, log_uniform(15, 300), log_uniform(300, 1000)], [6, 3, 1]),
         tuning=pick(list(TUNINGS), [7, 3, 2, 3, 1.5, 1.5]),
@@ -88,6 +88,17 @@ def random_scene(rng):
         sniffers=sniffers,
         scans_heard=pick([1, log_uniform(0.15, 1)], [4, 1] if sniffers == 1 else [1, 5]),
     )
+    # One model in one habit is the hardest crowd, and the others would seldom give a pure one.
+    # With many more of these, a phone whose scans are irregular is taken for several.
+    alike = Scene(
+        round(log_uniform(4, 60)),
+        models=1,
+        one_habit=True,
+        talkative_odds=log_uniform(0.2, 5),
+        pace=scene.pace,
+        drift=scene.drift,
+    )
+    return pick([scene, replace(alike, noise_db=rng.uniform(1.5, 4), room_metres=scene.room_metres)], [15, 1])
 
 
 def crowd_case(scene, sources, rng, gadget_sources=()):

@@ -18,7 +18,7 @@ _FIRST_OUTPUTS = (2, -2, -1)  # the logits of own, further and doubt, before any
 _EPOCHS, _BATCH_EXAMPLES, _MAX_ROWS = 30, 48, 120
 _LEARNING_RATE, _WARM_UP_STEPS = 0.01, 50
 # With much less, two fits disagree about rare crowds, and do worse on models that they have not seen.
-_WEIGHT_DECAY = 0.3
+_WEIGHT_DECAY = 0.2
 # Against a simulated crowd. The room's truth is people, not devices, so it must not weigh much.
 _ROOM_WEIGHT_PER_PERSON = 0.02
 _DOUBT_WEIGHT = 0.1

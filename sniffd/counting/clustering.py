@@ -34,8 +34,10 @@ class Clustering:
         cues, by_cluster = self.cues, Groups(self.cues.cluster)
         share, doubt = shares_from(model.outputs(cues.values), cues.cluster_size)
         certain = self.observations.certain[cues.scans]
+        share = np.where(certain, 1, share)
+        share /= min(float(share @ cues.stands_for), 1)  # what was heard came from at least one device
         in_range = self.probability_in_range(limits_dbm) * cues.stands_for[:, None]
-        devices = np.where(certain, 1, share)[:, None] * in_range
+        devices = share[:, None] * in_range
         return Counts(devices, by_cluster.sum(np.where(certain, 0, doubt) * in_range[:, 0]))
 
     def probability_in_range(self, limits_dbm: Floats) -> Floats:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sniffd.counting.groups import Floats, Groups, Indices, Mask
 from sniffd.counting.observations import Observations
-from sniffd.counting.pairs import OF_WHOLE_CLUSTER, Cues, pair_cues, sample_scans
+from sniffd.counting.pairs import OF_WHOLE_CLUSTER, Cues, pair_cues, repeats_previous_gap, sample_scans
 from sniffd.counting.relatives import relative_cues
 
 _USUAL_SECONDS = 300
@@ -79,8 +79,6 @@ def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) 
     order = np.argsort(clusters.labels, kind="stable")
     cluster, gap = clusters.labels[order][1:], np.diff(observations.start[order])
     within = np.diff(clusters.labels[order]) == 0
-    repeats = np.zeros(len(gap))
-    repeats[1:] = within[:-1] & (abs(np.diff(gap)) < 0.05 * gap[1:] + np.minimum(0.2, 0.2 * gap[1:]))
     step = np.diff(observations.sequence[order]) % 4096
 
     def mean(values: Floats | Mask) -> Floats:
@@ -98,7 +96,7 @@ def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) 
         "signal.spread": np.sqrt(squares / np.maximum(freedom, 1)) / 2,
         "signal.tails": clusters.sum(deviations**4).sum(axis=1) * freedom / (squares**2 + 1),
         "signal.jumps": mean(np.fmax(np.fmax.reduce(abs(np.diff(level_dbm[order], axis=0)), axis=1), 0)) / 2,
-        "timers.repeated_gaps": 3 * mean(repeats),
+        "timers.repeated_gaps": 3 * mean(repeats_previous_gap(gap, within)),
         "timers.unevenness": 3 * mean(abs(relative_gap - 1)),
         "timers.short_gaps": 10 * mean(relative_gap < 0.25),
         "timers.collisions": mean(gap < 1.5) * (sizes - 1),

@@ -53,6 +53,13 @@ def pair_cues(observations: Observations, clusters: Groups, scans: Indices, seco
     }
 
 
+def repeats_previous_gap(gap: Floats, is_gap: Mask) -> Mask:
+    """`gap` holds several runs of scans end to end, and `is_gap` is false between two runs."""
+    repeats = np.zeros(len(gap), np.bool_)
+    repeats[1:] = is_gap[:-1] & (abs(np.diff(gap)) < 0.05 * gap[1:] + np.minimum(0.2, 0.2 * gap[1:]))
+    return repeats
+
+
 class _Histogram(NamedTuple):
     """How often each value, such as a gap, recurs among the pairs of a cluster."""
 

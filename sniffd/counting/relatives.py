@@ -5,7 +5,7 @@ import numpy as np
 from sniffd.counting.features import by_family, by_rates_and_vendors, has_ht, is_five_ghz
 from sniffd.counting.groups import Floats, Groups, Indices, Mask
 from sniffd.counting.observations import Observations
-from sniffd.counting.pairs import Cues
+from sniffd.counting.pairs import Cues, repeats_previous_gap
 
 _SAME_PLACE_DB = 4.0
 _SMALL_SEQUENCE_STEP = 200
@@ -41,7 +41,7 @@ def relative_cues(observations: Observations, clusters: Groups, level_dbm: Float
         "relatives.nearest": closeness(relative),
         "relatives.scans_of_nearest": clusters.sizes[relative] * (relative >= 0),
         "relatives.scans_split_off": same_features - clusters.sizes,
-        "relatives.sequence_carried_over": _carried_over(observations, clusters, families.labels),
+        **_carried_over(observations, clusters, families.labels),
         "relatives.certain_count": families.sum(certain)[families.labels],
         "relatives.nearest_certain": closeness(address),
         "relatives.five_ghz": is_five_ghz(observations.signatures[first]),
@@ -65,12 +65,20 @@ def _nearest(level: Floats, group: Indices, eligible: Mask) -> Indices:
     return np.where(distance.min(axis=0) < np.inf, np.where(distance[0] <= distance[1], *candidates), -1)
 
 
-def _carried_over(observations: Observations, clusters: Groups, family: Indices) -> Floats:
-    """How often, beyond chance, a sequence number goes on into the family's next scan in another cluster."""
+def _carried_over(observations: Observations, clusters: Groups, family: Indices) -> Cues:
+    """How often a sequence number or a timer goes on into the family's next scan, in another cluster."""
     order = np.argsort(family[clusters.labels], kind="stable")
     cluster, step = clusters.labels[order], np.diff(observations.sequence[order]) % 4096
-    crosses = (np.diff(cluster) != 0) & (np.diff(family[cluster]) == 0)
-    excess = crosses * (((step > 0) & (step <= _SMALL_SEQUENCE_STEP)) - _SMALL_SEQUENCE_STEP / 4096)
-    return np.asarray(
-        np.bincount(cluster[1:], excess, len(clusters)) + np.bincount(cluster[:-1], excess, len(clusters))
-    )
+    same_family = np.diff(family[cluster]) == 0
+    crosses = same_family & (np.diff(cluster) != 0)
+
+    def by_cluster(values: Floats | Mask) -> Floats:
+        sums = (np.bincount(end, crosses * values, len(clusters)) for end in (cluster[1:], cluster[:-1]))
+        return np.asarray(np.add(*sums))
+
+    small_step = ((step > 0) & (step <= _SMALL_SEQUENCE_STEP)).astype(np.float64)
+    same_gap = repeats_previous_gap(np.diff(observations.start[order]), same_family)
+    return {
+        "relatives.sequence_carried_over": by_cluster(small_step - _SMALL_SEQUENCE_STEP / 4096),
+        "relatives.timer_carried_over": 5 * by_cluster(same_gap) / clusters.sizes,
+    }

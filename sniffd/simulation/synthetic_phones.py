@@ -44,6 +44,7 @@ class Model:
     frames_per_channel: int
     ifat_seconds: float
     channel_seconds: float
+    second_body_in_turn: bool  # at even intervals, and not by chance
 
 
 @cache
@@ -61,6 +62,7 @@ def phone_model(number: int) -> Model:
         frames_per_channel=rng.randint(1, 4),
         ifat_seconds=log_uniform(rng, 0.002, 0.04),
         channel_seconds=log_uniform(rng, 0.1, 0.9),
+        second_body_in_turn=rng.random() < 0.4,
     )
 
 
@@ -89,13 +91,16 @@ def model_scans(
     networks = _networks(rng) if rng.random() < model.naming_probability else []
     names_when_dark, address_seconds = rng.random() < 0.5, rng.uniform(30, 200)
     address, address_since, sequence = _address(model.addressing, rng), arrives, rng.randrange(4096)
+    turn = 0.0
     for time, screen_on in scan_times(rng, model.schedules, screen_time, arrives, leaves):
         fixed = model.addressing in (Addressing.UNIVERSAL, Addressing.FIXED_LOCAL)
         if not fixed and (model.addressing is not Addressing.SLOW or time - address_since > address_seconds):
             address, address_since = _address(model.addressing, rng), time
         names = [b"", *(networks if screen_on or names_when_dark else ())]
         sequence = _next_sequence(model.sequence_step, sequence, len(names), rng)
-        body = model.bodies[rng.random() < model.second_body_probability[screen_on]]
+        probability, chance = model.second_body_probability[screen_on], rng.random()
+        turn = (turn + probability) % 1
+        body = model.bodies[(turn if model.second_body_in_turn else chance) < probability]
         scan: list[Transmission] = []
         for channel, frequency_mhz in enumerate(CHANNELS_MHZ):
             for frame, name in enumerate(names * model.frames_per_channel):

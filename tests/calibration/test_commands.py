@@ -90,6 +90,9 @@ def test_the_plot_shows_the_head_counts(room, calibrated):
 
 def test_a_calibration_of_another_format_is_replaced_in_place(room, calibrated):
     stored = (STORED / "calibration-v1.toml").read_text()
+    stored = stored.replace(
+        "min_rssi_dbm = -65", ""
+    )  # the limit in force breaks ties, so it must be the same
     (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 3"))
     with pytest.raises(UserError, match="; upgrade it, or calibrate again"):
         load_settings(room / "again.toml")
