@@ -35,6 +35,10 @@ class Groups:
         """The same groups, except that each of these rows becomes a group by itself."""
         return Groups(np.where(rows, -1 - np.arange(len(rows)), self.labels))
 
+    def ranks(self) -> Indices:
+        """For each row, how many rows of its group come before it."""
+        return positions(self.sizes)[self.labels.argsort(kind="stable").argsort()]
+
     def sum(self, values: NDArray[Any]) -> Floats:
         if values.ndim == 2:
             return np.array([self.sum(column) for column in values.T]).T
@@ -58,6 +62,11 @@ class Groups:
     def deviations(self, values: Floats) -> Floats:
         """Each value less the mean of its group, in the shape of `values`."""
         return values - self.mean(values)[self.labels]
+
+
+def positions(sizes: Indices) -> Indices:
+    """0, 1, ... up to each size in turn."""
+    return np.asarray(np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes))
 
 
 def components(nodes: int, one_end: Indices, other_end: Indices) -> Indices:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sniffd.counting.groups import Floats, Groups, Indices, Mask
+from sniffd.counting.groups import Floats, Groups, Indices, Mask, positions
 from sniffd.counting.observations import Observations
 
 Cues = dict[str, NDArray[Any]]
@@ -38,7 +38,7 @@ def sample_scans(clusters: Groups, level_dbm: Floats) -> Indices:
     )
     taken = np.minimum(sizes, most)
     cluster = np.repeat(np.arange(len(sizes)), taken)
-    rank = ((_positions(taken) + 0.5) * (sizes / taken)[cluster]).astype(np.intp)
+    rank = ((positions(taken) + 0.5) * (sizes / taken)[cluster]).astype(np.intp)
     return np.lexsort([level_dbm, clusters.labels])[(np.cumsum(sizes) - sizes)[cluster] + rank]
 
 
@@ -78,7 +78,7 @@ class _Pairs:
         self._firsts = np.cumsum(self._sizes) - self._sizes
         cluster_starts = np.cumsum(clusters.sizes) - clusters.sizes
         by_cluster = np.argsort(clusters.labels, kind="stable")
-        self.other = by_cluster[self.each(cluster_starts[self.cluster]) + _positions(self._sizes)]
+        self.other = by_cluster[self.each(cluster_starts[self.cluster]) + positions(self._sizes)]
         self.lag = self.difference(observations.start - observations.start[0])
         self.gap = abs(self.lag)
 
@@ -205,11 +205,6 @@ def _network_cues(pairs: _Pairs, observations: Observations) -> Cues:
         "networks.same": (pairs.total(same.astype(np.float32)) - 1) * (own > 0),
         "networks.same_and_near": pairs.total(pairs.weight * same),
     }
-
-
-def _positions(sizes: Indices) -> Indices:
-    """0, 1, ... up to each size in turn."""
-    return np.asarray(np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes))
 
 
 def _numbered(chosen: Mask, most: int) -> Indices:

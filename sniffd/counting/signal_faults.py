@@ -6,7 +6,9 @@ from sniffd.counting.groups import Groups
 from sniffd.counting.window import BurstTable, joined_tables, sniffers_in
 
 _LATEST_BURSTS, _MIN_STUCK_BURSTS = 24, 21
-_MIN_SIGNATURES = 3  # one device that stands still may well keep its signal
+# One device that stands still may well keep its signal. So it takes three signatures to fill the list.
+_MAX_BURSTS_PER_SIGNATURE = 8
+_SEARCHED_BURSTS = 240  # which bounds the time in a crowd
 _STILL_STUCK_FRACTION = 0.25
 _READING = np.dtype([("start", "d"), ("rssi_dbm", "f"), ("signature", "12I")])
 
@@ -41,7 +43,9 @@ class SignalFaults:
     def _update_latest(self, sniffer: int, bursts: BurstTable) -> BurstTable:
         before = self._latest.get(sniffer, bursts[:0])
         bursts = joined_tables([before.compress(before["start"] < bursts["start"].min()), bursts])
-        self._latest[sniffer] = latest = bursts.take(bursts["start"].argsort()[-_LATEST_BURSTS:])
+        newest = bursts.take(bursts["start"].argsort()[::-1][:_SEARCHED_BURSTS])
+        kept = Groups(newest["signature"]).ranks() < _MAX_BURSTS_PER_SIGNATURE
+        self._latest[sniffer] = latest = newest.compress(kept)[:_LATEST_BURSTS]
         return latest
 
 
@@ -55,6 +59,4 @@ def _readings(bursts: BurstTable) -> BurstTable:
 
 def _stuck_level(latest: BurstTable) -> float | None:
     middle = np.sort(latest["rssi_dbm"])[len(latest) // 2]
-    same = latest.compress(latest["rssi_dbm"] == middle)
-    stuck = len(same) >= _MIN_STUCK_BURSTS and len(Groups(same["signature"])) >= _MIN_SIGNATURES
-    return float(middle) if stuck else None
+    return float(middle) if np.sum(latest["rssi_dbm"] == middle) >= _MIN_STUCK_BURSTS else None

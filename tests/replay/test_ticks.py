@@ -5,14 +5,14 @@ import random
 import pytest
 
 from sniffd.frames.records import Frame
-from sniffd.replay.ticks import replay
+from sniffd.replay.ticks import pending_ticks, replay
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals
 from tests.support.frames import START, dot11, flagged, probe_frame
 
 
-def ticks(*captures, totals=None, **settings):
-    return list(replay([captures], Settings.model_validate(settings), totals))
+def ticks(*captures, **settings):
+    return list(replay([captures], Settings.model_validate(settings)))
 
 
 def at(*seconds):
@@ -125,8 +125,8 @@ def test_probes_are_counted_before_the_filters_and_bad_frames_apart():
 
     corrupt, beacon = frame(flagged(0x40) + dot11()), frame(flagged(0) + dot11(control=0x80))
     frames = [probe_frame(1, b"\xaa\xbb\xcc\0\0\1"), corrupt, beacon, frame(b"\0"), probe_frame(3, rssi=-100)]
-    [tick] = ticks(
-        frames, totals=(totals := FrameTotals()), filter={"ignore": ["AA-BB-CC"], "min_rssi_dbm": -60}
-    )
+    screening = {"ignore": ["AA-BB-CC"], "min_rssi_dbm": -60}
+    [tick], totals = ticks(frames, filter=screening), FrameTotals()
+    list(pending_ticks([[frames]], Settings.model_validate({"filter": screening}), totals))
     assert (tick.probes_total, tick.devices) == (2, 0)
     assert (totals.ignored, totals.dropped["corrupt"], totals.dropped["malformed"]) == (1, 1, 1)

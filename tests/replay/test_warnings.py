@@ -75,6 +75,13 @@ def test_a_stuck_signal_is_no_reading(dbm):
     assert min(devices([stuck])) > 15
 
 
+def test_a_talkative_device_that_stands_still_is_no_stuck_signal():
+    talker = [probe_frame(2 * scan + 1, scan, -60) for scan in range(300)]
+    others = [probe_frame(20 * n + 0.3, 1000 + n, -60, BODY + bytes([200 + n % 2, 0])) for n in range(30)]
+    passers = [probe_frame(45 * n + 0.6, 2000 + n, -70 + n, BODY + bytes([210 + n, 0])) for n in range(13)]
+    assert warnings([sorted(talker + others + passers)]) == {""}
+
+
 def test_a_signal_that_sticks_later_and_not_quite_always_is_noticed_at_once():
     frames = [
         with_signal(frame, -96) if frame.time > START + 600 and n % 250 else frame

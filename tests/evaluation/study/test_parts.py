@@ -83,15 +83,16 @@ def test_tuning_on_the_labels_finds_the_radius_that_the_other_rules_miss():
 
 
 def test_sniffd_is_scored_by_the_clusters_that_the_daemon_forms():
-    """Identical phones 8 dB apart are one cluster to DBSCAN, however many devices are counted in it."""
-    scans = [decode(probe_frame(3 * scan + scan % 3 / 2, address=scan)) for scan in range(90)]
-    truth = np.arange(90) % 2
-    rssi_dbm = {"S2": np.where(truth, -50.0, -58.0)[:, None]}
+    """Identical phones 3 dB apart are one cluster to DBSCAN, however many devices are counted in it."""
+    phases = [3, 11, 14, 25, 31, 42, 47, 56]
+    scans = [decode(probe_frame(60 * (scan // 8) + phases[scan % 8], address=scan)) for scan in range(40)]
+    truth = np.arange(40) % 8
+    rssi_dbm = {"S2": (-40.0 - 3 * truth)[:, None]}
     result = score_sniffd(
         Scene([scan._replace(time=scan.time - START) for scan in scans], truth, rssi_dbm), "S2"
     )
-    assert result.counted > 1.25
-    assert result.accuracy == 50
+    assert result.counted > 2
+    assert result.accuracy == 100 / 8
 
 
 def test_the_setups_are_those_of_table_iii():
