@@ -48,13 +48,15 @@ def counted(room, calibrated):
 
 
 def test_the_calibration_shuts_out_the_corridor_and_counts_people(room, counted):
-    assert load_settings(room / "site.toml").filter.min_rssi_dbm in (-65, -60, -55)
+    # Smoothing lags behind this room, which leaves -70 within a standard error of the best limit.
+    assert load_settings(room / "site.toml").filter.min_rssi_dbm in (-70, -65, -60, -55)
     assert fmean(abs(tick["people"] - people) for tick, people in counted) < 1.2
 
 
 def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room):
     (room / "quick.toml").write_text("[window]\nsteady = false\n")
     run(room, "calibrate room.pcap --config quick.toml --output quick.toml")
+    assert load_settings(room / "quick.toml").filter.min_rssi_dbm in (-65, -60, -55)
     counted = at_head_counts(
         replay_ticks(room / "room.pcap", "--config", room / "quick.toml"), room / "counts.csv"
     )
