@@ -35,7 +35,7 @@ def count(
     from sniffd.replay.ticks import replay
     from sniffd.replay.workers import MAX_WORKERS
 
-    if bool(files) == bool(sniffers):
+    if bool(files) == bool(sniffers) or not isinstance(sniffers or {}, Mapping):
         raise UserError(
             'name the captures either as count("a.pcap", ...) or as sniffers={"door": "a.pcap", ...}'
         )
@@ -66,6 +66,8 @@ def count_frames(
     """
     from sniffd.replay.ticks import replay
 
+    if not isinstance(frames, Iterable):
+        raise UserError(f"frames is a {type(frames).__name__}; give pairs, as in [(time, data), ...]")
     if link_type not in set(LinkType):
         known = ", ".join(f"{link.value} ({link.name.lower()})" for link in LinkType)
         raise UserError(f"link_type {link_type!r} is not Wi-Fi; use one of {known}")

@@ -14,7 +14,7 @@ from sniffd.counting.stations import Stations
 from sniffd.counting.tokens import Tokenizer
 from sniffd.counting.warnings import find_warnings
 from sniffd.counting.window import BurstTable, Window, WindowView
-from sniffd.counting.window_count import ScreenedWindow, WindowCount, count_window
+from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
 from sniffd.frames.records import Beacon, Heard, Probe, StationFrame
 from sniffd.occupancy import Occupancy
 from sniffd.settings import Settings
@@ -115,6 +115,11 @@ class Pipeline:
                 self._on_bursts(bursts)
         self._tokenizer.advance(now)
 
+    def expire(self, now: float) -> None:
+        """Counting does this too. In an outage nothing is counted, and no token may outlast its time."""
+        self._access_points.expire(now)
+        self._estimator.expire(now)
+
     def prepare_tick(self, now: float, unix_time: int, radio_missing: bool = False) -> PendingTick:
         """Copies the window that ends at `now`. `unix_time` is that moment in Unix time."""
         self.flush(now)
@@ -130,23 +135,23 @@ class Pipeline:
 
         `fit` is the daemon's own calibration. Its signal limit does not change that of `devices`.
         """
-        screened = self.screen(pending)
-        return self.conclude(pending, screened, count_window(screened), fit)
+        prepared = self.prepare_window(pending)
+        return self.finish(pending, prepared, count_window(prepared), fit)
 
-    def screen(self, pending: PendingTick) -> ScreenedWindow:
+    def prepare_window(self, pending: PendingTick) -> PreparedWindow:
         """The first step of `count`. A replay takes it many ticks ahead, to count on several cores."""
-        return self._estimator.screen(pending.window, pending.stations)
+        return self._estimator.prepare_window(pending.window, pending.stations)
 
-    def conclude(
+    def finish(
         self,
         pending: PendingTick,
-        screened: ScreenedWindow,
+        prepared: PreparedWindow,
         count: WindowCount,
         fit: "CalibrationFit | None" = None,
     ) -> Tick:
         """The last step of `count`."""
         settings, window = self._settings, pending.window
-        estimate = self._estimator.conclude(window, screened, count)
+        estimate = self._estimator.finish(window, prepared, count)
         calibration, limit_dbm = settings.calibration, settings.filter.min_rssi_dbm
         if fit and not calibration:
             calibration, limit_dbm = fit.calibration, fit.min_rssi_dbm

@@ -5,7 +5,6 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 MAX_TESTED_DEVICES = 3000
-MAX_STATIONS = 4000  # for each sniffer
 
 
 class Reason(StrEnum):

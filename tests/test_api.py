@@ -90,6 +90,7 @@ def test_nothing_is_printed_even_of_a_cut_file(tmp_path):
         (("absent.pcap",), {}, "absent.pcap: No such file"),
         (([CROWD],), {}, r"count\(\*files\)"),
         ((FIXTURES / "crowd.csv",), {}, "CSV export"),
+        ((), {"sniffers": [CROWD]}, "name the captures"),
         ((), {"sniffers": {"door": []}}, "has no captures"),
         ((CROWD,), {"settings": "absent.toml"}, "absent.toml"),
         ((CROWD,), {"settings": {"filter.min_rssi": -70}}, "min_rssi_dbm"),
@@ -110,3 +111,8 @@ def test_bad_arguments_raise_at_the_call(files, options, words):
 def test_bad_frames_raise_the_same_error(frame, words):
     with pytest.raises(sniffd.Error, match=words):
         list(sniffd.count_frames([frame]))
+
+
+def test_so_does_what_holds_no_frames():
+    with pytest.raises(sniffd.Error, match="give pairs"):
+        sniffd.count_frames(None)

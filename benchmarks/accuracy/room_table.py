@@ -28,7 +28,7 @@ def print_room(_phones, fitted_days, scored_days):
     with ProcessPoolExecutor() as pool:
         fitted, scored = pool.map(_count_every_way, [fitted_days, scored_days])
     papers = [method for method in fitted if "DBSCAN" in method]
-    errors = {method: _error(fitted[method].devices_above[limit], fitted[method]) for method in papers}
+    errors = {method: _error(fitted[method].counted_above[limit], fitted[method]) for method in papers}
     print("On the fitted days:", *(f"{method}: {error:.2f}" for method, error in errors.items()), sep="\n  ")
 
     print(f"\n{len(scored['sniffd'].people)} head counts on the scored days")
@@ -36,18 +36,18 @@ def print_room(_phones, fitted_days, scored_days):
     for method, data in scored.items():
         if method in papers and method != min(errors, key=errors.get):
             continue
-        plain = score_counts(data.devices_above[limit], data.people)
+        plain = score_counts(data.counted_above[limit], data.people)
         row = f"{method:28}{plain.mean_error:7.2f}{plain.bias:+7.2f}"
         if method not in papers:
-            above = fitted[method].devices_above
+            above = fitted[method].counted_above
             best = min(above, key=lambda dbm: _error(above[dbm], fitted[method]))
             people = _calibrated(fitted[method], data, limit)
-            row += f"{_error(data.devices_above[best], data):7.2f} at {best:5}"
+            row += f"{_error(data.counted_above[best], data):7.2f} at {best:5}"
             row += f"{people.mean_error:11.2f}{people.bias:+7.2f}{people.coverage:9.0%}"
         print(row)
     addresses = scored["addresses"]
     print(
-        f"addresses, no signal limit: {_error(addresses.devices_above[NO_SIGNAL_LIMIT_DBM], addresses):.2f}"
+        f"addresses, no signal limit: {_error(addresses.counted_above[NO_SIGNAL_LIMIT_DBM], addresses):.2f}"
     )
 
     print(f"\nCalibrated on a random half of all the days and scored on the rest, {RANDOM_SPLITS} times")
@@ -63,6 +63,7 @@ def _count_every_way(days):
     wanted = {tick_of(count, interval) for count in head_counts}
     unsmoothed, averages = Estimator(limit, smooth=False), {name: MovingAverage() for name in _RULES}
     counts = defaultdict(dict)
+    # No day is long enough to learn equipment, so `devices_above` is also what a calibration maps.
     for pipeline, pending in pending_ticks([[*map(read_capture, days.captures)]], settings, FrameTotals()):
         time, window = pending.time, pending.window
         counts["sniffd"][time] = pipeline.count(pending).devices_above
@@ -77,7 +78,8 @@ def _count_every_way(days):
                 counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: clusters}
     covered = covered_counts(head_counts, counts["sniffd"], interval)
     return {
-        name: CalibrationData.of(covered, DeviceCounts(ticks, interval)) for name, ticks in counts.items()
+        name: CalibrationData.of(covered, DeviceCounts(interval, ticks, ticks, {}))
+        for name, ticks in counts.items()
     }
 
 
@@ -87,7 +89,7 @@ def _error(devices, data):
 
 def _calibrated(fitted, scored, usual_limit):
     fit = fit_calibration(fitted, usual_limit)
-    devices = scored.devices_above[fit.min_rssi_dbm]
+    devices = scored.counted_above[fit.min_rssi_dbm]
     people, *ends = zip(*(people_with_range(fit.calibration, *[count] * 3) for count in devices), strict=True)
     return score_counts(people, scored.people, ends)
 
@@ -95,7 +97,7 @@ def _calibrated(fitted, scored, usual_limit):
 def _random_splits(one, other, usual_limit):
     order = np.argsort(times := np.append(one.times, other.times))
     above = {
-        dbm: np.append(one.devices_above[dbm], other.devices_above[dbm])[order] for dbm in one.devices_above
+        dbm: np.append(one.counted_above[dbm], other.counted_above[dbm])[order] for dbm in one.counted_above
     }
     data = CalibrationData(times[order], np.append(one.people, other.people)[order], above)
     day, rng = data.times // _DAY_SECONDS, np.random.default_rng(0)

@@ -73,6 +73,15 @@ groups:
           summary: "{{ or $labels.room $labels.instance }} cannot save its history"
           description: It goes on counting. The status page at {{ $labels.instance }} names the cause.
 
+      - alert: SniffdBrokerAway
+        expr: sniffd_mqtt_connected == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its MQTT broker"
+          description: Its log names the cause.
+
   - name: sniffd-occupancy
     rules:
       # The first line that matches a room gives its capacity: the setting room.capacity, or one of these.

@@ -177,6 +177,20 @@ tests:
               summary: full cannot save its history
               description: It goes on counting. The status page at full names the cause.
 
+  - name: a broker that stays away is an alert; one that restarts is not
+    interval: 1m
+    input_series:
+      - { series: 'sniffd_mqtt_connected{instance="cut"}', values: 0x20 }
+      - { series: 'sniffd_mqtt_connected{instance="fine"}', values: 1x10 0x4 1x5 }
+    alert_rule_test:
+      - alertname: SniffdBrokerAway
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: cut }
+            exp_annotations:
+              summary: cut cannot reach its MQTT broker
+              description: Its log names the cause.
+
   - name: only a room with opening hours can be in use while it is closed
     interval: 1m
     input_series:

@@ -12,22 +12,26 @@ from sniffd.tick import Tick
 
 log = logging.getLogger(__name__)
 
+ByTimeAndLimit = Mapping[int, Mapping[int, float]]
+
 
 class DeviceCounts(NamedTuple):
-    """For each tick, the devices that probe and those that have joined, at each signal limit.
+    """For each tick, these fields of it. Ticks fall on multiples of `interval_seconds`."""
 
-    Both include the fixed equipment. Ticks fall on multiples of `interval_seconds`.
-    """
-
-    devices_above: Mapping[int, Mapping[int, float]]
     interval_seconds: int
-    joined_above: Mapping[int, Mapping[int, float]] = {}
+    devices_above: ByTimeAndLimit
+    probing_above: ByTimeAndLimit
+    joined_above: ByTimeAndLimit
 
     @classmethod
     def of(cls, ticks: Iterable[Tick], interval_seconds: int) -> Self:
-        kept = [(tick.time, tick.probing_above, tick.joined_above) for tick in ticks if not tick.lost]
-        joined = {time: joined for time, _, joined in kept if joined}
-        return cls({time: probing for time, probing, _ in kept}, interval_seconds, joined)
+        devices, probing, joined = {}, {}, {}
+        for tick in ticks:
+            if not tick.lost:
+                devices[tick.time], probing[tick.time] = tick.devices_above, tick.probing_above
+                if tick.joined_above:
+                    joined[tick.time] = tick.joined_above
+        return cls(interval_seconds, devices, probing, joined)
 
 
 def tick_of(count: HeadCount, interval_seconds: int) -> int:

@@ -38,12 +38,12 @@ class CalibrationData:
 
     times: Floats
     people: Floats
-    devices_above: Mapping[int, Floats]
+    counted_above: Mapping[int, Floats]  # from probe requests, until `with_joined` adds to it
     joined_above: Mapping[int, Floats] | None = None  # only if every head count has one
 
     @classmethod
     def of(cls, counts: list[HeadCount], device_counts: DeviceCounts) -> Self:
-        by_tick, interval, joined_by_tick = device_counts
+        interval, _, by_tick, joined_by_tick = device_counts
         covered = covered_counts(counts, by_tick, interval)
         ticks = [by_tick[tick_of(count, interval)] for count in covered]
         limits = sorted(set(ticks[0]).intersection(*ticks))
@@ -61,12 +61,12 @@ class CalibrationData:
 
     def with_joined(self, weight: float) -> "CalibrationData":
         """The one count that a calibration with this weight maps."""
-        joined = self.joined_above or dict.fromkeys(self.devices_above, np.zeros(1))
-        above = {limit: devices + weight * joined[limit] for limit, devices in self.devices_above.items()}
+        joined = self.joined_above or dict.fromkeys(self.counted_above, np.zeros(1))
+        above = {limit: devices + weight * joined[limit] for limit, devices in self.counted_above.items()}
         return CalibrationData(self.times, self.people, above)
 
     def only(self, rows: Mask) -> "CalibrationData":
-        above = {limit: devices[rows] for limit, devices in self.devices_above.items()}
+        above = {limit: devices[rows] for limit, devices in self.counted_above.items()}
         return CalibrationData(self.times[rows], self.people[rows], above)
 
     @property
@@ -81,9 +81,9 @@ class CalibrationData:
     @property
     def has_signal(self) -> bool:
         """Without readings every limit gives the same count, and any limit but none would be a pretence."""
-        if (everyone := self.devices_above.get(NO_SIGNAL_LIMIT_DBM)) is None:
+        if (everyone := self.counted_above.get(NO_SIGNAL_LIMIT_DBM)) is None:
             return True
-        nearest = self.devices_above[max(self.devices_above)]
+        nearest = self.counted_above[max(self.counted_above)]
         return bool(np.sum(nearest < everyone) > np.count_nonzero(everyone) / 2)
 
     @property
@@ -109,7 +109,7 @@ class _Map:
     people: tuple[float, ...]
 
     def estimates(self, data: CalibrationData) -> Floats:
-        counted = data.devices_above[self.limit_dbm]
+        counted = data.counted_above[self.limit_dbm]
         return np.array([to_people(devices, self.devices, self.people) for devices in counted])
 
 
@@ -123,7 +123,7 @@ def check_enough(data: CalibrationData) -> None:
     occupied = data.people > 0
     if not occupied.any():
         raise UserError("every head count is 0; add some from when the room is in use")
-    if not any(devices[occupied].any() for devices in data.with_joined(1).devices_above.values()):
+    if not any(devices[occupied].any() for devices in data.with_joined(1).counted_above.values()):
         raise UserError("no device was heard while people were there; check filter.ignore and --timezone")
     if data.occasions < ADVISED_OCCASIONS:
         log.warning(
@@ -160,7 +160,7 @@ def fit_calibration(data: CalibrationData, usual_limit_dbm: int) -> CalibrationF
 def _fit_weighted(data: CalibrationData, joined_weight: float, usual_limit_dbm: int) -> CalibrationFit:
     data = data.with_joined(joined_weight)
     if not data.has_signal:
-        data = replace(data, devices_above={NO_SIGNAL_LIMIT_DBM: data.devices_above[NO_SIGNAL_LIMIT_DBM]})
+        data = replace(data, counted_above={NO_SIGNAL_LIMIT_DBM: data.counted_above[NO_SIGNAL_LIMIT_DBM]})
     best = _best_map(data, usual_limit_dbm)
     estimates = _cross_validated(data, usual_limit_dbm)
     errors = np.abs(estimates - data.people)
@@ -188,7 +188,7 @@ def _cross_validated(data: CalibrationData, usual_limit_dbm: int) -> Floats:
 
 def _best_map(data: CalibrationData, usual_limit_dbm: int) -> _Map:
     """Of the limits whose error is within a standard error of the least, the nearest to the usual one."""
-    limits = sorted(data.devices_above, key=lambda limit: abs(limit - usual_limit_dbm))
+    limits = sorted(data.counted_above, key=lambda limit: abs(limit - usual_limit_dbm))
     maps = [_fit_map(data, limit) for limit in limits]
     errors = [np.abs(one.estimates(data) - data.people).mean() for one in maps]
     good_enough = min(errors) * (1 + 1 / np.sqrt(data.occasions))
@@ -200,7 +200,7 @@ def _fit_map(data: CalibrationData, limit_dbm: int) -> _Map:
 
     Changes of slope are penalised, and more so with few occasions, which then give nearly a straight line.
     """
-    devices, people = data.devices_above[limit_dbm], data.people
+    devices, people = data.counted_above[limit_dbm], data.people
     segments = _SEGMENTS if data.varied else 1
     knots = np.linspace(0, _last_knot(devices, people), segments + 1)
     if data.varied:

@@ -48,7 +48,8 @@ def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCou
         choices = _choices([dict(sensor) for sensor in sensors])
         raise UserError(f"{server.url} holds {len(sensors)} sensors; choose one with --label:\n{choices}")
     # Version 0.1.0 served only the total, which was then the count from probe requests.
-    return DeviceCounts(_by_time(found) | _by_time(query(_PROBING)), _STEP_SECONDS, _by_time(query(_JOINED)))
+    total = _by_time(found)
+    return DeviceCounts(_STEP_SECONDS, total, total | _by_time(query(_PROBING)), _by_time(query(_JOINED)))
 
 
 def _by_time(found: Sequence[_Series]) -> dict[int, dict[int, float]]:

@@ -44,7 +44,16 @@ def read_capture(path: Path, on_read: OnRead = lambda _: None, quiet: bool = Fal
             # xopen's own gzip reader reads ahead, and loses the last frames of a file that is cut off.
             unpack: Any = gzip.open if source.head.startswith(_GZIP_MAGIC) else partial(xopen, threads=0)
             with unpack(io.BufferedReader(source), "rb") as unpacked:
-                yield from read_frames(unpacked.read)
+                yield from read_frames(partial(_read_unpacked, unpacked))
+
+
+def _read_unpacked(unpacked: io.BufferedIOBase, size: int) -> bytes:
+    try:
+        return unpacked.read(size)
+    except Exception as error:  # each decompressor has errors of its own, with no common base
+        if isinstance(error, EOFError) or (isinstance(error, OSError) and error.errno):
+            raise
+        raise FormatError(f"is a damaged compressed file ({error}); copy it again") from None
 
 
 class _Source(io.RawIOBase):
@@ -78,7 +87,5 @@ def _explained(name: str, quiet: bool) -> Iterator[None]:
         raise UserError(
             f"{name} is a folder; name the captures in it, as in {Path(name, '*.pcap')}"
         ) from None
-    except Exception as error:  # each decompressor has errors of its own, with no common base
-        if isinstance(error, OSError) and error.errno:
-            raise UserError(cannot_read(name, error)) from None
-        raise UserError(f"{name} is a damaged compressed file ({error}); copy it again") from None
+    except OSError as error:
+        raise UserError(cannot_read(name, error)) from None

@@ -49,11 +49,14 @@ class AccessPoints:
             started = time - timer_seconds if timer_seconds > _MIN_TIMER_SECONDS else None
             self._networks[token] = _Network(time, known, rssi_dbm, frequency_mhz, stations, started, stem)
 
-    def stations(self, now: float, min_rssi_dbm: int) -> int | None:
-        """Of the radios in range, each with the largest count of its networks. None if none gives one."""
+    def expire(self, now: float) -> None:
         self._networks = {
             token: one for token, one in self._networks.items() if one.last > now - self._window_seconds
         }
+
+    def stations(self, now: float, min_rssi_dbm: int) -> int | None:
+        """Of the radios in range, each with the largest count of its networks. None if none gives one."""
+        self.expire(now)
         radios: list[_Network] = []
         for network in sorted(self._networks.values(), key=lambda network: -network.stations):
             in_range = network.rssi_dbm is None or network.rssi_dbm >= min_rssi_dbm

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sniffd.counting.groups import Floats, Groups
-from sniffd.counting.window import BurstTable, joined_tables, sniffers_in
+from sniffd.counting.window import BurstTable, concatenate, sniffers_in
 
 Tokens = NDArray[np.uint64]
 
@@ -15,7 +15,7 @@ _MAX_OFFSET_SECONDS, _MIN_FRACTION_TOGETHER = 5.0, 0.2
 
 def align(probes: BurstTable, stations: BurstTable | None = None) -> BurstTable:
     """A copy of the rows of both, in order, with their tokens and the probes' times corrected."""
-    aligned = joined_tables([probes] if stations is None else [probes, stations])
+    aligned = concatenate([probes] if stations is None else [probes, stations])
     aligned["address"] = current_tokens(aligned["address"], aligned)
     _remove_clock_offsets(aligned[: len(probes)])
     return aligned

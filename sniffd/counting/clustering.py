@@ -19,7 +19,7 @@ from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 _RSSI_NOISE_DB = 2.0  # a standard deviation; it softens the limit, so that a device near it counts in part
 
 
-class Counts(NamedTuple):
+class ScanCounts(NamedTuple):
     devices: Floats  # (sampled scans, limits)
     doubt: Floats  # (clusters,): the likely error of each one's devices at the first limit
 
@@ -30,7 +30,7 @@ class Clustering:
     clusters: Groups  # of the observations
     cues: CueTable
 
-    def count(self, model: Model, limits_dbm: Floats) -> Counts:
+    def count(self, model: Model, limits_dbm: Floats) -> ScanCounts:
         cues, by_cluster = self.cues, Groups(self.cues.cluster)
         share, doubt = shares_from(model.outputs(cues.values), cues.cluster_size)
         certain = self.observations.certain[cues.scans]
@@ -38,7 +38,7 @@ class Clustering:
         share /= min(float(share @ cues.stands_for), 1)  # what was heard came from at least one device
         in_range = self.probability_in_range(limits_dbm) * cues.stands_for[:, None]
         devices = share[:, None] * in_range
-        return Counts(devices, by_cluster.sum(np.where(certain, 0, doubt) * in_range[:, 0]))
+        return ScanCounts(devices, by_cluster.sum(np.where(certain, 0, doubt) * in_range[:, 0]))
 
     def probability_in_range(self, limits_dbm: Floats) -> Floats:
         """(sampled scans, limits). The sniffer with the strongest reading decides.

@@ -1,4 +1,7 @@
-"""Gathers all that tells how many phones sent a cluster's scans. No cue names a model of phone."""
+"""Gathers all that tells how many phones sent a cluster's scans. No cue names a model of phone.
+
+The bare factors scale each cue for asinh. After any change to a cue, fit model.toml again.
+"""
 
 from dataclasses import dataclass
 
@@ -9,6 +12,7 @@ from sniffd.counting.groups import Floats, Groups, Indices, Mask
 from sniffd.counting.observations import Observations
 from sniffd.counting.pairs import OF_WHOLE_CLUSTER, Cues, pair_cues, repeats_previous_gap, sample_scans
 from sniffd.counting.relatives import relative_cues
+from sniffd.frames.records import SEQUENCE_NUMBERS
 
 _USUAL_SECONDS = 300
 
@@ -79,7 +83,7 @@ def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) 
     order = np.argsort(clusters.labels, kind="stable")
     cluster, gap = clusters.labels[order][1:], np.diff(observations.start[order])
     within = np.diff(clusters.labels[order]) == 0
-    step = np.diff(observations.sequence[order]) % 4096
+    step = np.diff(observations.sequence[order]) % SEQUENCE_NUMBERS
 
     def mean(values: Floats | Mask) -> Floats:
         return np.asarray(np.bincount(cluster, values * within, len(sizes)) / np.maximum(sizes - 1, 1))

@@ -5,7 +5,7 @@ import numpy as np
 from sniffd.counting.alignment import current_tokens
 from sniffd.counting.groups import Groups, Mask, is_among
 from sniffd.counting.tokens import KEY_OVERLAP_SECONDS
-from sniffd.counting.window import BurstTable, joined_tables
+from sniffd.counting.window import BurstTable, concatenate
 
 FIXED_AFTER_SECONDS = 18 * 3600  # longer than anyone's working day
 FORGOTTEN_AFTER_SECONDS = KEY_OVERLAP_SECONDS  # a longer silence could not be bridged at a key rotation
@@ -25,22 +25,29 @@ class Equipment:
         heard = np.empty(len(bursts), _RECORD)
         heard["address"], heard["rssi_dbm"] = bursts["address"], bursts["rssi_dbm"]
         heard["first"], heard["last"] = bursts["start"], bursts["end"]
-        known = self._records.compress(self._records["last"] > now - FORGOTTEN_AFTER_SECONDS)
+        self.expire(now)
+        known = self._records
         known["address"] = current_tokens(known["address"], bursts)
         heard_again = is_among(known["address"], heard["address"])
-        rows = joined_tables([known.compress(heard_again), heard])
+        rows = concatenate([known.compress(heard_again), heard])
         by_address = Groups(rows["address"])
         records = rows.take(by_address.first_rows)
         records["first"], records["last"] = -by_address.max(-rows["first"]), by_address.max(rows["last"])
         # The old record weighs as much as one burst, so the signal follows a device that is moved.
         records["rssi_dbm"] = by_address.mean(rows["rssi_dbm"])
-        records = joined_tables([known.compress(~heard_again), records])
+        records = concatenate([known.compress(~heard_again), records])
         if len(records) > MAX_ADDRESSES:
             # The longest spans from first to last are kept, in whole minutes; among equals, the most recent.
             ranking = np.lexsort([records["last"], (records["last"] - records["first"]) // 60])
             records = records[np.sort(ranking[-MAX_ADDRESSES:])]
         self._records = records
         self._fixed = records.compress(records["last"] - records["first"] >= FIXED_AFTER_SECONDS)
+
+    def expire(self, now: float) -> None:
+        self._records, self._fixed = (
+            rows.compress(rows["last"] > now - FORGOTTEN_AFTER_SECONDS)
+            for rows in (self._records, self._fixed)
+        )
 
     def is_fixed(self, bursts: BurstTable) -> Mask:
         """For each burst, whether fixed equipment sent it."""

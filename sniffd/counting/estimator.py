@@ -13,7 +13,7 @@ from sniffd.counting.ranges import ends, with_unheard
 from sniffd.counting.signal_faults import SignalFaults
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window import BurstTable, WindowView
-from sniffd.counting.window_count import ScreenedWindow, WindowCount, count_window
+from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
 from sniffd.tick import SIGNAL_LIMITS_DBM
 
 
@@ -45,7 +45,7 @@ class Estimate:
 class Estimator:
     """Takes a room's windows in order. Between them it remembers the fixed equipment and moving averages.
 
-    `screen` may run ahead of `conclude`, so that several windows can be counted at once in between.
+    `prepare_window` may run ahead of `finish`, so that several windows can be counted at once in between.
     """
 
     def __init__(self, min_rssi_dbm: int, smooth: bool = True, learn_equipment: bool = True) -> None:
@@ -57,17 +57,20 @@ class Estimator:
         self._average = MovingAverage() if smooth else None
 
     def estimate(self, window: WindowView, stations: BurstTable | None = None) -> Estimate:
-        screened = self.screen(window, stations)
-        return self.conclude(window, screened, count_window(screened))
+        prepared = self.prepare_window(window, stations)
+        return self.finish(window, prepared, count_window(prepared))
 
-    def screen(self, window: WindowView, stations: BurstTable | None) -> ScreenedWindow:
+    def expire(self, now: float) -> None:
+        self._equipment.expire(now)
+
+    def prepare_window(self, window: WindowView, stations: BurstTable | None) -> PreparedWindow:
         """`stations` are the window's bursts of data frames, if those are read."""
         bursts, stuck = align(window.bursts, stations), self._signal_faults.find_stuck(window.bursts)
         for sniffer in stuck:
             bursts["rssi_dbm"][bursts["sniffer"] == sniffer] = np.nan
         if self._learn_equipment:
             self._equipment.update(bursts, window.now)
-        return ScreenedWindow(
+        return PreparedWindow(
             bursts=bursts,
             is_fixed=self._equipment.is_fixed(bursts),
             first_station=None if stations is None else len(window.bursts),
@@ -78,7 +81,7 @@ class Estimator:
             signal_absent=self._signal_faults.absent,
         )
 
-    def conclude(self, window: WindowView, screened: ScreenedWindow, count: WindowCount) -> Estimate:
+    def finish(self, window: WindowView, prepared: PreparedWindow, count: WindowCount) -> Estimate:
         counts = np.array([count.probing, count.unjoined.devices, count.probing + count.fixed_probing])
         if self._average:
             counts = self._average.update(counts, window.now, window.listened_seconds)
@@ -89,20 +92,20 @@ class Estimator:
         )
         below = math.hypot(scanning.devices - scanning.low, count.unjoined.fewer)
         above = math.hypot(scanning.high - scanning.devices, count.unjoined.more)
-        joined, stations_read = float(count.joined[0]), screened.first_station is not None
+        joined, stations_read = float(count.joined[0]), prepared.first_station is not None
         devices = joined + scanning.devices
         return Estimate(
             total=Count(devices, joined + max(scanning.devices - below, 0), devices + above),
             probing=alone,
             joined_devices=joined if stations_read else None,
-            fixed_devices=float(screened.fixed_devices),
+            fixed_devices=float(prepared.fixed_devices),
             devices_above=self._by_limit(count.joined + added),
             probing_above=self._by_limit(probing_with_fixed),
             joined_above=self._by_limit(count.joined + count.fixed_joined) if stations_read else None,
             addresses=count.addresses,
             signatures=count.signatures,
-            signal_stuck=screened.signal_stuck,
-            signal_absent=screened.signal_absent,
+            signal_stuck=prepared.signal_stuck,
+            signal_absent=prepared.signal_absent,
         )
 
     def _with_range(self, devices: float, relative_margin: float, window: WindowView) -> Count:

@@ -66,8 +66,8 @@ def merge_signatures(signatures: Signatures, by_address: Groups, ablation: Ablat
     if ablation.keep_bands and five_ghz.any():
         twins = Groups(rows & _ON_ANY_BAND)
         on_both = (twins.sum(five_ghz) > 0) & (twins.sum(~five_ghz) > 0)
-        joined = np.flatnonzero(on_both[twins.labels])
-        ends = np.append(ends[0], joined), np.append(ends[1], twins.first_rows[twins.labels[joined]])
+        paired = np.flatnonzero(on_both[twins.labels])
+        ends = np.append(ends[0], paired), np.append(ends[1], twins.first_rows[twins.labels[paired]])
     if np.array_equal(*ends):
         return signatures
     component = components(len(rows), *ends)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sniffd.counting.groups import Floats, Groups, Indices, Mask, positions
 from sniffd.counting.observations import Observations
+from sniffd.frames.records import SEQUENCE_NUMBERS
 
 Cues = dict[str, NDArray[Any]]
 
@@ -21,7 +22,6 @@ _MAX_PAIRS = 200_000
 _SAMPLE_SIZES = (512, 384, 256, 192, 128, 96, 64, 48, 32, 24, 16, 12, 8)
 _NOISE_DB = 3.0  # a standard deviation, between the scans of one phone that stands still
 _UNKNOWN_DISTANCE_DB = 5.0  # stands in where no sniffer has a reading of both scans
-_SEQUENCE_NUMBERS = 4096
 _SEQUENCE_STEPS = (48, 192, 768)
 _GAPS_SECONDS = (1.5, 11, 35, 100)
 # Gaps are binned by the logarithm of (gap + 25 s): a bin is 0.2 s wide at first, and 2.5 s at five minutes.
@@ -180,15 +180,15 @@ def _sequence_cues(pairs: _Pairs, observations: Observations) -> Cues:
     """Many phones carry their sequence number on from one address to the next."""
     step = (pairs.difference(observations.sequence) * np.sign(pairs.lag)).astype(
         np.int16
-    ) & _SEQUENCE_NUMBERS - 1
-    size, cues = np.minimum(step, _SEQUENCE_NUMBERS - step), {}
+    ) & SEQUENCE_NUMBERS - 1
+    size, cues = np.minimum(step, SEQUENCE_NUMBERS - step), {}
     # Chance gives as many small steps backwards as forwards, so those count against the others.
     onwards = np.where(step > size, -pairs.weight, pairs.weight) * (step > 0)
     for limit in _SEQUENCE_STEPS:
         cues[f"sequences.within_{limit}"] = pairs.total(onwards * (size <= limit))
     small = (step > 0) & (step <= _SEQUENCE_STEPS[-1])
     bins = np.where(small, step >> 1, _SEQUENCE_STEPS[-1] // 2 + 1).astype(np.intp)
-    same_step = pairs.histogram(bins, np.full(_SEQUENCE_STEPS[-1] // 2 + 2, 2 / _SEQUENCE_NUMBERS))
+    same_step = pairs.histogram(bins, np.full(_SEQUENCE_STEPS[-1] // 2 + 2, 2 / SEQUENCE_NUMBERS))
     return cues | {
         "sequences.pause": pairs.total(onwards * (size <= _SEQUENCE_STEPS[0]) * pairs.gap) / 30,
         "sequences.same_step": pairs.total(same_step.recurring),

@@ -6,6 +6,7 @@ from sniffd.counting.features import by_family, by_rates_and_vendors, has_ht, is
 from sniffd.counting.groups import Floats, Groups, Indices, Mask
 from sniffd.counting.observations import Observations
 from sniffd.counting.pairs import Cues, repeats_previous_gap
+from sniffd.frames.records import SEQUENCE_NUMBERS
 
 _SAME_PLACE_DB = 4.0
 _SMALL_SEQUENCE_STEP = 200
@@ -68,7 +69,7 @@ def _nearest(level: Floats, group: Indices, eligible: Mask) -> Indices:
 def _carried_over(observations: Observations, clusters: Groups, family: Indices) -> Cues:
     """How often a sequence number or a timer goes on into the family's next scan, in another cluster."""
     order = np.argsort(family[clusters.labels], kind="stable")
-    cluster, step = clusters.labels[order], np.diff(observations.sequence[order]) % 4096
+    cluster, step = clusters.labels[order], np.diff(observations.sequence[order]) % SEQUENCE_NUMBERS
     same_family = np.diff(family[cluster]) == 0
     crosses = same_family & (np.diff(cluster) != 0)
 
@@ -79,6 +80,6 @@ def _carried_over(observations: Observations, clusters: Groups, family: Indices)
     small_step = ((step > 0) & (step <= _SMALL_SEQUENCE_STEP)).astype(np.float64)
     same_gap = repeats_previous_gap(np.diff(observations.start[order]), same_family)
     return {
-        "relatives.sequence_carried_over": by_cluster(small_step - _SMALL_SEQUENCE_STEP / 4096),
+        "relatives.sequence_carried_over": by_cluster(small_step - _SMALL_SEQUENCE_STEP / SEQUENCE_NUMBERS),
         "relatives.timer_carried_over": 5 * by_cluster(same_gap) / clusters.sizes,
     }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sniffd.counting.groups import Groups
-from sniffd.counting.window import BurstTable, joined_tables, sniffers_in
+from sniffd.counting.window import BurstTable, concatenate, sniffers_in
 
 _LATEST_BURSTS, _MIN_STUCK_BURSTS = 24, 21
 # One device that stands still may well keep its signal. So it takes three signatures to fill the list.
@@ -42,7 +42,7 @@ class SignalFaults:
 
     def _update_latest(self, sniffer: int, bursts: BurstTable) -> BurstTable:
         before = self._latest.get(sniffer, bursts[:0])
-        bursts = joined_tables([before.compress(before["start"] < bursts["start"].min()), bursts])
+        bursts = concatenate([before.compress(before["start"] < bursts["start"].min()), bursts])
         newest = bursts.take(bursts["start"].argsort()[::-1][:_SEARCHED_BURSTS])
         kept = Groups(newest["signature"]).ranks() < _MAX_BURSTS_PER_SIGNATURE
         self._latest[sniffer] = latest = newest.compress(kept)[:_LATEST_BURSTS]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sniffd.counting.bursts import STATION, Burst
 from sniffd.counting.tokens import Tokenizer
 from sniffd.frames.records import StationFrame
-from sniffd.reasons import MAX_STATIONS
 
+MAX_STATIONS = 4000  # for each sniffer
 MAX_CANDIDATES, MAX_ACCESS_POINTS = 10_000, 2000
 _MAX_REPORT_SECONDS = 30
 # A bit error turns a talkative station's address into one that is a bit away, and may do so again and again.

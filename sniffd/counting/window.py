@@ -23,7 +23,7 @@ def tabulate(bursts: Sequence[Burst], sniffer: int = 0) -> BurstTable:
     return np.array([(*burst, sniffer) for burst in bursts], dtype=_ROW)
 
 
-def joined_tables(tables: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
+def concatenate(tables: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
     """As np.concatenate, which spends most of its time on comparing the tables' fields."""
     return np.frombuffer(bytearray().join(table.tobytes() for table in tables), tables[0].dtype)
 
@@ -51,9 +51,8 @@ class WindowView:
 
 
 class Window:
-    def __init__(self, length_seconds: float, max_bursts: int = MAX_WINDOW_BURSTS) -> None:
+    def __init__(self, length_seconds: float) -> None:
         self._length_seconds = length_seconds
-        self._max_bursts = max_bursts
         self._tables: deque[BurstTable] = deque()
         self._size = 0
         self._listening: deque[tuple[float, float]] = deque(maxlen=1024)  # (start, stop)
@@ -80,7 +79,7 @@ class Window:
     def view(self, now: float, unfinished: Mapping[int, Sequence[Burst]] | None = None) -> WindowView:
         """The bursts that reach into the window, with those that each sniffer has not yet finished."""
         extra = [tabulate(bursts, sniffer) for sniffer, bursts in (unfinished or {0: []}).items()]
-        bursts = joined_tables([*self._tables, *extra])
+        bursts = concatenate([*self._tables, *extra])
         since = max(now - self._length_seconds, self._evicted_until)
         listened = sum(max(0.0, min(stop, now) - max(start, since)) for start, stop in self._listening)
         recent = (bursts["end"] > now - self._length_seconds) & (bursts["start"] <= now)
@@ -99,7 +98,7 @@ class Window:
         since, evicted_frames = now - self._length_seconds, 0
         while self._tables and self._tables[0]["end"].max() <= since:
             self._size -= len(self._tables.popleft())
-        while (excess := self._size - self._max_bursts) > 0:
+        while (excess := self._size - MAX_WINDOW_BURSTS) > 0:
             oldest = self._tables.popleft()
             if excess < len(oldest):
                 self._tables.appendleft(oldest[excess:])

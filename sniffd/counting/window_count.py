@@ -12,7 +12,7 @@ from sniffd.counting.ranges import margin
 from sniffd.counting.window import BurstTable
 
 
-class ScreenedWindow(NamedTuple):
+class PreparedWindow(NamedTuple):
     """A window's aligned bursts, with what earlier windows have shown about them."""
 
     bursts: BurstTable  # stuck signals are NaN
@@ -38,7 +38,7 @@ class WindowCount(NamedTuple):
     signatures: int  # likewise
 
 
-def count_window(window: ScreenedWindow) -> WindowCount:
+def count_window(window: PreparedWindow) -> WindowCount:
     bursts, is_fixed, first_station, listened_seconds, limits_dbm, *_ = window
     is_probe = np.arange(len(bursts)) < (len(bursts) if first_station is None else first_station)
     probes, nobody = bursts.compress(is_probe & ~is_fixed), np.zeros(len(limits_dbm))

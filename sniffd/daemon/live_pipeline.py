@@ -59,4 +59,6 @@ class LivePipeline:
             self._store.publish(count)
         else:
             self.ingest([])  # what was heard before the outage still has to expire
+            with self._lock:
+                self._pipeline.expire(time.monotonic())
             on_progress()

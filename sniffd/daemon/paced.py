@@ -10,6 +10,7 @@ from pathlib import Path
 from sniffd.daemon.outputs import output_workers
 from sniffd.daemon.status_store import StatusStore
 from sniffd.daemon.supervisor import supervise
+from sniffd.frames.records import Heard, Probe
 from sniffd.replay.merging import Recordings
 from sniffd.replay.ticks import pending_ticks
 from sniffd.settings import Settings
@@ -77,17 +78,18 @@ def _play(
     """Gives the same ticks as a replay that is not paced."""
     pace = _Pace(speed, settings.window.interval_seconds, stop, simulated)
 
-    def before_probe(capture_time: float) -> None:
+    def before_frame(capture_time: float, heard: Heard) -> None:
         pace.reach(capture_time)
-        store.note_frames()
+        if isinstance(heard, Probe):
+            store.note_frames()
 
     store.set_capture_problem(None)
     try:
         while True:
-            for pipeline, pending in pending_ticks(open_recordings(), settings, store.totals, before_probe):
+            for pipeline, pending in pending_ticks(open_recordings(), settings, store.totals, before_frame):
                 pace.reach(pending.time)
                 store.publish(partial(pipeline.count, pending, store.fit))
-            if not (loop and store.totals.probes):
+            if not (loop and (store.totals.probes or store.totals.data_frames)):
                 break
     except _StoppedError:
         return

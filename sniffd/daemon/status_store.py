@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from sniffd.reasons import ADVICE, Reason, why_lost
 from sniffd.tick import STARTING, FrameTotals, Status, Tick
+from sniffd.web.room import RECENT_STEP_SECONDS
 
 if TYPE_CHECKING:
     from sniffd.calibration.fit import CalibrationFit
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 STALE_AFTER_INTERVALS = 3
 _MIN_STALE_SECONDS = 10
-_RECENT_SECONDS, _RECENT_STEP_SECONDS = 24 * 3600, 60
+_RECENT_SECONDS = 24 * 3600
 
 
 class StatusStore:
@@ -41,7 +42,7 @@ class StatusStore:
         self._capture_problem: str | None = STARTING
         self._latest: Tick | None = None
         self._published_at = 0.0
-        self._recent: deque[Tick] = deque(maxlen=_RECENT_SECONDS // _RECENT_STEP_SECONDS)
+        self._recent: deque[Tick] = deque(maxlen=_RECENT_SECONDS // RECENT_STEP_SECONDS)
         self._last_frame_time: float | None = None
         self._last_estimate_time: float | None = None
         self._estimates = self._estimate_failures = 0
@@ -109,7 +110,7 @@ class StatusStore:
             )
 
     def recent_ticks(self) -> list[Tick]:
-        """The last 24 hours, oldest first and at most one a minute, without `devices_above`."""
+        """The last 24 hours, oldest first and at most one a minute, without the counts by signal limit."""
         with self._lock:
             return list(self._recent)
 
@@ -127,8 +128,8 @@ class StatusStore:
         return None
 
     def _remember(self, tick: Tick) -> None:
-        recent, step = self._recent, tick.time // _RECENT_STEP_SECONDS
-        while recent and recent[-1].time // _RECENT_STEP_SECONDS >= step:
+        recent, step = self._recent, tick.time // RECENT_STEP_SECONDS
+        while recent and recent[-1].time // RECENT_STEP_SECONDS >= step:
             recent.pop()
         while recent and recent[0].time <= tick.time - _RECENT_SECONDS:
             recent.popleft()

@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+SEQUENCE_NUMBERS = 4096  # a frame's sequence number has 12 bits
 LAST_SECOND = 1 << 33  # early in 2242; no frame is dated from then on
 
 

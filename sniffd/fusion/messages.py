@@ -11,7 +11,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from sniffd.counting.bursts import BURST_TYPE_CODES, Burst
-from sniffd.frames.records import Signature
+from sniffd.frames.records import SEQUENCE_NUMBERS, Signature
 from sniffd.fusion.keys import derive_key
 
 # Version 2 has the same layout, and says that data frames are read. A fuser that knows only 1 refuses it,
@@ -113,7 +113,7 @@ def is_valid_burst(burst: Burst, now: float) -> bool:
     return (
         now - MAX_BURST_AGE_SECONDS <= burst.start <= burst.end <= now
         and burst.frames > 0
-        and burst.sequence < 4096
+        and burst.sequence < SEQUENCE_NUMBERS
         and (-128 <= burst.rssi_dbm <= 127 or math.isnan(burst.rssi_dbm))
     )
 

@@ -67,6 +67,7 @@ class FusedRoom:
         missing = any(health.last_message_time and not health.up for health in self.sniffers().values())
         with self._lock:
             self._pipeline.ingest_bursts([], end, 0)  # old bursts must expire even if no new ones come
+            self._pipeline.expire(end)
             pending = self._pipeline.prepare_tick(end, unix_time, missing)
         listened = self.store.capture_up and pending.window.listened_seconds > 0
         return partial(self._pipeline.count, pending, self.store.fit) if listened else None

@@ -21,14 +21,16 @@ from sniffd.history.rows import EnteredCount, StoredTick
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 _FEWEST_IN_USE, _FEWEST_QUIET = 5, 2
-_QUIET_SHARE = 1 / 4  # of the largest head count
+_QUIET_FRACTION = 1 / 4  # of the largest head count
 
 
 def device_counts(ticks: Mapping[int, StoredTick]) -> DeviceCounts:
     """From the tick that was current at each second. The interval may have changed, so it is given as 1."""
-    probing = {time: tick.probing_above or tick.devices_above for time, tick in ticks.items()}
     return DeviceCounts(
-        probing, 1, {time: tick.joined_above for time, tick in ticks.items() if tick.joined_above}
+        interval_seconds=1,
+        devices_above={time: tick.devices_above for time, tick in ticks.items()},
+        probing_above={time: tick.probing_above or tick.devices_above for time, tick in ticks.items()},
+        joined_above={time: tick.joined_above for time, tick in ticks.items() if tick.joined_above},
     )
 
 
@@ -69,9 +71,21 @@ def fit_entries(entries: Sequence[EnteredCount], limit_dbm: int) -> tuple[Calibr
         f"Calibrated, with {limit} on the signal. On head counts that the fit had not seen, "
         f"it is off by {error_of_fit:.1f} people on average, against {error_of_devices:.1f} without it."
     )
+    text += _cautions(entries)
     if (more := ADVISED_OCCASIONS - data.occasions) > 0:
         text += f" {more} more would make it firmer, above all with the room at its fullest."
     return fit, Verdict(text, mean_error=error_of_fit)
+
+
+def _cautions(entries: Sequence[EnteredCount]) -> str:
+    text, without_joined = "", sum(not entry.tick.joined_above for entry in entries)
+    if in_doubt := sum(bool(entry.tick.warnings) for entry in entries):
+        text += f" The count was in doubt at {in_doubt} of the entries, which are better taken again."
+    if 0 < without_joined < len(entries):
+        text += (
+            f" Joined devices are not used, as no data frames were read at {without_joined} of the entries."
+        )
+    return text
 
 
 def _head_counts(entries: Sequence[EnteredCount]) -> list[HeadCount]:
@@ -83,7 +97,7 @@ def _shortfall(entries: Sequence[EnteredCount]) -> Verdict | None:
         chosen = (entry for entry in entries if fewest_people <= entry.people <= most_people)
         return len({entry.tick.time // OCCASION_SECONDS for entry in chosen})
 
-    quiet = math.floor(_QUIET_SHARE * max((entry.people for entry in entries), default=0))
+    quiet = math.floor(_QUIET_FRACTION * max((entry.people for entry in entries), default=0))
     kinds = {
         "with the room in use, and at its fullest if you can": _FEWEST_IN_USE
         - occasions(quiet + 1, math.inf),

@@ -60,7 +60,7 @@ class Report:
 
     @property
     def total(self) -> Summary:
-        return _joined(self.hours)
+        return _summed(self.hours)
 
     def rows(self, by: By) -> list[Summary]:
         if by is By.HOUR:  # the offset tells apart the hour that is repeated when the clocks go back
@@ -74,7 +74,7 @@ class Report:
         groups = defaultdict(list)
         for hour in self.hours:
             groups[key(hour.start)].append(hour)
-        return {name: _joined(hours) for name, hours in groups.items()}
+        return {name: _summed(hours) for name, hours in groups.items()}
 
 
 def label(row: Summary, by: By) -> str:
@@ -95,9 +95,9 @@ def make_report(
         end = _midnight(last, room, days_later=1) if end is None else end
     period = f"from {room.local(start):%Y-%m-%d %H:%M} to {room.local(end):%Y-%m-%d %H:%M}"
     if start >= end:
-        raise UserError(f"{name}: there is no time {period}; check --from and --to")
+        raise UserError(f"{name}: there is no time {period}; check its start and its end")
     if end - start > MAX_DAYS * DAY_SECONDS:
-        raise UserError(f"{name}: {period} is over {MAX_DAYS:,} days; choose less with --from and --to")
+        raise UserError(f"{name}: {period} is over {MAX_DAYS:,} days; choose a later start or an earlier end")
     spans = list(_open_spans(room, start, end))
     totals = history.totals([(since, until) for _, since, until in spans])
     hours = [
@@ -132,20 +132,20 @@ def _open_parts(opening_hours: tuple[str, ...], first_minute: int) -> list[tuple
     return [(60 * part[0], 60 * (part[-1] + 1)) for part in parts]
 
 
-def _joined(parts: Sequence[Summary]) -> Summary:
+def _summed(parts: Sequence[Summary]) -> Summary:
     if len(parts) == 1:
         return parts[0]
     return Summary(
         parts[0].start,
         sum(part.open_seconds for part in parts),
-        _joined_tally(part.devices for part in parts),
-        _joined_tally(part.people for part in parts),
+        _summed_tally(part.devices for part in parts),
+        _summed_tally(part.people for part in parts),
         sum(part.counted_seconds for part in parts),
         sum(part.occupied_seconds for part in parts),
     )
 
 
-def _joined_tally(parts: Iterable[Tally | None]) -> Tally | None:
+def _summed_tally(parts: Iterable[Tally | None]) -> Tally | None:
     if not (tallies := list(filter(None, parts))):
         return None
     highest = max(tallies, key=lambda tally: tally.peak)

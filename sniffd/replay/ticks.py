@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from sniffd.counting.window_count import count_window
+from sniffd.frames.records import Heard
 from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.replay.merging import Mark, Recordings, merge
 from sniffd.replay.workers import Workers
@@ -27,20 +28,20 @@ def counted_ticks(
 ) -> Iterator[tuple[PendingTick, Tick]]:
     """Each tick, after the window that it counts."""
     jobs = (
-        ((pipeline, pending, screened := pipeline.screen(pending)), screened)
+        ((pipeline, pending, prepared := pipeline.prepare_window(pending)), prepared)
         for pipeline, pending in pending_ticks(recordings, settings, FrameTotals())
     )
     for (pipeline, pending, window), count in workers.map(count_window, jobs, lambda each: len(each.bursts)):
-        yield pending, pipeline.conclude(pending, window, count)
+        yield pending, pipeline.finish(pending, window, count)
 
 
 def pending_ticks(
     recordings: Recordings,
     settings: Settings,
     totals: FrameTotals,
-    before_probe: Callable[[float], None] | None = None,
+    before_frame: Callable[[float, Heard], None] | None = None,
 ) -> Iterator[tuple[Pipeline, PendingTick]]:
-    """Each tick, with the pipeline that can count it. `before_probe` lets a caller slow it down."""
+    """Each tick, with the pipeline that can count it. `before_frame` lets a caller slow it down."""
     interval = settings.window.interval_seconds
     captures = _OpenCaptures(len(recordings), settings.window.length_seconds)
     pipeline: Pipeline | None = None
@@ -69,8 +70,8 @@ def pending_ticks(
                 pipeline.set_listening(False, due - interval)
                 pipeline.set_listening(True, time)
                 due = math.ceil(time / interval) * interval
-        if before_probe:
-            before_probe(time)
+        if before_frame:
+            before_frame(time, heard)
         pipeline.ingest(heard, sniffer)
         latest = time
     if pipeline is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sniffd.frames.records import Frame, LinkType
+from sniffd.frames.records import SEQUENCE_NUMBERS, Frame, LinkType
 
 ROOM_METRES = 12.0
 CENTRE = ((ROOM_METRES / 2, ROOM_METRES / 2),)
@@ -54,7 +54,9 @@ class Propagation:
 def radiotap_frame(sent: Transmission, rssi_dbm: int) -> Frame:
     radiotap = struct.pack("<BBHIHHbx", 0, 0, 14, 0x28, sent.frequency_mhz, 0x80, rssi_dbm)
     control, to = (_NULL_DATA, sent.access_point) if sent.access_point else (_PROBE_REQUEST, b"\xff" * 6)
-    header = struct.pack("<HH6s6s6sH", control, 0, to, sent.address, to, sent.sequence % 4096 << 4)
+    header = struct.pack(
+        "<HH6s6s6sH", control, 0, to, sent.address, to, sent.sequence % SEQUENCE_NUMBERS << 4
+    )
     return Frame(sent.time, LinkType.RADIOTAP, radiotap + header + sent.body)
 
 

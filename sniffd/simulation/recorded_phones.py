@@ -10,7 +10,7 @@ from sniffd.counting.bursts import BURST_GAP_SECONDS
 from sniffd.errors import UserError
 from sniffd.frames.elements import SSID
 from sniffd.frames.radio_headers import HAS_FCS, READERS
-from sniffd.frames.records import Frame, Probe
+from sniffd.frames.records import SEQUENCE_NUMBERS, Frame, Probe
 from sniffd.frames.trailer import FCS_BYTES
 from sniffd.simulation.phone_captures import captures_by_phone, read_probes
 from sniffd.simulation.propagation import Scan, Transmission
@@ -55,7 +55,10 @@ def recorded_scans(
     recording = rng.choice(rng.choices(phones, [phone.weight for phone in phones])[0].recordings)
     pace = rng.uniform(1 - pace_range, 1 + pace_range)
     loop_seconds = pace * max(recording[-1][0].time * (1 + 1 / len(recording)), _MIN_LOOP_SECONDS)
-    first_sequence, letters = rng.randrange(4096), bytes(rng.choices(b"abcdefghijklmnopqrstuvwxyz", k=256))
+    first_sequence, letters = (
+        rng.randrange(SEQUENCE_NUMBERS),
+        bytes(rng.choices(b"abcdefghijklmnopqrstuvwxyz", k=256)),
+    )
     persistent = {sent.address for sent in recording[0]} & {sent.address for sent in recording[-1]}
     aliases: dict[bytes, bytes] = {}
     loop_start = arrives - rng.uniform(0, loop_seconds)

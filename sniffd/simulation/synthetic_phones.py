@@ -8,6 +8,7 @@ from functools import cache
 
 from sniffd.channels import channel_to_mhz
 from sniffd.frames.elements import SSID
+from sniffd.frames.records import SEQUENCE_NUMBERS
 from sniffd.simulation.propagation import Scan, Transmission
 from sniffd.simulation.schedules import Schedule, log_uniform, scan_times
 from sniffd.simulation.synthetic_elements import draw_elements, on_five_ghz, packed, second_signature
@@ -90,7 +91,11 @@ def model_scans(
 ) -> Iterator[Scan]:
     networks = _networks(rng) if rng.random() < model.naming_probability else []
     names_when_dark, address_seconds = rng.random() < 0.5, rng.uniform(30, 200)
-    address, address_since, sequence = _address(model.addressing, rng), arrives, rng.randrange(4096)
+    address, address_since, sequence = (
+        _address(model.addressing, rng),
+        arrives,
+        rng.randrange(SEQUENCE_NUMBERS),
+    )
     turn = 0.0
     for time, screen_on in scan_times(rng, model.schedules, screen_time, arrives, leaves):
         fixed = model.addressing in (Addressing.UNIVERSAL, Addressing.FIXED_LOCAL)
@@ -149,6 +154,6 @@ def _address(addressing: Addressing, rng: random.Random) -> bytes:
 
 def _next_sequence(step: int | None, last: int, networks: int, rng: random.Random) -> int:
     if not step:
-        return rng.randrange(4096) if step is None else 0
+        return rng.randrange(SEQUENCE_NUMBERS) if step is None else 0
     other_frames = rng.choices([0, rng.randint(1, 3), rng.randint(0, 2 * step)], [6, 3, 1])[0]
     return last + step * networks + other_frames

@@ -14,9 +14,7 @@ from sniffd.history.report_html import write_html
 from sniffd.history.report_tables import write_csv
 from sniffd.history.rows import StoredTick
 from sniffd.web.messages import NO_STORE, Request, Response, refusal
-from sniffd.web.room import Room
-
-_RECENT_STEP_SECONDS = 60  # a room keeps one recent tick a minute
+from sniffd.web.room import RECENT_STEP_SECONDS, Room
 
 
 def download_csv(room: Room, request: Request) -> Response:
@@ -60,7 +58,7 @@ def _whole_history(room: Room) -> Iterator[History]:
         with open_history(room.recorder.path) as history:
             yield history
     else:
-        seconds = max(room.settings.window.interval_seconds, _RECENT_STEP_SECONDS)
+        seconds = max(room.settings.window.interval_seconds, RECENT_STEP_SECONDS)
         with history_in_memory() as history:
             history.add(StoredTick.of(tick, seconds) for tick in room.read_recent_ticks())
             yield history

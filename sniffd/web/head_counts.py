@@ -43,6 +43,8 @@ def list_head_counts(room: Room, request: Request) -> Response:
             "local_time": f"{room.settings.room.local(tick.time):%a %-d %b, %H:%M}",
             "people": people,
             "devices": tick.devices,
+            "warnings": tick.warnings,
+            "data_frames": tick.joined_devices is not None,
         }
         for number, people, tick in (log.entries if log else ())
     ]

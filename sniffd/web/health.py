@@ -86,7 +86,7 @@ def _of_estimates(status: Status) -> Iterator[Finding]:
 
 def _as_typed(remedy: str) -> str:
     """Puts a setting as it must stand in the file."""
-    return re.sub(r"set (\w+)\.(\w+ = \S+)(.*)", r"write `\2` under `[\1]`\3, and restart sniffd", remedy)
+    return re.sub(r"set (\w+)\.(\w+ = [-\w]+)(.*)", r"write `\2` under `[\1]`\3, and restart sniffd", remedy)
 
 
 def _sentence(text: str) -> str:

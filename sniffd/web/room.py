@@ -12,6 +12,8 @@ from sniffd.tick import Status, Tick
 
 Source = Literal["radio", "sniffers", "recording", "simulation"]
 
+RECENT_STEP_SECONDS = 60  # `read_recent_ticks` gives at most one tick in each
+
 
 @dataclass(frozen=True)
 class Room:

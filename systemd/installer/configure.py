@@ -38,7 +38,7 @@ def main(interface: str, listen: str) -> None:
             _save("capture", "interface", entries if len(entries) > 1 else entries[0])
     elif interface:
         _save("capture", "interface", interface)
-    print(f"The settings are in {SETTINGS}. `sudo sniffd doctor` checks everything.")
+    print(f"The settings are in {SETTINGS}. `sudo sniffd doctor` checks them and the adapter.")
     print(prometheus_advice(load_settings(SETTINGS).http))
 
 

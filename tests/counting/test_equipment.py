@@ -3,8 +3,13 @@
 import pytest
 
 from sniffd.counting import equipment
+from sniffd.daemon.live_pipeline import LivePipeline
+from sniffd.daemon.status_store import StatusStore
+from sniffd.frames.decode import decode
+from sniffd.pipeline import Pipeline
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
+from sniffd.tick import FrameTotals
 from tests.support.frames import START, probe_frame
 
 HOUR = 3600
@@ -50,3 +55,14 @@ def test_passing_addresses_do_not_push_equipment_out(monkeypatch):
     monkeypatch.setattr(equipment, "MAX_ADDRESSES", 10)
     passing = [probe_frame(second, second, -95) for second in range(2 * HOUR, 20 * HOUR, 60)]
     assert by_hour(stay(PRINTER, 0, 20), passing)[20] == (pytest.approx(0), 1)
+
+
+def test_tokens_are_forgotten_in_an_outage_too(monkeypatch):
+    pipeline, store = Pipeline(SETTINGS, FrameTotals()), StatusStore(30)
+    pipeline.ingest(decode(probe_frame(1, PRINTER)))
+    pipeline.count(pipeline.prepare_tick(START + 30, START + 30))
+    records = pipeline._estimator._equipment
+    assert len(records._records) == 1
+    monkeypatch.setattr("time.monotonic", lambda: START + 4 * HOUR)
+    LivePipeline(pipeline, store).estimate(START + 4 * HOUR, False, lambda: None)
+    assert len(records._records) == 0

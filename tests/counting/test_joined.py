@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from sniffd.counting.stations import MAX_CANDIDATES
-from sniffd.reasons import MAX_STATIONS
+from sniffd.counting.stations import MAX_CANDIDATES, MAX_STATIONS
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import by_sniffer, simulate_crowd

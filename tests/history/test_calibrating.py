@@ -50,6 +50,20 @@ def test_a_fit_that_helps_is_used_and_its_error_is_shown():
 
 
 @pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"warnings": ["partial_window"]}, "in doubt at 1 of the entries"),
+        ({"joined_above": {-75: 2.0}}, f"no data frames were read at {len(TWO_EACH) - 1} of the entries"),
+    ],
+)
+def test_entries_that_weaken_the_fit_are_pointed_out(change, words):
+    entries = [EnteredCount(number, *count) for number, count in enumerate(head_counts_of(TWO_EACH, START))]
+    entries[0] = entries[0]._replace(tick=entries[0].tick._replace(**change))
+    assert words in fit_entries(entries, -75)[1].text
+    assert "of the entries" not in fitted(TWO_EACH)[1].text
+
+
+@pytest.mark.parametrize(
     ("pairs", "words"),
     [
         ([(people, people) for people, _ in TWO_EACH], "the count of devices is off by only 0.0"),

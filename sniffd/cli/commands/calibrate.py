@@ -1,5 +1,6 @@
 import logging
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +15,7 @@ from sniffd.settings.loading import load_settings
 if TYPE_CHECKING:
     from sniffd.calibration.device_counts import DeviceCounts
     from sniffd.calibration.fit import CalibrationData, CalibrationFit
+    from sniffd.calibration.head_counts import HeadCount
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +106,8 @@ def calibrate(
     fit = fit_calibration(data, settings.filter.min_rssi_dbm)
     check_useful(fit, data, replaces_another=holds_calibration(output))
     write_calibrated(output, config, fit)
-    _print_report(fit, data, settings.filter.min_rssi_dbm)
+    _print_report(fit, data)
+    _print_uncalibrated(head_counts, device_counts, settings.filter.min_rssi_dbm)
     print(f"Wrote {output}. To use it, start sniffd with --config {output}")
     if load_settings(output).filter.min_rssi_dbm != fit.min_rssi_dbm:
         log.warning("SNIFFD_FILTER_MIN_RSSI_DBM beats the fitted signal limit; unset it")
@@ -112,7 +115,7 @@ def calibrate(
         plot_over_time(plot, _series(fit, device_counts), head_counts, named_zone(timezone))
 
 
-def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_dbm: int) -> None:
+def _print_report(fit: "CalibrationFit", data: "CalibrationData") -> None:
     from sniffd.calibration.fit import COVERAGE, FOLDS
     from sniffd.calibration.head_counts import describe_counts
 
@@ -138,15 +141,26 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData", usual_limit_db
             else "not used"
         )
         print(f"Joined devices {verdict}: error {min(with_joined):.2f} with them, {alone:.2f} without")
-    if (devices := data.devices_above.get(usual_limit_dbm)) is not None:
-        print(f"Uncalibrated   {abs(devices - data.people).mean():.2f} people, at {usual_limit_dbm} dBm")
+
+
+def _print_uncalibrated(counts: "list[HeadCount]", device_counts: "DeviceCounts", limit_dbm: int) -> None:
+    from sniffd.calibration.device_counts import tick_of
+
+    errors = [
+        abs(above[limit_dbm] - count.people)
+        for count in counts
+        if limit_dbm
+        in (above := device_counts.devices_above.get(tick_of(count, device_counts.interval_seconds), {}))
+    ]
+    if errors:
+        print(f"Uncalibrated   {fmean(errors):.2f} people, at {limit_dbm} dBm")
 
 
 def _series(fit: "CalibrationFit", device_counts: "DeviceCounts") -> list[Series]:
     from sniffd.calibration.people import people_with_range
 
     limit = fit.min_rssi_dbm
-    probing, _, joined = device_counts
+    probing, joined = device_counts.probing_above, device_counts.joined_above
     weight = fit.calibration.joined_weight
     devices = {
         time: above[limit] + weight * joined.get(time, {}).get(limit, 0)

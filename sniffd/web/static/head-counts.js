@@ -17,11 +17,13 @@ function showHeadCounts({ entries, calibration, obstacle }) {
   update(byId("entries"), ...entries.map((entry) => entryRow(entry, !hindrance)).reverse());
 }
 
-function entryRow({ id, local_time, people, devices }, removable) {
+function entryRow({ id, local_time, people, devices, warnings, data_frames }, removable) {
   const remove = element("button", "", "Remove");
   remove.value = id;
   remove.ariaLabel = `Remove ${amount("people", people)}, ${local_time}`;
-  const note = element("span", "", `${amount("devices", devices)}`);
+  const source = data_frames ? " with data frames" : "";
+  const doubt = warnings.length ? `, in doubt: ${warnings.join(", ").replaceAll("_", " ")}` : "";
+  const note = element("span", "", `${amount("devices", devices)}${source}${doubt}`);
   const counts = element("div", "", element("b", "", amount("people", people)), ", ", note);
   return element("li", "", counts, element("span", "", local_time), removable ? remove : "");
 }
