@@ -140,6 +140,15 @@ def test_the_fuser_counts_messages_of_format_1():
     assert tick.devices == pytest.approx(3, abs=0.5)
 
 
+def test_the_fuser_counts_messages_of_format_2():
+    room = FusedRoom("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
+    for message in json.loads((STORED / "fusion-v2.json").read_text())["messages"]:
+        now = message["unix_time"]
+        room.receive(FUSION["topic"], base64.b64decode(message["base64"]))
+    tick = room.prepare_tick(now, round(now))()
+    assert (tick.joined_devices, tick.addresses) == (2, 1)
+
+
 def test_a_new_sniffer_makes_the_same_tokens_as_one_of_format_1():
     bursts = [burst for _, each in MESSAGES for burst in open_message(each, FUSION["topic"], SECRET).bursts]
     keys = RoomTokenizer(SECRET, "lab", lambda: MESSAGES[0][0])

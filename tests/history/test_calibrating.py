@@ -119,3 +119,14 @@ def test_a_history_calibrates_as_its_capture_does(tmp_path):
     for name, source in (("stored", ["--history", "room.db"]), ("captured", [capture])):
         sniffd("calibrate", *source, "--counts", counts, "--output", name, cwd=tmp_path, check=True)
     assert (tmp_path / "stored").read_text() == (tmp_path / "captured").read_text()
+
+
+def test_the_command_scores_the_whole_count_as_uncalibrated(tmp_path):
+    counts = [
+        (people, tick._replace(probing_above=dict.fromkeys(tick.devices_above, people)))
+        for people, tick in head_counts_of([(people, people + 7) for people, _ in TWO_EACH], START)
+    ]
+    path = write_history(tmp_path / "room.db", head_counts=counts)
+    assert (
+        "Uncalibrated   7.00" in sniffd("calibrate", "--history", path, "--output", tmp_path / "site").stdout
+    )
