@@ -11,7 +11,10 @@ def main() -> None:
         os.environ.setdefault(pool, "1")
     atexit.register(gc.freeze)  # exit is quicker if the last garbage collection skips the libraries' objects
 
-    from sniffd.cli.app import run_command_line
+    try:
+        from sniffd.cli.app import run_command_line
+    except KeyboardInterrupt:  # the imports take seconds on a Pi
+        raise SystemExit(130) from None
 
     run_command_line()
 

@@ -91,7 +91,9 @@ def _paths(files: File | Iterable[File]) -> list[Path]:
 
 def _path(file: object) -> Path:
     if not isinstance(file, str | os.PathLike):
-        raise UserError(f"a file's name is needed, not a {type(file).__name__}; pass a list as count(*files)")
+        raise UserError(
+            f"a file's name is needed, not a {type(file).__name__}; for a list of names, use count(*files)"
+        )
     return expand_home(Path(file))
 
 

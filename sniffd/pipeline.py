@@ -71,6 +71,8 @@ class Pipeline:
 
     def set_listening(self, listening: bool, now: float) -> None:
         self._window.set_listening(listening, now)
+        if listening:
+            self._tokenizer.advance(now)  # a key that ran out in a gap must not change within the new window
 
     def note_kernel_drops(self, frames: int, now: float) -> None:
         if frames:

@@ -104,7 +104,7 @@ def describe_counts(people: Sequence[float]) -> str:
 def _read_text(path: Path) -> str:
     text = read_text(path, MAX_FILE_BYTES, errors="replace")
     if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text; save the head counts as CSV UTF-8")
+        raise UserError(f"{path} is not UTF-8 text; save the head counts as CSV UTF-8, not compressed")
     return unicodedata.normalize("NFKC", text)
 
 

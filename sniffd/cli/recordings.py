@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -85,6 +86,7 @@ def progress_bar(wanted: bool = True) -> Progress:
 def recordings_with_progress(
     sniffers: Sequence[Sniffer], wanted: bool = True
 ) -> Iterator[list[list[Iterator[Frame]]]]:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are ended too
     with progress_bar(wanted) as progress:
         task = progress.add_task("Replaying", total=bytes_to_read(sniffers))
         yield (

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
+from sniffd.counting.alignment import align
 from sniffd.evaluation.baselines import baseline_counts
 from sniffd.export.plots import estimate_series
 from sniffd.pipeline import PendingTick
@@ -62,7 +63,7 @@ def evaluate_recordings(
         baselines = dict(
             pool.map(partial(_baselines, limit), wanted_windows(pool), lambda each: len(each.window.bursts))
         )
-    counted = {tick.time: tick for tick in with_summary(ticks) if not tick.lost}
+    counted = {tick.time: tick for tick in with_summary(ticks, gaps_expected=True) if not tick.lost}
     covered = covered_counts(counts, counted, interval)
     scored = [counted[tick_of(count, interval)] for count in covered]
 
@@ -79,7 +80,10 @@ def evaluate_recordings(
 
 
 def _baselines(min_rssi_dbm: int, pending: PendingTick) -> dict[str, int]:
-    return baseline_counts(pending.window.bursts, min_rssi_dbm, pending.stations)
+    bursts, probes = align(pending.window.bursts, pending.stations), len(pending.window.bursts)
+    return baseline_counts(
+        bursts[:probes], min_rssi_dbm, None if pending.stations is None else bursts[probes:]
+    )
 
 
 def score_counts(

@@ -50,7 +50,13 @@ def write_json(rows: Rows, out: TextIO) -> None:
 
 
 def write_aligned(rows: Rows, out: TextIO) -> None:
-    lines = [list(rows[0]), *([str(value) for value in row.values()] for row in rows)]
+    lines = [
+        list(rows[0]),
+        *(
+            [f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()]
+            for row in rows
+        ),
+    ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print(*map(str.rjust, line, widths), sep="  ", file=out)

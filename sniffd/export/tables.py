@@ -11,10 +11,11 @@ from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
 
 def write_table(ticks: Iterable[Tick], out: TextIO) -> None:
     row = "{:<19}  {:>7}  {:>11}  {:>6}  {:>5}  {:>9}  {:>12}  {}".format
-    header = row("time (UTC)", "devices", "range", "people", "fixed", "addresses", "probes_total", "warnings")
+    header = "time (UTC)", "devices", "range", "people", "fixed", "addresses", "probes_total"
     for number, tick in enumerate(ticks):
+        joined = "" if tick.joined_devices is None else f"{tick.joined_devices:6.1f}  "
         if number == 0:
-            print(header, file=out)
+            print(row(*header, "joined  warnings" if joined else "warnings"), file=out)
         counts = (
             f"{tick.devices:.1f}",
             f"{tick.devices_low:.0f} to {tick.devices_high:.0f}",
@@ -26,7 +27,7 @@ def write_table(ticks: Iterable[Tick], out: TextIO) -> None:
             f"{tick.fixed_devices:.0f}",
             tick.addresses,
             tick.probes_total,
-            " ".join(["degraded", *tick.warnings] if tick.degraded else tick.warnings),
+            joined + " ".join(["degraded", *tick.warnings] if tick.degraded else tick.warnings),
         )
         out.write(line.rstrip() + "\n")
 

@@ -91,6 +91,8 @@ def make_report(
         if (span := history.span()) is None:
             raise UserError(f"{name} has no counts yet; a daemon saves them every few minutes")
         first, last = map(room.local, span)
+        if (start or 0) > span[1] or (end is not None and end <= span[0]):
+            raise UserError(f"{name} has counts only from {first:%Y-%m-%d} to {last:%Y-%m-%d}")
         start = _midnight(first, room) if start is None else start
         end = _midnight(last, room, days_later=1) if end is None else end
     period = f"from {room.local(start):%Y-%m-%d %H:%M} to {room.local(end):%Y-%m-%d %H:%M}"

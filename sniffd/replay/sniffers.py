@@ -71,10 +71,14 @@ def _on_one_clock(sniffers: Sequence[Sniffer], on_read: OnRead) -> Iterator[Snif
         chain.from_iterable([_read(path, time_offset, on_read, quiet=True) for path in files])
         for files, time_offset in sniffers
     )
+    given = ", after --time-offset" if any(sniffer.time_offset for sniffer in sniffers) else ""
     for (files, time_offset), seconds in zip(sniffers, ahead, strict=True):
         if seconds:
             log.warning(
-                "the clock of %s is %+.0f s from the first sniffer's; correcting it", files[0], seconds
+                "the clock of %s is %+.0f s from the first sniffer's%s; correcting it",
+                files[0],
+                seconds,
+                given,
             )
         yield Sniffer(files, time_offset - seconds)
 

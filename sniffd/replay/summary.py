@@ -10,13 +10,14 @@ from sniffd.tick import Tick
 log = logging.getLogger(__name__)
 
 
-def with_summary(ticks: Iterable[Tick]) -> Iterator[Tick]:
+def with_summary(ticks: Iterable[Tick], gaps_expected: bool = False) -> Iterator[Tick]:
     """Passes the ticks on, and logs their warnings after the last."""
     warned: Counter[str] = Counter()
     total = 0
     for tick in ticks:
-        warned.update(tick.warnings)
-        total += 1
+        if not (gaps_expected and Reason.NOT_LISTENING in tick.warnings):
+            warned.update(tick.warnings)
+            total += 1
         yield tick
     # Every capture starts with a partial window, so that alone is not worth a word.
     if warned.keys() - {Reason.PARTIAL_WINDOW}:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from tests.support.program import FIXTURES, at_head_counts, eventually, replay_ticks
+from tests.support.program import FIXTURES, at_head_counts, eventually, replay_ticks, sniffd
 
 CROWD = FIXTURES / "crowd.pcap.gz"
 HALL = [f"--sniffer={number}={FIXTURES}/hall-{number}.pcap.gz" for number in (1, 2, 3)]
@@ -38,3 +38,12 @@ def test_the_scrape_is_the_stored_one(start_daemon, tmp_path):
     scrape = CHANGING.sub(r"\1 CHANGES", "".join(line for line in lines if "sniffd_" in line))
     (tmp_path / "crowd.prom").write_text(scrape)
     assert scrape == GOLDEN_SCRAPE.read_text(), f"if the change is meant, store {tmp_path}/crowd.prom"
+
+
+def test_the_table_shows_joined_devices_only_where_data_frames_are_read(tmp_path):
+    (tmp_path / "on.toml").write_text("[capture]\ndata_frames = true\n")
+    off, on = (
+        sniffd("replay", FIXTURES / "hwsim.pcap", *options).stdout
+        for options in ([], ["--config", tmp_path / "on.toml"])
+    )
+    assert ("joined" in off, on.split()[8], on.splitlines()[1].split()[10]) == (False, "joined", "0.0")

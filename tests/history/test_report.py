@@ -169,3 +169,10 @@ def test_a_wrong_option_is_named(path, options, words):
 
 def test_a_history_without_counts_says_so(path):
     assert_refused(sniffd("report", write_history(path)), "no counts yet")
+
+
+def test_a_period_without_counts_names_the_one_that_has_them(path):
+    write_history(path, [stored_tick(1_800_000_000)])
+    empty = sniffd("report", path, "--from", "2025-03", "--to", "2025-03", check=True)
+    assert "its counts run from 2027-01-15 to 2027-01-15" in empty.stderr
+    assert_refused(sniffd("report", path, "--from", "2030-01"), "has counts only from 2027-01-15")

@@ -7,6 +7,7 @@ import pytest
 from sniffd.frames.records import Frame
 from sniffd.replay.ticks import pending_ticks, replay
 from sniffd.settings import Settings
+from sniffd.simulation.crowds import steady_crowd
 from sniffd.tick import FrameTotals
 from tests.support.frames import START, dot11, flagged, probe_frame
 
@@ -130,3 +131,9 @@ def test_probes_are_counted_before_the_filters_and_bad_frames_apart():
     list(pending_ticks([[frames]], Settings.model_validate({"filter": screening}), totals))
     assert (tick.probes_total, tick.devices) == (2, 0)
     assert (totals.ignored, totals.dropped["corrupt"], totals.dropped["malformed"]) == (1, 1, 1)
+
+
+def test_a_capture_counts_the_same_after_one_of_another_day():
+    crowd = [frame._replace(time=frame.time + 90_000) for frame in steady_crowd(30, START, 400)[0]]
+    alone = column(ticks(crowd), "devices")
+    assert column(ticks(at(1, 2, 3), crowd), "devices")[-len(alone) :] == alone

@@ -99,7 +99,9 @@ def calibrate(
         head_counts = read_head_counts(*counts or (), timezone=timezone)
         named = named_sniffers(files, sniffers, time_offsets)
         with recordings_with_progress(named) as recordings:
-            ticks = with_summary(replay(recordings, settings, worker_count(workers, named)))
+            ticks = with_summary(
+                replay(recordings, settings, worker_count(workers, named)), gaps_expected=True
+            )
             device_counts = DeviceCounts.of(ticks, settings.window.interval_seconds)
     data = CalibrationData.of(head_counts, device_counts)
     check_enough(data)

@@ -1,3 +1,4 @@
+import logging
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -23,6 +24,8 @@ class Format(StrEnum):
     JSON = "json"
     HTML = "html"
 
+
+log = logging.getLogger(__name__)
 
 _CHECKED_BYTES = 32 << 20
 _WRITERS = {
@@ -70,6 +73,12 @@ def report(
                 parse_bound(end, room.zone, is_end=True),
             )
             reports.append(make_report(history, room.name or str(path), room, since, until))
+            if reports[-1].total.devices is None and (span := history.span()):
+                log.warning(
+                    "%s has no count in that time and its opening hours; its counts run from %s to %s",
+                    path,
+                    *(room.local(time).date() for time in span),
+                )
     try:
         _WRITERS[format](reports, by, sys.stdout)
         sys.stdout.flush()
