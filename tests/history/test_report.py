@@ -156,7 +156,7 @@ def test_an_unclear_time_is_refused(typed, words):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--from", "2025-04", "--to", "2025-03"], "check --from and --to"),
+        (["--from", "2025-04", "--to", "2025-03"], "check its start and its end"),
         (["--from", "1999-01"], "over 3,660 days"),
         (["--timezone", "Prague"], "--timezone: Prague is no time zone"),
         (["--capacity", "0"], "--capacity"),
