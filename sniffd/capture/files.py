@@ -21,6 +21,7 @@ from sniffd.user_files import cannot_read
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
+_BUFFER_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 # Takes the number of a file's bytes that were just read, for a progress bar.
 OnRead = Callable[[int], object]
@@ -44,16 +45,27 @@ def read_capture(path: Path, on_read: OnRead = lambda _: None, quiet: bool = Fal
             # xopen's own gzip reader reads ahead, and loses the last frames of a file that is cut off.
             unpack: Any = gzip.open if source.head.startswith(_GZIP_MAGIC) else partial(xopen, threads=0)
             with unpack(io.BufferedReader(source), "rb") as unpacked:
-                yield from read_frames(partial(_read_unpacked, unpacked))
+                yield from read_frames(io.BufferedReader(_Unpacked(unpacked), _BUFFER_BYTES).read)
 
 
-def _read_unpacked(unpacked: io.BufferedIOBase, size: int) -> bytes:
-    try:
-        return unpacked.read(size)
-    except Exception as error:  # each decompressor has errors of its own, with no common base
-        if isinstance(error, EOFError) or (isinstance(error, OSError) and error.errno):
-            raise
-        raise FormatError(f"is a damaged compressed file ({error}); copy it again") from None
+class _Unpacked(io.RawIOBase):
+    """Tells a decompressor's errors from all others."""
+
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._file.read1(len(buffer))
+        except Exception as error:  # each decompressor has errors of its own, with no common base
+            if isinstance(error, EOFError) or (isinstance(error, OSError) and error.errno):
+                raise
+            raise FormatError(f"is a damaged compressed file ({error}); copy it again") from None
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class _Source(io.RawIOBase):

@@ -4,6 +4,7 @@ The bare factors scale each cue for asinh. After any change to a cue, fit model.
 """
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ def find_cues(observations: Observations, clusters: Groups, listened_seconds: fl
     scans = sample_scans(clusters, level_dbm)
     cluster = clusters.labels[scans]
     sampled = np.bincount(cluster)
-    of_pairs = pair_cues(observations, clusters, scans, seconds)
+    of_pairs = _as_float32(pair_cues(observations, clusters, scans, seconds))
     of_scan = {
         **of_pairs,
         "scan.local": observations.local[scans],
@@ -46,12 +47,12 @@ def find_cues(observations: Observations, clusters: Groups, listened_seconds: fl
     }
     of_cluster = {
         **{
-            f"{name}_in_cluster": np.bincount(cluster, cue) / sampled
+            f"{name}_in_cluster": (np.bincount(cluster, cue) / sampled).astype(np.float32)
             for name, cue in of_pairs.items()
             if name not in OF_WHOLE_CLUSTER
         },
-        **_cluster_cues(observations, clusters, seconds),
-        **relative_cues(observations, clusters, level_dbm),
+        **_as_float32(_cluster_cues(observations, clusters, seconds)),
+        **_as_float32(relative_cues(observations, clusters, level_dbm)),
         "cluster.sampled": sampled,
     }
     # Many phones give one smooth heap of signals, and a few phones a sharp peak each.
@@ -60,8 +61,8 @@ def find_cues(observations: Observations, clusters: Groups, listened_seconds: fl
         (of_cluster["signal.very_near_in_cluster"] - smooth) / np.sqrt(smooth + 1) * 3
     )
     values = np.empty((len(of_scan) + len(of_cluster), len(scans)), np.float32)
-    values[: len(of_scan)] = list(of_scan.values())
-    values[len(of_scan) :] = np.array(list(of_cluster.values()), np.float32)[:, cluster]
+    for row, cue in enumerate(chain(of_scan.values(), (cue[cluster] for cue in of_cluster.values()))):
+        values[row] = cue  # one at a time, to spare memory in a flood
     size = clusters.sizes[cluster]
     return CueTable(
         (*of_scan, *of_cluster),
@@ -71,6 +72,11 @@ def find_cues(observations: Observations, clusters: Groups, listened_seconds: fl
         size,
         size / sampled[cluster],
     )
+
+
+def _as_float32(cues: Cues) -> Cues:
+    """In a flood they take most of the memory."""
+    return {name: cue.astype(np.float32) for name, cue in cues.items()}
 
 
 def _cluster_cues(observations: Observations, clusters: Groups, seconds: float) -> Cues:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
 
+_MAX_ROWS = 8192  # at once, which bounds the memory that a flood takes
+
 
 class Layer(NamedTuple):
     weights: Matrix  # (inputs, outputs)
@@ -35,6 +37,10 @@ class Model:
 
     def outputs(self, cues: Matrix) -> Matrix:
         """(rows, cues) to (rows, outputs). Every layer but the last keeps only what is above 0."""
+        if len(cues) > _MAX_ROWS:
+            return np.concatenate(
+                [self.outputs(cues[at : at + _MAX_ROWS]) for at in range(0, len(cues), _MAX_ROWS)]
+            )
         for weights, bias in self.layers[:-1]:
             cues = np.maximum(cues @ weights + bias, 0)
         return np.asarray(cues @ self.layers[-1].weights + self.layers[-1].bias)

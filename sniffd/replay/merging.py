@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
+from itertools import chain, filterfalse, islice
 from operator import itemgetter
 
 from sniffd.frames.decode import decode_all
@@ -36,25 +37,21 @@ def merge(recordings: Recordings, data_frames: bool) -> Iterator[Event]:
 
 
 def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int, data_frames: bool) -> Iterator[Event]:
-    first_times: list[float] = []
-    last_times: deque[float] = deque(maxlen=2)
-
-    def watched() -> Iterator[Frame]:
-        for frame in frames:
-            last_times.append(frame.time)
-            if len(first_times) < 2:
-                first_times.append(frame.time)
-            yield frame
-
+    frames = iter(frames)
+    first, last = list(islice(frames, 2)), deque[Frame](maxlen=2)
+    if not first:
+        return
+    opened = _end_time(first[0].time, first[-1].time)
+    # `append` returns None, so every frame passes. A generator here would slow a whole channel by a tenth.
+    watched = filterfalse(last.append, chain(first, frames))
     time = None
-    for later, heard in in_order(decode_all(watched(), data_frames=data_frames)):
+    for later, heard in in_order(decode_all(watched, data_frames=data_frames)):
         if time is None:
-            yield min(_end_time(first_times[0], first_times[-1]), later), sniffer, capture, Mark.OPENED
+            yield min(opened, later), sniffer, capture, Mark.OPENED
         yield (time := later), sniffer, capture, heard
-    if time is None and first_times:
-        yield (time := _end_time(first_times[0], first_times[-1])), sniffer, capture, Mark.OPENED
-    if time is not None:
-        yield max(time, _end_time(last_times[-1], last_times[0])), sniffer, capture, Mark.CLOSED
+    if time is None:
+        yield (time := opened), sniffer, capture, Mark.OPENED
+    yield max(time, _end_time(last[-1].time, last[0].time)), sniffer, capture, Mark.CLOSED
 
 
 def _end_time(outermost: float, next_inwards: float) -> float:
