@@ -21,7 +21,8 @@ from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
 from sniffd.tick import FrameTotals
 
-DAYS, SETTLING_DAYS = 30, 3
+# Few ticks are counted, so it takes three weeks here to fill the list of recent ones, and not a day.
+DAYS, SETTLING_DAYS = 30, 21
 DAY, HOUR = KEY_LIFETIME_SECONDS, 3600
 EQUIPMENT, VISITORS = 3, 12
 SETTINGS = Settings()

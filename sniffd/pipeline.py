@@ -113,6 +113,7 @@ class Pipeline:
         for sniffer, (builder, stations) in enumerate(zip(self._builders, self._stations, strict=True)):
             bursts = builder.take_finished(now) + stations.take_finished(now)
             self.ingest_bursts(bursts, now, sniffer)
+            self._window.renew_ssids(builder.take_renewed_ssids())
             if bursts and self._on_bursts:
                 self._on_bursts(bursts)
         self._tokenizer.advance(now)

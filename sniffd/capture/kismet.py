@@ -31,7 +31,7 @@ def read_kismet_log(path: Path, on_read: Callable[[int], object], quiet: bool) -
                         _warn_of_sources(path)
                 on_read(len(data))
                 yield Frame(time, link, data, len(data) < length)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # the second if its message quotes damage
         fix = "stop Kismet if it is still writing, and repair the log with `kismetdb_clean --in FILE`"
         raise FormatError(f"cannot be read as a Kismet log ({' '.join(str(error).split())}); {fix}") from None
 

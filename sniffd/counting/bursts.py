@@ -64,6 +64,7 @@ class BurstBuilder:
         self._tokenizer = tokenizer
         self._open: dict[int, _OpenBurst] = {}
         self._finished: list[Burst] = []
+        self._renewed_ssids: dict[int, int] = {}
 
     @property
     def full(self) -> bool:
@@ -89,6 +90,13 @@ class BurstBuilder:
             burst.rssi_sum += rssi_dbm
         if ssid and not burst.ssid:
             burst.ssid = self._tokenizer.token(ssid)
+            if former := self._tokenizer.former_token(ssid):
+                self._renewed_ssids[former] = burst.ssid
+
+    def take_renewed_ssids(self) -> dict[int, int]:
+        """After a key rotation: the former token and the new one of each network lately asked for."""
+        renewed, self._renewed_ssids = self._renewed_ssids, {}
+        return renewed
 
     def take_finished(self, now: float) -> list[Burst]:
         """Removes and returns the bursts that have ended. In a flood it ends some early, to make room."""

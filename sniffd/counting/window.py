@@ -76,6 +76,13 @@ class Window:
             self._size += len(bursts)
         return self._trim(now)
 
+    def renew_ssids(self, tokens: Mapping[int, int]) -> None:
+        """Gives the bursts from before a key rotation the new tokens, so that one network stays one."""
+        for table in self._tables if tokens else ():
+            if table["former_address"].all():
+                break  # these bursts, and the later ones, are under the new key
+            table["ssid"] = [tokens.get(token, token) for token in table["ssid"].tolist()]
+
     def view(self, now: float, unfinished: Mapping[int, Sequence[Burst]] | None = None) -> WindowView:
         """The bursts that reach into the window, with those that each sniffer has not yet finished."""
         extra = [tabulate(bursts, sniffer) for sniffer, bursts in (unfinished or {0: []}).items()]

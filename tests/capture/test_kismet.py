@@ -45,6 +45,10 @@ REFUSED = {
     "only Bluetooth": (kismet_bytes([], BLUETOOTH), "no Wi-Fi packets"),
     "no time": (kismet_bytes(FRAMES, "UPDATE packets SET ts_sec = NULL"), "without a real time"),
     "cut off": (kismet_bytes(FRAMES)[:-700], "kismetdb_clean"),
+    "a damaged schema": (
+        kismet_bytes(FRAMES).replace(b"CREATE TABLE", b"CREATE \xac\xacBLE"),
+        "kismetdb_clean",
+    ),
     "packed": (lzma.compress(kismet_bytes(FRAMES)), "unpack a Kismet log"),
     "a history": ((STORED / "history-v1.db").read_bytes(), "sniffd report"),
 }

@@ -137,3 +137,10 @@ def test_a_capture_counts_the_same_after_one_of_another_day():
     crowd = [frame._replace(time=frame.time + 90_000) for frame in steady_crowd(30, START, 400)[0]]
     alone = column(ticks(crowd), "devices")
     assert column(ticks(at(1, 2, 3), crowd), "devices")[-len(alone) :] == alone
+
+
+def test_a_key_rotation_moves_no_count(monkeypatch):
+    (crowd,) = steady_crowd(30, START, 900)
+    unrotated = column(ticks(crowd), "devices")
+    monkeypatch.setattr("sniffd.counting.tokens.KEY_LIFETIME_SECONDS", 500)
+    assert column(ticks(crowd), "devices") == pytest.approx(unrotated, abs=0.05)
