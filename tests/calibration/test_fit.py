@@ -40,7 +40,7 @@ def test_finds_the_limit_that_shuts_out_the_corridor_and_the_ratio():
 
 def test_the_reported_error_and_the_range_hold_on_new_counts():
     fits, new = [fit_calibration(noisy_room(40, seed), USUAL) for seed in range(30)], noisy_room(500, seed=99)
-    people, low, high = np.stack([estimates(fit, new.devices_above[fit.min_rssi_dbm]) for fit in fits], 1)
+    people, low, high = np.stack([estimates(fit, new.counted_above[fit.min_rssi_dbm]) for fit in fits], 1)
     assert np.mean([fit.mean_error for fit in fits]) == pytest.approx(
         abs(people - new.people).mean(), rel=0.15
     )

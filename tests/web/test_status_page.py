@@ -147,7 +147,7 @@ def test_a_head_count_is_entered_and_removed_on_a_phone(browser, visit, full_roo
     await_words(browser, "#calibration", "1 more head count is needed")
     browser.find_element(By.ID, "people").send_keys("6", Keys.ENTER)
     await_words(browser, "#calibration", "Calibrated")
-    await_words(browser, "#entries li:first-child", "6 people, 12 devices Fri 15 Jan, 08:00")
+    await_words(browser, "#entries li:first-child", "6 people, 12 devices with data frames Fri 15 Jan, 08:00")
     press(browser, "#entries button")
     await_words(browser, "#calibration", "1 more head count is needed")
     press(browser, "#remove-all")
