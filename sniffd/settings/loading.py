@@ -94,8 +94,8 @@ def _syntax_fix(text: str, message: str) -> str:
 
 
 def _environment() -> list[tuple[str, object, str]]:
-    """(setting, value, variable) for SNIFFD_SECTION_KEY and SNIFFD_SECTION__KEY."""
-    pattern = re.compile(rf"sniffd_({'|'.join(sections())})_+(\w+)")
+    """(setting, value, variable) for each SNIFFD_SECTION_KEY."""
+    pattern = re.compile(rf"sniffd_({'|'.join(sections())})_(\w+)")
     found: list[tuple[str, object, str]] = []
     for variable, value in sorted(os.environ.items()):
         if match := pattern.fullmatch(variable.lower()):

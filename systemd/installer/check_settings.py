@@ -1,4 +1,4 @@
-"""Fails if a settings file does not load. It runs in any version's environment, back to 0.1.0's."""
+"""Fails if a settings file does not load. It runs in the environment of the version to switch to."""
 
 import sys
 from pathlib import Path

@@ -25,7 +25,7 @@ TOKEN = SETTINGS.with_name("token")
 def main(interface: str, listen: str) -> None:
     if not SETTINGS.exists():
         replace_file(SETTINGS, example_settings().encode())
-        # Only on a new site: an upgrade stores nothing unasked, and its settings must still load in 0.1.0.
+        # Only on a new site: an upgrade stores nothing unasked.
         _save("history", "file", "/var/lib/sniffd/history.db")
     settings = load_settings(
         SETTINGS, {"capture.interface": interface or None, "http.listen": listen or None}

@@ -20,7 +20,6 @@ def switch_to(version: Path, names: Collection[str], configure: Callable[[], str
     try:
         _check_settings(version, names)
         summary = configure()
-        versions.adopt_0_1_0()
     except BaseException as error:
         ignore_interrupts()
         site_files.restore(files)
@@ -28,8 +27,6 @@ def switch_to(version: Path, names: Collection[str], configure: Callable[[], str
         raise
 
     former, before_former = versions.current(), versions.previous()
-    if former and not (former / "units").is_dir():  # left by an install that never got as far as a service
-        former = None
     try:
         if former != version:
             versions.point(versions.PREVIOUS, former)
@@ -59,8 +56,7 @@ def _check_settings(version: Path, names: Collection[str]) -> None:
 
 def _activate(version: Path) -> None:
     for unit in site_files.UNITS:
-        if (kept := version / "units" / unit.name).exists():
-            site_files.replace_file(unit, kept.read_bytes())
+        site_files.replace_file(unit, (version / "units" / unit.name).read_bytes())
     versions.point(versions.CURRENT, version)
     versions.point(_COMMAND, versions.CURRENT / "bin/sniffd")
     os.sync()

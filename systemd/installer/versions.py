@@ -38,6 +38,11 @@ def point(link: Path, version: Path | None) -> None:
 
 def build(source: Path, wheels: Path | None) -> Path:
     """Installs the source beside the running version, unless it is there already."""
+    if CURRENT.exists() and not CURRENT.is_symlink():
+        raise InstallError(
+            f"{CURRENT} should be a link, and is not; "
+            "run `sudo systemd/uninstall`, which keeps the settings and the data, and then this again"
+        )
     number = re.findall(r'__version__ = "(.+)"', (source / "sniffd/__init__.py").read_text())[0]
     version = VERSIONS / f"{number}-{_fingerprint(source)}"
     if (version / "units").is_dir() and (version / _PACKAGES / f"sniffd-{number}.dist-info").is_dir():
@@ -49,24 +54,12 @@ def build(source: Path, wheels: Path | None) -> Path:
     try:
         _make_environment(version, wheels)
         _pip_install(version, wheels, f"{source}[mqtt]")
-        _keep_units(version, [source / "systemd" / unit.name for unit in UNITS])
+        _keep_units(version, source)
     except BaseException as error:
         shutil.rmtree(version, ignore_errors=True)
         error.add_note("Nothing was changed.")
         raise
     return version
-
-
-def adopt_0_1_0() -> None:
-    """That release had its environment in /opt/sniffd itself. It runs on when the path becomes a link."""
-    if CURRENT.is_symlink() or not CURRENT.is_dir():
-        return
-    version = VERSIONS / "0.1.0"
-    shutil.rmtree(version, ignore_errors=True)
-    if UNITS[0].exists():
-        _keep_units(CURRENT, [UNITS[0]])
-    CURRENT.rename(version)
-    point(CURRENT, version)
 
 
 def remove_unused() -> None:
@@ -114,11 +107,10 @@ def _pip_install(version: Path, wheels: Path | None, requirement: str) -> None:
     run(*pip, "install", *options, "--upgrade", requirement, failure=f"pip could not install sniffd; {fix}")
 
 
-def _keep_units(version: Path, units: list[Path]) -> None:
+def _keep_units(version: Path, source: Path) -> None:
     """The folder `units` appears last, when all else is on the disk, and so marks a version as whole."""
-    (draft := version / "units.new").mkdir(exist_ok=True)
-    for unit in units:
-        shutil.copyfile(unit, draft / unit.name)
+    (draft := version / "units.new").mkdir()
+    for unit in UNITS:
+        shutil.copyfile(source / "systemd" / unit.name, draft / unit.name)
     os.sync()
-    shutil.rmtree(version / "units", ignore_errors=True)
     draft.rename(version / "units")

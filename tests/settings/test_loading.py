@@ -33,12 +33,18 @@ def test_flags_beat_variables_which_beat_the_file(load, monkeypatch):
 
 @pytest.mark.parametrize("channels", ["1,11", "1, 11", "[1, 11]"])
 def test_variables_take_numbers_switches_and_lists(monkeypatch, channels):
-    monkeypatch.setenv("SNIFFD_FILTER__MIN_RSSI_DBM", "-61")
+    monkeypatch.setenv("SNIFFD_FILTER_MIN_RSSI_DBM", "-61")
     monkeypatch.setenv("SNIFFD_CAPTURE_MANAGE", "False")
     monkeypatch.setenv("SNIFFD_CAPTURE_CHANNELS", channels)
     settings = load_settings()
     assert (settings.filter.min_rssi_dbm, settings.capture.manage) == (-61, False)
     assert settings.capture.channels == (1, 11)
+
+
+def test_a_variable_with_two_underscores_is_refused_with_the_right_name(monkeypatch):
+    monkeypatch.setenv("SNIFFD_FILTER__MIN_RSSI_DBM", "-61")
+    with pytest.raises(UserError, match=r"^SNIFFD_FILTER__MIN_RSSI_DBM: .* mean filter\.min_rssi_dbm"):
+        load_settings()
 
 
 def test_a_wrong_variable_is_named(load, monkeypatch, caplog):

@@ -1,13 +1,13 @@
 import os
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
 import network
 import pytest
 import service
-from installed import VERSION, await_people, changed_source, site_files
+from installed import RELEASED, VERSION, await_people, changed_source, site_files
 from shell import attempt, run
 
 pytestmark = pytest.mark.usefixtures("stays_online", "site")
@@ -40,30 +40,29 @@ def installer_after_the_switch():
 
 
 def test_a_failed_download_changes_nothing():
-    pid = service.unit("MainPID")
-    with ends_as_it_began("0.1.0"):
+    pid, versions = service.unit("MainPID"), run("ls /opt/sniffd-versions")
+    with ends_as_it_began(RELEASED):
         done = attempt("PIP_NO_INDEX=1 systemd/install")
     assert done.returncode == 1
     assert "Nothing was changed" in done.stdout
     assert service.unit("MainPID") == pid
-    assert not Path("/opt/sniffd").is_symlink()
-    assert run("ls /opt/sniffd-versions") == ""
+    assert run("ls /opt/sniffd-versions") == versions
 
 
 def test_a_version_that_does_not_start_is_taken_back(tmp_path):
     broken = changed_source(tmp_path, "sniffd/__init__.py", 'import sys\nassert "run" not in sys.argv\n')
-    with ends_as_it_began("0.1.0"):
+    with ends_as_it_began(RELEASED):
         done = attempt(f"cd {broken} && {service.INSTALL}")
     assert done.returncode == 1
     assert "did not start" in done.stdout
-    assert "0.1.0 is back, with the settings as they were" in done.stdout
+    assert re.search(rf"{RELEASED}-\w+ is back, with the settings as they were", done.stdout)
 
 
 def test_a_version_that_starts_and_cannot_count_is_taken_back(tmp_path):
     deaf = changed_source(
         tmp_path, "systemd/sniffd.service", "[Service]\nRestrictAddressFamilies=~AF_PACKET\n"
     )
-    with ends_as_it_began("0.1.0"):
+    with ends_as_it_began(RELEASED):
         done = attempt(f"cd {deaf} && {service.INSTALL}")
     assert done.returncode == 1
     assert "counted before, and now does not" in done.stdout
@@ -71,7 +70,7 @@ def test_a_version_that_starts_and_cannot_count_is_taken_back(tmp_path):
 
 def test_settings_that_the_new_version_refuses_stop_the_upgrade_before_the_switch():
     pid = service.unit("MainPID")
-    with unknown_setting(), ends_as_it_began("0.1.0"):
+    with unknown_setting(), ends_as_it_began(RELEASED):
         done = attempt(service.INSTALL)
     assert done.returncode == 1
     assert "unknown setting from_the_future" in done.stdout
@@ -79,7 +78,7 @@ def test_settings_that_the_new_version_refuses_stop_the_upgrade_before_the_switc
 
 
 def test_an_interrupted_upgrade_is_taken_back():
-    with ends_as_it_began("0.1.0"), installer_after_the_switch() as installer:
+    with ends_as_it_began(RELEASED), installer_after_the_switch() as installer:
         assert "another install" in attempt("systemd/rollback").stdout
         os.killpg(installer.pid, signal.SIGINT)
         assert installer.wait() == 1
@@ -101,13 +100,13 @@ def test_a_rollback_is_refused_while_the_earlier_version_cannot_use_the_settings
     with unknown_setting(), ends_as_it_began(VERSION):
         done = attempt("systemd/rollback")
     assert done.returncode == 1
-    assert "0.1.0 cannot use the settings" in done.stdout
+    assert re.search(rf"{RELEASED}-\w+ cannot use the settings", done.stdout)
 
 
 def test_a_rollback_goes_back_and_a_second_one_forward():
     unit = "/etc/systemd/system/sniffd.service"
     run(f"systemd/rollback && cmp {unit} /root/released/systemd/sniffd.service")
-    await_people("0.1.0")
-    assert run("sniffd --version") == "sniffd 0.1.0"
+    await_people(RELEASED)
+    assert run("sniffd --version") == f"sniffd {RELEASED}"
     run(f"systemd/rollback && cmp {unit} systemd/sniffd.service")
     await_people(VERSION)

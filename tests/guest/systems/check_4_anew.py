@@ -2,13 +2,27 @@ import re
 
 import network
 import service
-from installed import changed_source
+from installed import VERSION, await_people, changed_source
 from network import ADAPTER_MAC, UPLINK_MAC
 from shell import attempt, eventually, run
 
 
 def has_ensurepip():
     return attempt("python3 -c 'import ensurepip'").returncode == 0
+
+
+def test_a_site_whose_program_is_no_link_is_installed_anew_with_its_settings_and_data(site):
+    def stored():
+        return run("find /etc/sniffd /var/lib/sniffd/kept -type f -exec sha256sum {} + | sort")
+
+    run("echo data >/var/lib/sniffd/kept")
+    service.change_setting("interface", f'"{ADAPTER_MAC}"')
+    before = stored()
+    run("version=$(readlink /opt/sniffd) && rm /opt/sniffd && cp --archive --link $version /opt/sniffd")
+    assert "run `sudo systemd/uninstall`" in attempt(service.INSTALL).stdout
+    run(f"systemd/uninstall && PIP_COMPILE=no {service.INSTALL}")
+    await_people(VERSION)
+    assert stored() == before
 
 
 def test_uninstalling_gives_the_adapter_its_name_back(radios):

@@ -1,9 +1,9 @@
-"""One site's life, in order: it runs 0.1.0, is upgraded, and is removed. Then another is set up anew."""
+"""One site's life, in order: it runs the last release, is upgraded, and is removed. Then another begins."""
 
 import network
 import pytest
 import service
-from installed import await_people
+from installed import RELEASED, await_people
 from shell import attempt, run
 
 
@@ -14,14 +14,14 @@ def radios():
 
 @pytest.fixture(scope="session")
 def site(radios):
-    """0.1.0, put there by its own installer. Its settings are calibrated, and call the adapter wlan1."""
+    """The last release, from its own installer. Its settings are calibrated, and call the adapter wlan1."""
     run("tar -xf /exchange/released.tar -C /root")
     run(f"cd /root/released && {service.INSTALL} --listen 0.0.0.0:9802")
     service.change_setting("interface", '"wlan1"')
     service.change_setting("interval_seconds", 10)
     run(f"sed -n '/^.calibration/,$p' tests/stored/calibration-v1.toml >>{service.SETTINGS}")
     run("systemctl restart sniffd")
-    await_people("0.1.0")
+    await_people(RELEASED)
 
 
 @pytest.fixture
