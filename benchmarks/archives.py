@@ -1,7 +1,7 @@
-"""Times replays of long captures, beside tshark and beside another version. Times are of the clock.
+"""Times replays of long captures, beside tshark. Times are of the clock.
 
 python -m benchmarks.archives channel
-python -m benchmarks.archives days FILE... --counts FILE --config FILE --beside FOLDER_OF_ANOTHER_VERSION
+python -m benchmarks.archives days FILE... --counts FILE --config FILE
 """
 
 import argparse
@@ -27,10 +27,10 @@ with open(sys.argv[1], "rb") as file:
 """
 
 
-def timed(command, folder=ROOT):
-    """The seconds and the output. `python -m sniffd` takes the package from the folder that it runs in."""
+def timed(command):
+    """The seconds and the output."""
     started = time.monotonic()
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, check=True)
+    done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, check=True)
     return time.monotonic() - started, done.stdout
 
 
@@ -73,9 +73,8 @@ def time_days(options, folder):
     }
     outputs = {}
     for name, command in commands.items():
-        other = timed(command, options.beside)[0]
         ours, outputs[name] = timed(command)
-        print(f"{name}: {ours:.0f} s, beside {other:.0f} s ({ours / other:.0%})", flush=True)
+        print(f"{name}: {ours:.0f} s", flush=True)
     seconds, ticks = timed([*replay, "--workers", 1])
     which = "the same" if ticks == outputs["replay"] else "OTHER"
     print(f"replay on one core: {seconds:.0f} s, with {which} ticks")
@@ -90,7 +89,7 @@ def main():
     parts.add_parser("channel").set_defaults(run=time_channel)
     days = parts.add_parser("days")
     days.add_argument("files", type=absolute, nargs="+")
-    for option in ("--counts", "--config", "--beside"):
+    for option in ("--counts", "--config"):
         days.add_argument(option, type=absolute, required=True)
     days.set_defaults(run=time_days)
     options = parser.parse_args()

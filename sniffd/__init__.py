@@ -1,4 +1,4 @@
-"""Counts the devices and people in a room from the Wi-Fi frames in the air. See docs/python.md.
+"""Counts the devices and people in a room from the Wi-Fi frames in the air. See docs/usage.md.
 
 Only the names in `__all__` are public. Every module is internal.
 """

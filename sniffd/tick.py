@@ -27,7 +27,7 @@ class FrameTotals:
 
 @dataclass(frozen=True)
 class Tick:
-    """The count of the window that ends at `time`, in Unix seconds. docs/usage.md describes each field."""
+    """The count of the window that ends at `time`, in Unix seconds. docs/counts.md describes each field."""
 
     time: int
     devices: float

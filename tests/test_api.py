@@ -15,7 +15,7 @@ from tests.support.frames import START, dot11, pcap_bytes, probe_frame
 from tests.support.program import FIXTURES, ROOT, replay_ticks
 
 CROWD = FIXTURES / "crowd.pcap.gz"
-PAGE = (ROOT / "docs" / "python.md").read_text()
+PAGE = (ROOT / "docs" / "usage.md").read_text()
 
 
 def python(code):

@@ -1,4 +1,4 @@
-"""Keeps docs/metrics.md, docs/usage.md and docs/dashboards.md true to the code."""
+"""Keeps the docs true to the code."""
 
 import json
 import re
@@ -29,7 +29,7 @@ def first_column(text, heading):
 
 @pytest.fixture(scope="module")
 def documented():
-    rows = re.findall(r"(?m)^\| `(\w+)(?:\{(.+?)\})?` \| (\w+) \| (.+) \|$", page("metrics"))
+    rows = re.findall(r"(?m)^\| `(\w+)(?:\{(.+?)\})?` \| (\w+) \| (.+) \|$", page("prometheus"))
     return {name: (kind, re.findall(r"\w+", labels), meaning) for name, labels, kind, meaning in rows}
 
 
@@ -69,7 +69,7 @@ def test_promtool_finds_no_fault(collector):
 
 
 def test_every_field_of_a_tick_is_listed():
-    assert first_column(page("usage"), "| Field |") == [field.name for field in fields(Tick)]
+    assert first_column(page("counts"), "| Field |") == [field.name for field in fields(Tick)]
 
 
 @pytest.mark.parametrize("command", ["run", "replay", "demo", "simulate"])
@@ -89,11 +89,11 @@ def test_every_option_and_column_of_a_report_is_shown():
 
 def test_every_key_of_the_status_and_every_alert_is_listed():
     report = json.loads(answer(room_of(STORE), "/status.json").body)
-    assert set(first_column(page("dashboards"), "| Key |")) == report.keys()
+    assert set(first_column(page("history"), "| Key |")) == report.keys()
     alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
-    assert first_column(page("dashboards"), "| Alert |") == alerts
+    assert first_column(page("prometheus"), "| Alert |") == alerts
 
 
 def test_every_warning_is_listed():
-    assert first_column(page("warnings"), "| Reason |") == list(Reason) == list(ADVICE)
-    assert f"Over {MAX_TESTED_DEVICES:,} devices" in page("warnings")
+    assert first_column(page("counts"), "| Reason |") == list(Reason) == list(ADVICE)
+    assert f"Over {MAX_TESTED_DEVICES:,} devices" in page("counts")

@@ -183,7 +183,7 @@ def _certificate_fix(error: ssl.SSLCertVerificationError) -> str:
     if error.verify_code in _BREAKS_X509_RULES:
         return (
             "it or its authority breaks a rule of X.509, on which Python is strict from 3.13, "
-            "so make both again as docs/broker-tls.md shows"
+            "so make both again as docs/home-assistant.md shows"
         )
     return "set mqtt.ca_file to the certificate of the authority that signed it"
 

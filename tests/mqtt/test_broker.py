@@ -82,7 +82,7 @@ def test_a_refused_connection_is_explained(secured, caplog, subscriptions, mista
     assert PASSWORD not in caplog.text
 
 
-RECIPE = re.search(r"```sh\n(openssl .*?)```", (ROOT / "docs/broker-tls.md").read_text(), re.DOTALL)[1]
+RECIPE = re.search(r"```sh\n(openssl .*?)```", (ROOT / "docs/home-assistant.md").read_text(), re.DOTALL)[1]
 
 
 @contextmanager
@@ -121,7 +121,7 @@ def test_an_authority_without_key_usage_is_named_as_the_cause(strict_x509, tmp_p
     with connection_with_certificates(re.sub(r"-addext keyUsage\S+", "", RECIPE), tmp_path) as broker:
         eventually(lambda: caplog.text)
         assert not broker.connected
-    for words in ("key usage", "3.13", "docs/broker-tls.md"):
+    for words in ("key usage", "3.13", "docs/home-assistant.md"):
         assert words in caplog.text
 
 

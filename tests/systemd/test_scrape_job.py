@@ -30,7 +30,7 @@ def two_networks():
 
 
 def test_the_job_works_as_printed_with_the_certificate_of_the_docs_and_a_login(two_networks, tmp_path):
-    recipe = re.search(r"openssl req.*?key.pem", (ROOT / "docs/remote-scraping.md").read_text(), re.DOTALL)[0]
+    recipe = re.search(r"openssl req.*?key.pem", (ROOT / "docs/prometheus.md").read_text(), re.DOTALL)[0]
     subprocess.run(recipe.replace("/etc/sniffd/", ""), shell=True, cwd=tmp_path, check=True)
     (tmp_path / "sniffd-password").write_text("secret\n")
     http = HttpSettings(
