@@ -12,16 +12,16 @@ from itertools import islice
 from pathlib import Path
 
 from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, Tokenizer
-from sniffd.daemon.status_store import StatusStore
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
+from sniffd.room import Room
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import START
 from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
+from sniffd.status import Reception
 from sniffd.tick import FrameTotals
 
-# Few ticks are counted, so it takes three weeks here to fill the list of recent ones, and not a day.
 DAYS, SETTLING_DAYS = 30, 21
 DAY, HOUR = KEY_LIFETIME_SECONDS, 3600
 EQUIPMENT, VISITORS = 3, 12
@@ -82,9 +82,9 @@ def ticks(pipelines):
 
 
 def main():
-    store, keys = StatusStore(SETTINGS.window.interval_seconds), Tokenizer()
+    room, keys = Room(SETTINGS, "simulation", Reception), Tokenizer()
     rotating, twin = (
-        Pipeline(SETTINGS, store.totals, 1, keys),
+        room.start_pipeline(1, tokenizer=keys),
         Pipeline(SETTINGS, FrameTotals(), 1, LastingKey()),
     )
     tokens = deque(maxlen=SETTINGS.window.length_seconds // SETTINGS.window.interval_seconds + 2)
@@ -96,7 +96,7 @@ def main():
         if tokens[0] == tokens[-1] and now % QUIET_INTERVAL_SECONDS:
             continue
         tick, expected = (pipeline.count(pipeline.prepare_tick(now, now)) for pipeline in (rotating, twin))
-        store.publish(lambda: tick)  # noqa: B023
+        room.publish(tick)
         for field in ("devices", "fixed_devices", "addresses"):
             difference = max(difference, abs(getattr(tick, field) - getattr(expected, field)))
         if now > START and (now - START) % DAY == 0:
@@ -105,7 +105,7 @@ def main():
             print(f"{len(memory):3}  {counts}  {memory[-1]:.1f}", flush=True)
 
     growth = max(memory[SETTLING_DAYS:]) - memory[SETTLING_DAYS - 1]
-    print(f"{store.totals.probes:,} simulated frames, {store.status().estimates:,} estimates")
+    print(f"{room.totals.probes:,} simulated frames")
     print(f"{rotations} key rotations moved a count by at most {difference:.2f}")
     print(f"memory grew by {growth:.1f} MiB after day {SETTLING_DAYS}")
     if rotations < DAYS or difference > MAX_DIFFERENCE or growth > MAX_GROWTH_MIB:

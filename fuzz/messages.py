@@ -9,13 +9,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["sniffd.fusion", "sniffd.daemon"]):
+with atheris.instrument_imports(include=["sniffd.fusion", "sniffd.sources"]):
     from sniffd.counting.bursts import Burst
     from sniffd.frames.records import Signature
     from sniffd.fusion.messages import Batch, bursts_topic, pack_batch, seal_message
-    from sniffd.fusion.room import FusedRoom
     from sniffd.fusion.sniffer_state import ClockReading
     from sniffd.settings import Settings
+    from sniffd.sources.broker import SnifferFeed
 
 SECRET, SETTINGS, START = secrets.token_bytes(32), Settings(), 1.8e9
 TOPICS = [bursts_topic("lab", name) for name in ("door", "desk")]
@@ -25,21 +25,22 @@ SEPARATOR = b"\nnext\n"
 def check(content):
     """Each part of the input reaches a room as it is, then sealed, so that it gets past the cipher."""
     seconds = 0
-    room = FusedRoom("lab", SETTINGS, SECRET, lambda: True, lambda: ClockReading(seconds, START + seconds))
+    feed = SnifferFeed("lab", SETTINGS, SECRET, lambda: True, lambda: ClockReading(seconds, START + seconds))
     parts = content.split(SEPARATOR)
     for seconds, part in enumerate(parts):
         topic = TOPICS[seconds % 2]
-        room.receive(topic, part)
-        room.receive(topic, seal_message(part, topic, SECRET))
-    assert sum(health.messages for health in room.sniffers().values()) == 2 * len(parts)
-    if (count := room.prepare_tick(seconds, 0)) and room.status().totals.probes:
-        assert 0 <= count().devices < math.inf
+        feed.receive(topic, part)
+        feed.receive(topic, seal_message(part, topic, SECRET))
+    assert sum(health.messages for health in feed.sniffers().values()) == 2 * len(parts)
+    if (pending := feed.room.prepare_tick(seconds, 0)) and feed.room.totals.probes:
+        with feed.room.feeding() as pipeline:
+            assert 0 <= pipeline.count(pending).devices < math.inf
 
 
 def seeds():
     def batch(second):
         burst = Burst(second - 0.9, second - 0.8, 3, second, 0, True, 0, 1, -60.0, Signature(*range(12)))
-        return pack_batch(Batch(1, second, START + second, second, True, [burst] * (second // 2)))
+        return pack_batch(Batch(1, second, START + second, second, True, False, [burst] * (second // 2)))
 
     return [seal_message(batch(2), TOPICS[0], SECRET), batch(2), SEPARATOR.join(map(batch, range(6)))]
 

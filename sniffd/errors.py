@@ -3,3 +3,7 @@
 
 class UserError(Exception):
     """Something the user can put right. The message names the cause and the fix, in a line or two."""
+
+
+class HistoryError(UserError):
+    """A history's file cannot be used."""

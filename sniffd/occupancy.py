@@ -17,6 +17,6 @@ class Occupancy:
         """`now` is on the frames' clock, which does not step. None where the count is lost."""
         if tick.lost:
             return None
-        if (tick.devices if tick.people is None else tick.people) >= self._room.occupied_threshold:
+        if getattr(tick, tick.unit) >= self._room.occupied_threshold:
             self._reached_at = now
         return now - self._reached_at <= self._room.occupied_hold_seconds

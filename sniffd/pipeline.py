@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from sniffd.calibration.people import note_if_outdated, people_of
 from sniffd.counting.access_points import AccessPoints
@@ -18,10 +17,8 @@ from sniffd.counting.window_count import PreparedWindow, WindowCount, count_wind
 from sniffd.frames.records import Beacon, Heard, Probe, StationFrame
 from sniffd.occupancy import Occupancy
 from sniffd.settings import Settings
+from sniffd.settings.counting import Calibration
 from sniffd.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
-
-if TYPE_CHECKING:
-    from sniffd.calibration.fit import CalibrationFit
 
 
 @dataclass(frozen=True)
@@ -120,6 +117,7 @@ class Pipeline:
 
     def expire(self, now: float) -> None:
         """Counting does this too. In an outage nothing is counted, and no token may outlast its time."""
+        self.ingest_bursts([], now, 0)
         self._access_points.expire(now)
         self._estimator.expire(now)
 
@@ -133,13 +131,13 @@ class Pipeline:
         frames = self._frames.in_window(now)
         return PendingTick(unix_time, window, stations, associated, frames, radio_missing, self.totals.probes)
 
-    def count(self, pending: PendingTick, fit: "CalibrationFit | None" = None) -> Tick:
+    def count(self, pending: PendingTick, calibration: Calibration | None = None) -> Tick:
         """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile.
 
-        `fit` is the daemon's own calibration. Its signal limit does not change that of `devices`.
+        `calibration` is for a room that has none in its settings.
         """
         prepared = self.prepare_window(pending)
-        return self.finish(pending, prepared, count_window(prepared), fit)
+        return self.finish(pending, prepared, count_window(prepared), calibration)
 
     def prepare_window(self, pending: PendingTick) -> PreparedWindow:
         """The first step of `count`. A replay takes it many ticks ahead, to count on several cores."""
@@ -150,14 +148,12 @@ class Pipeline:
         pending: PendingTick,
         prepared: PreparedWindow,
         count: WindowCount,
-        fit: "CalibrationFit | None" = None,
+        calibration: Calibration | None = None,
     ) -> Tick:
         """The last step of `count`."""
         settings, window = self._settings, pending.window
         estimate = self._estimator.finish(window, prepared, count)
-        calibration, limit_dbm = settings.calibration, settings.filter.min_rssi_dbm
-        if fit and not calibration:
-            calibration, limit_dbm = fit.calibration, fit.min_rssi_dbm
+        calibration, limit_dbm = settings.calibration or calibration, settings.filter.min_rssi_dbm
         people, low, high = people_of(estimate, calibration, limit_dbm) if calibration else (None, None, None)
         tick = Tick(
             time=pending.time,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from sniffd.reasons import why_lost
 
@@ -12,6 +13,8 @@ LIMIT_LABEL = "min_rssi_dbm"  # names the signal limit in Prometheus
 COUNT_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
 STARTING = "capture is starting"  # the problem until the first adapter is open
 DROP_REASONS = ("kernel", "window_limit", "corrupt", "malformed")
+Unit = Literal["devices", "people"]
+UNITS: tuple[Unit, ...] = ("devices", "people")
 
 
 @dataclass
@@ -57,18 +60,7 @@ class Tick:
     def lost(self) -> bool:
         return why_lost(self.warnings) is not None
 
-
-@dataclass(frozen=True)
-class Status:
-    """A running sniffd at one moment. Times are Unix seconds by the machine's clock."""
-
-    tick: Tick | None  # None whenever there is a problem: a deaf sensor is not an empty room
-    problem: str | None  # in plain words
-    warnings: list[str]  # of the current tick, even if its count is lost
-    capture_up: bool
-    totals: FrameTotals
-    last_frame_time: float | None
-    last_estimate_time: float | None
-    estimates: int
-    estimate_failures: int
-    estimate_seconds: float
+    @property
+    def unit(self) -> Unit:
+        """Until a room is calibrated, devices stand in for people."""
+        return "devices" if self.people is None else "people"

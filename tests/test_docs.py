@@ -11,10 +11,10 @@ from typer.main import get_command
 from sniffd.cli.app import app
 from sniffd.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
 from sniffd.tick import Tick
-from tests.support.collectors import COLLECTORS, SAMPLES, STORE
+from tests.support.collectors import COLLECTORS, ROOM, SAMPLES
 from tests.support.program import ROOT, needs
 from tests.support.prometheus import promtool
-from tests.support.ticks import answer, room_of
+from tests.support.ticks import answer
 
 
 def page(name):
@@ -83,12 +83,12 @@ def test_every_option_and_column_of_a_report_is_shown():
     options = {flag for parameter in get_command(app).commands["report"].params for flag in parameter.opts}
     shown = {word.split()[0] for word in first_column(page("history"), "| Option |")}
     assert shown == {flag for flag in options if flag.startswith("--")}
-    header = answer(room_of(STORE), "/report.csv").body.decode().splitlines()[0]
+    header = answer(ROOM, "/report.csv")[1].splitlines()[0]
     assert set(first_column(page("history"), "| Column |")) == {*header.split(","), "weekday"}
 
 
 def test_every_key_of_the_status_and_every_alert_is_listed():
-    report = json.loads(answer(room_of(STORE), "/status.json").body)
+    report = json.loads(answer(ROOM, "/status.json")[1])
     assert set(first_column(page("history"), "| Key |")) == report.keys()
     alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
     assert first_column(page("prometheus"), "| Alert |") == alerts

@@ -4,30 +4,32 @@ import base64
 import json
 import shutil
 import tomllib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from sniffd.calibration.people import people_with_range
-from sniffd.daemon.outputs import mqtt_workers
-from sniffd.fusion.keys import RoomTokenizer
-from sniffd.fusion.messages import bursts_topic, open_message
-from sniffd.fusion.room import FusedRoom
+from sniffd.fusion.keys import RoomTokenizer, derive_key
+from sniffd.fusion.messages import bursts_topic, open_message, seal_message
 from sniffd.fusion.sniffer_state import ClockReading
 from sniffd.history.file import open_history
 from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import CountSource
+from sniffd.mqtt.home_assistant import HomeAssistant
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from tests.support.collectors import SAMPLES, STORE
+from sniffd.settings.mqtt import MqttSettings
+from sniffd.sources.broker import SnifferFeed
+from tests.support.collectors import ROOM, SAMPLES, STATUS
 from tests.support.mosquitto import Subscriber, needs_mosquitto
 from tests.support.program import STORED, eventually, running, sniffd
-from tests.support.ticks import answer, room_of
+from tests.support.ticks import read
 
 SETTINGS_FILE = STORED / "settings-0.1.0.toml"
 FUSION = json.loads((STORED / "fusion-v1.json").read_text())
-SECRET = FUSION["secret"].encode()
-MESSAGES = [(each["unix_time"], base64.b64decode(each["base64"])) for each in FUSION["messages"]]
+SECRET, TOPIC = FUSION["secret"].encode(), FUSION["topic"]
 
 
 def flattened(value, path=()):
@@ -48,12 +50,11 @@ def test_every_setting_is_read():
     assert missing(stored, load_settings(SETTINGS_FILE).model_dump(mode="json")) == {}
 
 
-@pytest.mark.parametrize("separator", ["_", "__"])
-def test_every_setting_is_read_from_its_variable(monkeypatch, separator):
+def test_every_setting_is_read_from_its_variable(monkeypatch):
     stored = tomllib.loads(SETTINGS_FILE.read_text())
     for (section, key), value in flattened(stored).items():
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        monkeypatch.setenv(f"SNIFFD_{section}{separator}{key}".upper(), text)
+        monkeypatch.setenv(f"SNIFFD_{section}_{key}".upper(), text)
     assert missing(stored, load_settings().model_dump(mode="json")) == {}
 
 
@@ -108,7 +109,7 @@ def test_every_series_keeps_its_type_and_labels():
 
 def test_the_status_keeps_its_keys():
     stored = json.loads((STORED / "status-v1.json").read_text())
-    current = json.loads(answer(room_of(STORE), "/status.json").body)
+    current = read(ROOM, "/status.json")
     assert current["format_version"] == stored["format_version"]
     assert flattened(stored).keys() - flattened(current).keys() == set()
     assert stored["health"][0].keys() <= current["health"][0].keys()
@@ -117,10 +118,10 @@ def test_the_status_keeps_its_keys():
 @needs_mosquitto
 def test_every_mqtt_topic_keeps_its_payload(mosquitto):
     stored, workers = json.loads((STORED / "mqtt-0.1.0.json").read_text()), []
-    settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}})
-    for kind, name in (("sniffer", "door"), ("room", "lab")):
-        source = CountSource(kind, name, lambda: True, STORE.status)
-        workers += mqtt_workers(settings, Broker(settings.mqtt), [source]).values()
+    mqtt = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door")
+    for name in ("", "lab"):
+        home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [partial(replace, STATUS, name=name)])
+        workers += [broker.serve, home_assistant.serve]
     with Subscriber(mosquitto.port) as home, running(*workers):
         eventually(lambda: all(map(home.latest, stored)))
         texts = {topic: home.latest(topic).decode() for topic in stored}
@@ -128,30 +129,50 @@ def test_every_mqtt_topic_keeps_its_payload(mosquitto):
     assert missing(stored, current) == {}
 
 
-def test_the_fuser_counts_messages_of_format_1():
-    assert bursts_topic("lab", "door") == FUSION["topic"]
-    room = FusedRoom("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
-    for now, message in MESSAGES:  # noqa: B007 (the room's clock reads it)
-        room.receive(FUSION["topic"], message)
-    door = room.sniffers()["door"]
-    assert (door.up, door.messages, door.dropped) == (True, len(MESSAGES), {})
-    tick = room.prepare_tick(now, round(now))()
+def stored_messages(version):
+    stored = json.loads((STORED / f"fusion-v{version}.json").read_text())["messages"]
+    return [(each["unix_time"], base64.b64decode(each["base64"])) for each in stored]
+
+
+def in_todays_format(version):
+    """The bursts' layout is the same. The batch has gained a byte, which says that data frames are read."""
+    for now, message in stored_messages(version):
+        plain = ChaCha20Poly1305(derive_key(SECRET, TOPIC)).decrypt(message[5:17], message[17:], message[:17])
+        yield now, seal_message(plain[:33] + bytes([version == 2]) + plain[33:], TOPIC, SECRET)
+
+
+def fused(messages):
+    """The sniffer's health after these messages, and the room's tick."""
+    feed = SnifferFeed("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
+    for now, message in messages:  # noqa: B007 (the feed's clock reads it)
+        feed.receive(TOPIC, message)
+    if pending := feed.room.prepare_tick(now, round(now)):
+        feed.room.count(pending)
+    return feed.sniffers()["door"], feed.room.status().tick
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_fuser_names_a_sniffer_of_an_earlier_format(version):
+    door, tick = fused(stored_messages(version))
+    assert (door.up, door.problem, tick) == (False, "unknown_version", None)
+
+
+def test_the_fuser_counts_the_bursts_of_format_1():
+    assert bursts_topic("lab", "door") == TOPIC
+    door, tick = fused(in_todays_format(1))
+    assert (door.up, door.messages, door.dropped) == (True, 6, {})
     assert (tick.addresses, tick.signatures, tick.frames) == (3, 3, 3 * tick.bursts)
     assert tick.devices == pytest.approx(3, abs=0.5)
 
 
-def test_the_fuser_counts_messages_of_format_2():
-    room = FusedRoom("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
-    for message in json.loads((STORED / "fusion-v2.json").read_text())["messages"]:
-        now = message["unix_time"]
-        room.receive(FUSION["topic"], base64.b64decode(message["base64"]))
-    tick = room.prepare_tick(now, round(now))()
+def test_the_fuser_counts_the_bursts_of_format_2():
+    _, tick = fused(in_todays_format(2))
     assert (tick.joined_devices, tick.addresses) == (2, 1)
 
 
 def test_a_new_sniffer_makes_the_same_tokens_as_one_of_format_1():
-    bursts = [burst for _, each in MESSAGES for burst in open_message(each, FUSION["topic"], SECRET).bursts]
-    keys = RoomTokenizer(SECRET, "lab", lambda: MESSAGES[0][0])
+    bursts = [burst for _, each in in_todays_format(1) for burst in open_message(each, TOPIC, SECRET).bursts]
+    keys = RoomTokenizer(SECRET, "lab", lambda: stored_messages(1)[0][0])
     assert {burst.address: burst.rssi_dbm for burst in bursts} == {
         keys.token(bytes([2, 0, 0, 0, 0, phone])): rssi for phone, rssi in ((1, -45), (2, -50), (3, -55))
     }

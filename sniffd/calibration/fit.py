@@ -1,25 +1,19 @@
 """Fits a site's signal limit, and its map from devices to people, to head counts."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
 
-from sniffd.calibration.device_counts import DeviceCounts, covered_counts, tick_of
+from sniffd.calibration.device_counts import ByTimeAndLimit, DeviceCounts, covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.people import error_scale, to_people
 from sniffd.counting.groups import Floats, Mask
 from sniffd.counting.model import shipped_model
-from sniffd.errors import UserError
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
-log = logging.getLogger(__name__)
-
-FEWEST_COUNTS, ADVISED_OCCASIONS = 10, 24
 FOLDS = 5
 COVERAGE = 0.8
 
@@ -40,24 +34,34 @@ class CalibrationData:
     people: Floats
     counted_above: Mapping[int, Floats]  # from probe requests, until `with_joined` adds to it
     joined_above: Mapping[int, Floats] | None = None  # only if every head count has one
+    devices_above: Mapping[int, Floats] = field(default_factory=dict)  # the count without a calibration
+    in_doubt: int = 0  # how many of the head counts have a tick with a warning
+    without_joined: int = 0  # likewise, with no data frames read
 
     @classmethod
-    def of(cls, counts: list[HeadCount], device_counts: DeviceCounts) -> Self:
-        interval, _, by_tick, joined_by_tick = device_counts
-        covered = covered_counts(counts, by_tick, interval)
-        ticks = [by_tick[tick_of(count, interval)] for count in covered]
-        limits = sorted(set(ticks[0]).intersection(*ticks))
+    def of(cls, counts: list[HeadCount], counted: DeviceCounts) -> Self:
+        if not counts:
+            return cls(np.zeros(0), np.zeros(0), {})
+        covered = covered_counts(counts, counted.probing_above, counted.interval_seconds)
+        ticks = [tick_of(count, counted.interval_seconds) for count in covered]
+        limits = sorted(set.intersection(*(set(counted.probing_above[tick]) for tick in ticks)))
+        without_joined = sum(not counted.joined_above.get(tick) for tick in ticks)
+
+        def by_limit(series: ByTimeAndLimit) -> dict[int, Floats]:
+            return {
+                limit: np.array([series.get(tick, {}).get(limit, 0) for tick in ticks]) for limit in limits
+            }
+
         times, people = np.array(covered).T
-        joined = [joined_by_tick.get(tick_of(count, interval), {}) for count in covered]
-        if any(joined) and not all(joined):
-            log.warning(
-                "only some head counts were taken with data frames read, so joined devices are not used"
-            )
-
-        def by_limit(rows: list[Mapping[int, float]]) -> dict[int, Floats]:
-            return {limit: np.array([row.get(limit, 0) for row in rows]) for limit in limits}
-
-        return cls(times, people, by_limit(ticks), by_limit(joined) if all(joined) else None)
+        return cls(
+            times,
+            people,
+            by_limit(counted.probing_above),
+            None if without_joined else by_limit(counted.joined_above),
+            by_limit(counted.devices_above),
+            sum(tick in counted.in_doubt for tick in ticks),
+            without_joined,
+        )
 
     def with_joined(self, weight: float) -> "CalibrationData":
         """The one count that a calibration with this weight maps."""
@@ -91,15 +95,19 @@ class CalibrationData:
         """The mean error of always giving the usual head count."""
         return float(np.abs(self.people - np.median(self.people)).mean())
 
+    def error_of_devices(self, limit_dbm: int) -> float:
+        """The mean error of taking each device for a person. It interpolates between two limits."""
+        by_head_count = np.array(list(self.devices_above.values())).T
+        devices = [np.interp(limit_dbm, list(self.devices_above), counts) for counts in by_head_count]
+        return float(np.abs(devices - self.people).mean())
+
 
 @dataclass(frozen=True)
 class CalibrationFit:
     min_rssi_dbm: int
     calibration: Calibration
     mean_error: float  # in people, cross-validated
-    errors_by_weight: Mapping[float, float] = field(
-        default_factory=dict
-    )  # of each joined_weight that was tried
+    errors_by_weight: Mapping[float, float] = field(default_factory=dict)  # of each joined_weight tried
 
 
 @dataclass(frozen=True)
@@ -111,40 +119,6 @@ class _Map:
     def estimates(self, data: CalibrationData) -> Floats:
         counted = data.counted_above[self.limit_dbm]
         return np.array([to_people(devices, self.devices, self.people) for devices in counted])
-
-
-def check_enough(data: CalibrationData) -> None:
-    """Refuses head counts that cannot give a calibration, and warns of those that give a weak one."""
-    if len(data.times) < FEWEST_COUNTS:
-        raise UserError(
-            f"too few head counts: {len(data.times)} can be used and {FEWEST_COUNTS} are the least; "
-            f"take {ADVISED_OCCASIONS} or more, with the room from empty to full"
-        )
-    occupied = data.people > 0
-    if not occupied.any():
-        raise UserError("every head count is 0; add some from when the room is in use")
-    if not any(devices[occupied].any() for devices in data.with_joined(1).counted_above.values()):
-        raise UserError("no device was heard while people were there; check filter.ignore and --timezone")
-    if data.occasions < ADVISED_OCCASIONS:
-        log.warning(
-            "too few head counts to rely on: they fall in %d different quarter hours, and %d are advised",
-            data.occasions,
-            ADVISED_OCCASIONS,
-        )
-    if not data.varied:
-        log.warning(
-            "the head counts are much alike, so the map is a plain ratio; add emptier or fuller times"
-        )
-
-
-def check_useful(fit: CalibrationFit, data: CalibrationData, replaces_another: bool = False) -> None:
-    """Head counts that are much alike are always well guessed, so they will do for a first calibration."""
-    if (data.varied or replaces_another) and fit.mean_error >= data.error_of_a_guess:
-        raise UserError(
-            f"the fit is no better than a fixed guess ({fit.mean_error:.2f} people off, against "
-            f"{data.error_of_a_guess:.2f}), so nothing is written;\n"
-            "check --timezone, that the head counts are of this room, and where the sniffer stands"
-        )
 
 
 def fit_calibration(data: CalibrationData, usual_limit_dbm: int) -> CalibrationFit:
@@ -168,13 +142,14 @@ def _fit_weighted(data: CalibrationData, joined_weight: float, usual_limit_dbm: 
     spread = np.quantile(errors / list(map(error_scale, estimates)), quantile, method="higher")
     calibration = Calibration(
         format_version=CALIBRATION_FORMAT,
+        min_rssi_dbm=best.limit_dbm,
         devices=best.devices,
         people=best.people,
         spread=round(spread, 2),
         joined_weight=joined_weight,
         estimator=shipped_model().version,
     )
-    return CalibrationFit(best.limit_dbm, calibration, errors.mean())
+    return CalibrationFit(best.limit_dbm, calibration, float(errors.mean()))
 
 
 def _cross_validated(data: CalibrationData, usual_limit_dbm: int) -> Floats:
@@ -200,6 +175,8 @@ def _fit_map(data: CalibrationData, limit_dbm: int) -> _Map:
 
     Changes of slope are penalised, and more so with few occasions, which then give nearly a straight line.
     """
+    from scipy.optimize import nnls  # a room without head counts saves its memory
+
     devices, people = data.counted_above[limit_dbm], data.people
     segments = _SEGMENTS if data.varied else 1
     knots = np.linspace(0, _last_knot(devices, people), segments + 1)

@@ -51,9 +51,10 @@ def people_with_range(
 def people_of(estimate: Estimate, calibration: Calibration, limit_dbm: int) -> tuple[float, float, float]:
     """Format 1 maps the count from probe requests alone, without the fixed equipment.
 
-    Format 2 maps counts with the equipment in them. They are the same before and after it is recognised.
+    Later ones map counts with the equipment in them, which are the same before and after it is recognised.
+    `limit_dbm` is for formats 1 and 2, which have no signal limit of their own.
     """
-    probing = estimate.probing
+    probing, limit_dbm = estimate.probing, calibration.min_rssi_dbm or limit_dbm
     devices = probing.devices
     if calibration.format_version > 1:
         joined = estimate.joined_above[limit_dbm] if estimate.joined_above else 0

@@ -10,8 +10,8 @@ from typing import Any
 
 import tomlkit
 
-from sniffd.calibration.fit import CalibrationFit
 from sniffd.errors import UserError
+from sniffd.settings.counting import Calibration
 from sniffd.settings.loading import read_settings_text
 
 
@@ -34,16 +34,10 @@ def check_output(output: Path, config: Path | None) -> None:
         )
 
 
-def holds_calibration(output: Path) -> bool:
-    """Call after `check_output`."""
-    return output.exists() and "calibration" in tomllib.loads(read_settings_text(output))
-
-
-def write_calibrated(output: Path, config: Path | None, fit: CalibrationFit) -> None:
-    """The settings and comments of `config`, with the fit. `output` may be `config` itself."""
+def write_calibrated(output: Path, config: Path | None, calibration: Calibration) -> None:
+    """The settings and comments of `config`, with the calibration. `output` may be `config` itself."""
     document = tomlkit.parse(read_settings_text(config) if config else "")
-    document.setdefault("filter", {})["min_rssi_dbm"] = fit.min_rssi_dbm
-    document.setdefault("calibration", {}).update(fit.calibration.model_dump(mode="json"))
+    document.setdefault("calibration", {}).update(calibration.model_dump(mode="json"))
     try:
         _replace(output.resolve(), document.as_string(), like=output if output.exists() else config)
     except OSError as error:
@@ -56,7 +50,7 @@ def _setting_names(path: Path) -> set[str] | None:
         values = tomllib.loads(read_settings_text(path)) if path.is_file() else None
     except (UserError, tomllib.TOMLDecodeError):
         return None
-    return None if values is None else _names(values) - {"filter.min_rssi_dbm"}
+    return None if values is None else _names(values)
 
 
 def _names(values: Mapping[str, Any]) -> set[str]:

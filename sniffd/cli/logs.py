@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 
 from sniffd.cli.background_writer import BackgroundWriter
+from sniffd.daemon.supervisor import exit_quietly_on_signals
 
 MAX_LINES_PER_MINUTE = 60
 
@@ -56,8 +57,9 @@ def set_up_logging(level: int) -> None:
     atexit.register(_drop_unwritable_logs)
 
 
-def log_in_background() -> None:
-    """For daemons, whose threads must never wait for the log."""
+def start_as_daemon() -> None:
+    """From here on a signal ends the program quietly, and no thread waits for the log."""
+    exit_quietly_on_signals()
     _HANDLER.background = BackgroundWriter()
     logging.captureWarnings(True)
 

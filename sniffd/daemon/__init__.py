@@ -1,1 +1,1 @@
-"""Threads, clocks and signals: all that turns the pipeline into a service."""
+"""What makes a process a service: its threads, signals and systemd."""

@@ -14,18 +14,15 @@ from sniffd.errors import UserError
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 2.0
-_CLEAN_UP_SECONDS = 20.0
+_SLOW_STOP_SECONDS = 20.0
 _SWITCH_SECONDS = 0.001  # a scrape waits for the GIL many times, so the default of 5 ms makes it slow
 
 # A worker runs until the event is set.
 Worker = Callable[[threading.Event], None]
 
 
-def supervise(workers: Mapping[str, Worker], cleaning_up: Collection[str] = ()) -> None:
-    """Runs each worker on a thread. If one fails or ends early, all are stopped and an error is raised.
-
-    The workers named in `cleaning_up` restore an adapter, and get longer to stop.
-    """
+def supervise(workers: Mapping[str, Worker], slow_to_stop: Collection[str] = ()) -> None:
+    """Runs each worker on a thread. If one fails or ends early, all are stopped and an error is raised."""
     stop = threading.Event()
     # None for a signal. Unlike an event, this queue is safe to use from a signal handler.
     endings: SimpleQueue[UserError | None] = SimpleQueue()
@@ -49,7 +46,7 @@ def supervise(workers: Mapping[str, Worker], cleaning_up: Collection[str] = ()) 
     stop.set()
     stopped_at = time.monotonic()
     for thread in threads:
-        patience = _CLEAN_UP_SECONDS if thread.name in cleaning_up else STOP_SECONDS
+        patience = _SLOW_STOP_SECONDS if thread.name in slow_to_stop else STOP_SECONDS
         thread.join(max(0, stopped_at + patience - time.monotonic()))
     for failure in (first, *(endings.get() for _ in range(endings.qsize()))):
         if failure:

@@ -18,10 +18,11 @@ _MAX_ANSWER_BYTES = 1 << 20
 
 def check_port(settings: HttpSettings) -> Iterator[Finding]:
     try:
-        with HttpServer(settings, {}) as server:
-            yield Finding("ok", f"{settings.listen} is free")
-            if server.open_to_all:
-                yield Finding("warning", "anyone on the network could read the counts", "set http.token_file")
+        server = HttpServer(settings, [])
+        server.listener.close()
+        yield Finding("ok", f"{settings.listen} is free")
+        if server.open_to_all:
+            yield Finding("warning", "anyone on the network could read the counts", "set http.token_file")
     except PortInUseError as error:
         yield from _running_daemon(settings) or [problem(error)]
     except UserError as error:

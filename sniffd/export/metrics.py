@@ -1,8 +1,8 @@
-"""The Prometheus metrics of one room."""
+"""The Prometheus metrics of rooms."""
 
 import platform
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prometheus_client import Metric
@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 
 from sniffd import __version__
 from sniffd.reasons import Reason
-from sniffd.settings.room import RoomSettings
-from sniffd.tick import LIMIT_LABEL, Status, Tick
+from sniffd.status import Status
+from sniffd.tick import LIMIT_LABEL, Tick
 
 _DEGRADED = "1 if a limit was passed and the estimate rests on less than was heard."
 # metric: (field of Tick, help)
@@ -34,33 +34,47 @@ _TICK_GAUGES = {
     "window_listened_seconds": ("listened_seconds", "Time listened within the window."),
     "estimate_degraded": ("degraded", _DEGRADED),
 }
+# metric: (its value in a Status, or None to leave it out; help)
+_STATUS_METRICS: dict[str, tuple[Callable[[Status], float | None], str]] = {
+    "probe_requests_ignored_total": (lambda s: s.totals.ignored, "Probe requests from filter.ignore."),
+    "data_frames_total": (lambda s: s.totals.data_frames, "Data frames from stations, before any filter."),
+    "data_frames_dropped_total": (lambda s: s.totals.data_frames_lost, "Data frames and beacons lost."),
+    "estimates_total": (lambda s: s.estimates.attempted, "Estimates attempted."),
+    "estimate_failures_total": (lambda s: s.estimates.failed, "Estimates that failed."),
+    "estimate_seconds_total": (lambda s: s.estimates.seconds, "Time spent estimating."),
+    "last_frame_timestamp_seconds": (lambda s: s.last_frame_time or 0, "The last probe request, or 0."),
+    "last_estimate_timestamp_seconds": (lambda s: s.estimates.last_time or 0, "The last estimate, or 0."),
+    "room_capacity_people": (lambda s: s.settings.room.capacity, "The room's capacity."),
+    "room_open": (lambda s: s.settings.room.is_open(time.time()), "1 within the room's opening hours."),
+    "history_up": (lambda s: s.history and not s.history.problem, "1 while the history can be saved."),
+    "history_ticks_dropped_total": (lambda s: s.history and s.history.ticks_dropped, "Ticks not saved."),
+    "head_counts": (lambda s: s.history and s.history.head_counts, "Head counts entered on the page."),
+    "calibration_error_people": (lambda s: s.calibration_error, "Cross-validated error of the page's fit."),
+}
 
 
 class StatusCollector(Collector):
-    def __init__(self, read_status: Callable[[], Status]) -> None:
-        self._read_status = read_status
+    def __init__(self, rooms: Sequence[Callable[[], Status]]) -> None:
+        self._rooms = rooms
 
-    def collect(self) -> Iterator[Metric]:
-        status = self._read_status()
-        if status.tick:
-            yield from tick_metrics(status.tick)
-        yield from health_metrics(status)
-        yield build_info()
+    def collect(self) -> list[Metric]:
+        statuses = (read_status() for read_status in self._rooms)
+        versions = {(__version__, platform.python_version()): 1}
+        build = labelled_metric("sniffd_build_info", "Always 1.", ["version", "python_version"], versions)
+        return [*by_room({status.name: _room_metrics(status) for status in statuses}), build]
 
 
-class RoomSettingsCollector(Collector):
-    """Each is absent unless its setting is given."""
-
-    def __init__(self, room: RoomSettings) -> None:
-        self._room = room
-
-    def collect(self) -> Iterator[Metric]:
-        if name := self._room.name:
-            yield labelled_metric("sniffd_room_info", "Always 1.", ["name"], {name: 1})
-        if capacity := self._room.capacity:
-            yield GaugeMetricFamily("sniffd_room_capacity_people", "The room's capacity.", capacity)
-        if (is_open := self._room.is_open(time.time())) is not None:
-            yield GaugeMetricFamily("sniffd_room_open", "1 within the room's opening hours.", is_open)
+def by_room(metrics: Mapping[str, Iterable[Metric]]) -> list[Metric]:
+    """Labels each room's metrics with its name. A daemon's only room has no name, and gets no label."""
+    if "" in metrics:
+        return list(metrics[""])
+    families: dict[str, Metric] = {}
+    for room in metrics:
+        for metric in metrics[room]:
+            family = families.setdefault(metric.name, Metric(metric.name, metric.documentation, metric.type))
+            for sample in metric.samples:
+                family.add_sample(sample.name, {"room": room, **sample.labels}, sample.value)
+    return list(families.values())
 
 
 def labelled_metric(name: str, meaning: str, labels: Sequence[str], values: Mapping[Any, float]) -> Metric:
@@ -86,30 +100,20 @@ def tick_metrics(tick: Tick) -> Iterator[Metric]:
             yield labelled_metric(f"sniffd_{kind}_devices_above", meaning, [LIMIT_LABEL], counts)
 
 
-def health_metrics(status: Status) -> Iterator[Metric]:
+def _room_metrics(status: Status) -> Iterator[Metric]:
+    if status.tick:
+        yield from tick_metrics(status.tick)
     yield capture_up_metric(status.capture_up)
     yield warnings_metric(status.warnings)
     yield probes_metric(status.totals.probes)
     dropped = status.totals.dropped
     yield labelled_metric("sniffd_frames_dropped_total", "Frames lost or refused.", ["reason"], dropped)
-    for name, meaning, total in (
-        ("probe_requests_ignored", "Probe requests from addresses in filter.ignore.", status.totals.ignored),
-        ("data_frames", "Data frames from stations, before any filter.", status.totals.data_frames),
-        (
-            "data_frames_dropped",
-            "Data frames and beacons that the kernel dropped.",
-            status.totals.data_frames_lost,
-        ),
-        ("estimates", "Estimates attempted.", status.estimates),
-        ("estimate_failures", "Estimates that failed.", status.estimate_failures),
-        ("estimate_seconds", "Time spent estimating.", status.estimate_seconds),
-    ):
-        yield CounterMetricFamily(f"sniffd_{name}", meaning, total)
-    for name, meaning, moment in (
-        ("frame", "When the last probe request arrived, or 0.", status.last_frame_time),
-        ("estimate", "When the last estimate succeeded, or 0.", status.last_estimate_time),
-    ):
-        yield GaugeMetricFamily(f"sniffd_last_{name}_timestamp_seconds", meaning, moment or 0)
+    if name := status.settings.room.name:
+        yield labelled_metric("sniffd_room_info", "Always 1.", ["name"], {name: 1})
+    for name, (read, meaning) in _STATUS_METRICS.items():
+        if (value := read(status)) is not None:
+            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            yield kind(f"sniffd_{name}", meaning, value)
 
 
 def capture_up_metric(up: bool) -> Metric:
@@ -123,8 +127,3 @@ def warnings_metric(warnings: Sequence[str]) -> Metric:
 
 def probes_metric(probes: int) -> Metric:
     return CounterMetricFamily("sniffd_probe_requests", "Probe requests decoded, before any filter.", probes)
-
-
-def build_info() -> Metric:
-    versions = __version__, platform.python_version()
-    return labelled_metric("sniffd_build_info", "Always 1.", ["version", "python_version"], {versions: 1})

@@ -1,1 +1,1 @@
-"""One count for a room with several sniffers: their messages, their sender, and the fuser."""
+"""What several sniffers and their fuser say to each other, and what the fuser knows of each."""

@@ -14,16 +14,14 @@ from sniffd.counting.bursts import BURST_TYPE_CODES, Burst
 from sniffd.frames.records import SEQUENCE_NUMBERS, Signature
 from sniffd.fusion.keys import derive_key
 
-# Version 2 has the same layout, and says that data frames are read. A fuser that knows only 1 refuses it,
-# where it would take the bursts of stations for probe requests.
-PROBES_VERSION, DATA_FRAMES_VERSION = 1, 2
+VERSION = 3
 BATCH_SECONDS = 1.0
 MAX_MESSAGE_BYTES = 1 << 16
 MAX_BURST_AGE_SECONDS = 60
 
 _MAGIC = b"SNFD"
 _ENVELOPE = struct.Struct("!4sB12s")  # magic, version, nonce
-_HEAD = struct.Struct("!QQdd?")  # the fields of Batch
+_HEAD = struct.Struct("!QQdd??")  # the fields of Batch
 _BURST = struct.Struct("!" + "".join(BURST_TYPE_CODES.values()))
 _SIGNATURE_AT = Burst._fields.index("signature")  # the last field, which unpacks to several values
 _TAG_BYTES = 16
@@ -41,8 +39,8 @@ class Batch(NamedTuple):
     unix_time: float
     monotonic_time: float  # the same moment, by the clock that the bursts are on
     capture_up: bool
+    data_frames: bool  # they are read, even if none was heard
     bursts: Sequence[Burst]
-    data_frames: bool = False
 
 
 class Refusal(StrEnum):
@@ -71,12 +69,12 @@ def bursts_topic(room: str, sniffer: str) -> str:
 
 
 def pack_batch(batch: Batch) -> bytes:
-    return _HEAD.pack(*batch[:-2]) + b"".join(_BURST.pack(*b[:-1], *b.signature) for b in batch.bursts)
+    return _HEAD.pack(*batch[:-1]) + b"".join(_BURST.pack(*b[:-1], *b.signature) for b in batch.bursts)
 
 
-def seal_message(plain: bytes, topic: str, secret: bytes, data_frames: bool = False) -> bytes:
+def seal_message(plain: bytes, topic: str, secret: bytes) -> bytes:
     nonce = secrets.token_bytes(12)
-    envelope = _ENVELOPE.pack(_MAGIC, DATA_FRAMES_VERSION if data_frames else PROBES_VERSION, nonce)
+    envelope = _ENVELOPE.pack(_MAGIC, VERSION, nonce)
     return envelope + _cipher(secret, topic).encrypt(nonce, plain, envelope)
 
 
@@ -87,13 +85,13 @@ def open_message(message: bytes, topic: str, secret: bytes) -> Batch:
     if len(message) < _ENVELOPE.size + _TAG_BYTES or not message.startswith(_MAGIC):
         raise MessageError(Refusal.MALFORMED)
     _, version, nonce = _ENVELOPE.unpack_from(message)
-    if version not in (PROBES_VERSION, DATA_FRAMES_VERSION):
+    if version != VERSION:
         raise MessageError(Refusal.UNKNOWN_VERSION)
     try:
         plain = _cipher(secret, topic).decrypt(nonce, message[_ENVELOPE.size :], message[: _ENVELOPE.size])
     except InvalidTag:
         raise MessageError(Refusal.WRONG_SECRET) from None
-    return parse_batch(plain)._replace(data_frames=version == DATA_FRAMES_VERSION)
+    return parse_batch(plain)
 
 
 def parse_batch(plain: bytes) -> Batch:
@@ -102,7 +100,7 @@ def parse_batch(plain: bytes) -> Batch:
         raise MessageError(Refusal.MALFORMED)
     rows = _BURST.iter_unpack(plain[_HEAD.size :])
     bursts = [Burst._make((*row[:_SIGNATURE_AT], Signature._make(row[_SIGNATURE_AT:]))) for row in rows]
-    batch = Batch._make((*_HEAD.unpack_from(plain), bursts, False))
+    batch = Batch._make((*_HEAD.unpack_from(plain), bursts))
     clocks_read = abs(batch.unix_time) < _MAX_CLOCK_SECONDS and abs(batch.monotonic_time) < _MAX_CLOCK_SECONDS
     if not (clocks_read and all(is_valid_burst(burst, batch.monotonic_time) for burst in bursts)):
         raise MessageError(Refusal.MALFORMED)

@@ -1,14 +1,13 @@
-"""The fuser's Prometheus metrics: the usual ones, labelled by room, and the health of each sniffer."""
+"""The fuser's Prometheus metrics of each sniffer."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
-from sniffd.export.metrics import build_info, health_metrics, labelled_metric, tick_metrics
+from sniffd.export.metrics import by_room, labelled_metric
 from sniffd.fusion.messages import Refusal
 from sniffd.fusion.registry import OTHER_NAMES
-from sniffd.fusion.room import FusedRoom
 from sniffd.fusion.sniffer_state import PROBLEMS, SnifferHealth
 
 _BY_REASON = ("sniffer", "reason")
@@ -22,43 +21,20 @@ _SNIFFER_METRICS = {
 }
 
 
-class RoomsCollector(Collector):
-    def __init__(
-        self, rooms: Mapping[str, FusedRoom], others: Mapping[str, Sequence[Collector]] = {}
-    ) -> None:
-        """`others` has further collectors of each room."""
-        self._rooms, self._others = rooms, others
+class SniffersCollector(Collector):
+    def __init__(self, rooms: Mapping[str, Callable[[], Mapping[str, SnifferHealth]]]) -> None:
+        self._rooms = rooms
 
-    def collect(self) -> Iterable[Metric]:
-        families: dict[str, Metric] = {}
-        for name, room in self._rooms.items():
-            others = [metric for other in self._others.get(name, ()) for metric in other.collect()]
-            for metric in (*_room_metrics(room), *others):
-                family = families.setdefault(
-                    metric.name, Metric(metric.name, metric.documentation, metric.type)
-                )
-                for sample in metric.samples:
-                    family.add_sample(sample.name, {"room": name, **sample.labels}, sample.value)
-        return [*families.values(), build_info()]
+    def collect(self) -> list[Metric]:
+        return by_room({name: _metrics(read_sniffers()) for name, read_sniffers in self._rooms.items()})
 
 
-def _room_metrics(room: FusedRoom) -> Iterator[Metric]:
-    status, sniffers = room.status(), room.sniffers()
-    if status.tick:
-        yield from tick_metrics(status.tick)
-    yield from health_metrics(status)
-    yield from _message_metrics(sniffers)
-    yield from _sniffer_metrics({name: health for name, health in sniffers.items() if name != OTHER_NAMES})
-
-
-def _message_metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
+def _metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
     received = {name: health.messages for name, health in sniffers.items()}
     yield labelled_metric("sniffd_sniffer_messages_total", "Messages received.", ["sniffer"], received)
     refused = {(name, reason): sniffers[name].dropped[reason] for name in sniffers for reason in Refusal}
     yield labelled_metric("sniffd_sniffer_messages_dropped_total", "Messages refused.", _BY_REASON, refused)
-
-
-def _sniffer_metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
+    sniffers = {name: health for name, health in sniffers.items() if name != OTHER_NAMES}
     for metric, (field, meaning) in _SNIFFER_METRICS.items():
         known = {name: value for name in sniffers if (value := getattr(sniffers[name], field)) is not None}
         yield labelled_metric(metric, meaning, ["sniffer"], known)

@@ -24,7 +24,7 @@ def roster_topic(room: str, sniffer: str) -> str:
 
 
 def roster_message(topic: str, secret: bytes, unix_time: float) -> bytes:
-    return seal_message(pack_batch(Batch(0, 0, unix_time, 0, False, [])), topic, secret)
+    return seal_message(pack_batch(Batch(0, 0, unix_time, 0, False, False, [])), topic, secret)
 
 
 def stay_on_roster(broker: Broker, topic: str, secret: bytes, stop: threading.Event) -> None:

@@ -1,34 +1,21 @@
 """A sniffer's part in fusion: sends its bursts to the broker, sealed, once a second."""
 
-import logging
 import secrets
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd.counting.bursts import Burst
-from sniffd.daemon.live import Sharing, serve_live
-from sniffd.daemon.status_store import StatusStore
-from sniffd.fusion.keys import RoomTokenizer, read_site_secret
 from sniffd.fusion.messages import (
-    BATCH_SECONDS,
     MAX_BATCH_BURSTS,
     Batch,
-    bursts_topic,
     is_valid_burst,
     pack_batch,
     seal_message,
 )
-from sniffd.fusion.roster import roster_topic, stay_on_roster
-from sniffd.mqtt.broker import Broker
-from sniffd.settings import Settings
-
-log = logging.getLogger(__name__)
 
 MAX_WAITING_BURSTS = 20_000
 
@@ -53,10 +40,6 @@ class BurstSender(Collector):
             self._bursts += len(bursts)
             self._dropped += len(bursts) - len(kept)
 
-    def serve(self, store: StatusStore, stop: threading.Event) -> None:
-        while not stop.wait(BATCH_SECONDS):
-            self.send(store.hearing, time.monotonic(), time.time())
-
     def send(self, capture_up: bool, now: float, unix_time: float) -> None:
         with self._lock:
             due = [burst for burst in self._waiting if burst.end <= now]
@@ -66,10 +49,8 @@ class BurstSender(Collector):
             # A batch that is dropped uses up its number, which is how the fuser learns of the gap.
             self._sequence += 1
             part = bursts[first : first + MAX_BATCH_BURSTS]
-            batch = Batch(self._session, self._sequence, unix_time, now, capture_up, part)
-            if self._publish(
-                self._topic, seal_message(pack_batch(batch), self._topic, self._secret, self._data_frames)
-            ):
+            batch = Batch(self._session, self._sequence, unix_time, now, capture_up, self._data_frames, part)
+            if self._publish(self._topic, seal_message(pack_batch(batch), self._topic, self._secret)):
                 sent += len(part)
         with self._lock:
             self._dropped += len(due) - sent
@@ -79,22 +60,3 @@ class BurstSender(Collector):
         yield CounterMetricFamily(
             "sniffd_shared_bursts_dropped_total", "Bursts that could not be sent to the fuser.", self._dropped
         )
-
-
-def serve_shared(settings: Settings, room: str) -> None:
-    """`sniffd run` as one of a room's sniffers."""
-    secret = read_site_secret(settings.fusion)
-    broker = Broker(settings.mqtt)
-    sender = BurstSender(
-        broker.publish, bursts_topic(room, settings.mqtt.name), secret, settings.capture.data_frames
-    )
-    log.info("sharing with the room %s, as the sniffer %s", room, settings.mqtt.name)
-    sign_in = partial(stay_on_roster, broker, roster_topic(room, settings.mqtt.name), secret)
-    sharing = Sharing(
-        tokenizer=RoomTokenizer(secret, room),
-        on_bursts=sender.queue,
-        workers=lambda store: {"sharing": partial(sender.serve, store), "roster": sign_in},
-        collectors=[sender],
-        broker=broker,
-    )
-    serve_live(settings, sharing)

@@ -1,1 +1,1 @@
-"""Stored ticks and head counts, and reports on them."""
+"""Stored ticks and head counts, and the one way to sum them up."""

@@ -5,11 +5,11 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
-from sniffd.errors import UserError
+from sniffd.errors import HistoryError
 from sniffd.history.rows import (
     APPLICATION_ID,
     COLUMNS,
@@ -19,39 +19,22 @@ from sniffd.history.rows import (
     EnteredCount,
     StoredTick,
 )
+from sniffd.history.sums import Span, Summary, Tally
 from sniffd.settings.room import RoomSettings
-from sniffd.tick import COUNT_FIELDS
+from sniffd.tick import UNITS
 from sniffd.user_files import cannot_read, expand_home
 
 DAY_SECONDS = 86_400
+_NEVER = 1 << 62
 _SPANS_PER_LOCK = 200
 _ROOM_SETTINGS = {"name", "capacity", "timezone", "opening_hours"}
 _NAMES, _VALUES = ", ".join(COLUMNS), ", ".join("?" * len(COLUMNS))
 _BETWEEN = "FROM ticks WHERE time >= ? AND time < ?"
-
-
-class HistoryError(UserError):
-    pass
-
-
-class Tally(NamedTuple):
-    """One kind of count, over some ticks."""
-
-    ticks: int
-    total: float
-    peak: float
-    peak_time: int  # the first, if it was reached several times
-
-    @property
-    def mean(self) -> float:
-        return self.total / self.ticks
-
-
-class Totals(NamedTuple):
-    devices: Tally | None
-    people: Tally | None
-    counted_seconds: int
-    occupied_seconds: int
+# The low 32 bits of each maximum say how long before the end it was, so one pass finds the peak and its time.
+_TALLIES = ", ".join(
+    f"count({unit}), avg({unit}), avg({unit}_low), avg({unit}_high), max({unit} << 32 | ?2 - time)"
+    for unit in UNITS
+)
 
 
 class History:
@@ -59,6 +42,22 @@ class History:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+
+    def close(self) -> None:
+        self._database.close()
+
+    def serialize(self) -> bytes:
+        return self._database.serialize()
+
+    def include(self, unsaved: bytes) -> None:
+        """From now on, reading also finds the ticks of this serialized history."""
+        self._database.executescript("PRAGMA temp_store = MEMORY; ATTACH ':memory:' AS unsaved")
+        self._database.deserialize(unsaved, name="unsaved")
+        # SQLite looks among the temporary names first, so this view hides the table.
+        self._database.execute(
+            "CREATE TEMP VIEW ticks AS SELECT * FROM main.ticks UNION ALL "
+            "SELECT * FROM unsaved.ticks WHERE time NOT IN (SELECT time FROM main.ticks)"
+        )
 
     def check(self) -> None:
         """Reads the whole file, and raises an error at any damage."""
@@ -92,6 +91,14 @@ class History:
                 f"INSERT OR IGNORE INTO ticks ({_NAMES}) VALUES ({_VALUES})", rows
             ).rowcount
 
+    def remove(self, times: Iterable[int]) -> None:
+        with self._database:
+            self._database.executemany("DELETE FROM ticks WHERE time = ?", zip(times))
+
+    def keep_only(self, start: int, end: int = _NEVER) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM ticks WHERE time < ? OR time >= ?", [start, end])
+
     def drop_old(self, now: int, keep_days: int) -> None:
         """Keeps today, and `keep_days` days that have ticks. So a clock that jumps ahead ages nothing."""
         start = now - now % DAY_SECONDS
@@ -100,59 +107,48 @@ class History:
             if earlier is None:
                 return
             start = earlier - earlier % DAY_SECONDS
-        with self._database:
-            self._database.execute("DELETE FROM ticks WHERE time < ?", [start])
+        self.keep_only(start)
 
     def span(self) -> tuple[int, int] | None:
         """The times of the first tick and the last."""
-        first, last = self._one("SELECT (SELECT min(time) FROM ticks), (SELECT max(time) FROM ticks)")
-        return None if first is None else (first, last)
+        first, last = (
+            self._one(f"SELECT time FROM ticks ORDER BY time {end} LIMIT 1") for end in ("", "DESC")
+        )
+        return (first[0], last[0]) if first else None
 
-    def ticks(self, start: int, end: int) -> list[StoredTick]:
-        return list(map(_tick, self._database.execute(f"SELECT {_NAMES} {_BETWEEN}", [start, end])))
+    def ticks(self, start: int = 0, end: int = _NEVER, step: int = 1) -> list[StoredTick]:
+        """The last of each `step` seconds, in order."""
+        query = f"SELECT max(time), {_NAMES} {_BETWEEN} GROUP BY time / ? ORDER BY 1"
+        return [_tick(row) for _, *row in self._database.execute(query, [start, end, step])]
 
     def tick_at(self, time: float) -> StoredTick | None:
         """The tick that was current then."""
         row = self._one(f"SELECT {_NAMES} FROM ticks WHERE time <= ? ORDER BY time DESC LIMIT 1", time)
         return tick if row and time < (tick := _tick(row)).time + tick.seconds else None
 
-    def counts(self, start: int, end: int) -> Iterator[tuple[Any, ...]]:
-        """The COUNT_FIELDS of each tick. A day is read at a time, so that a writer never waits long."""
-        scaled = ", ".join(f"{field} / {SCALE}.0" for field in COUNT_FIELDS[1:])
-        for day in range(start, end, DAY_SECONDS):
-            span = day, min(day + DAY_SECONDS, end)
-            yield from self._database.execute(
-                f"SELECT time, {scaled} {_BETWEEN} ORDER BY time", span
-            ).fetchall()
-
     def longest_interval(self, start: int, end: int) -> int:
         return int(self._one(f"SELECT max(seconds) {_BETWEEN}", start, end)[0] or 0)
 
-    def totals(self, spans: Sequence[tuple[int, int]]) -> list[Totals]:
+    def summaries(self, spans: Sequence[Span]) -> list[Summary]:
         """Of each span. Taking the lock for each would be slow, and for all would keep a writer waiting."""
-        totals = []
+        summaries: list[Summary] = []
         for first in range(0, len(spans), _SPANS_PER_LOCK):
             with self._database:
                 self._database.execute("BEGIN")
-                totals += [self._totals(*span) for span in spans[first : first + _SPANS_PER_LOCK]]
-        return totals
+                summaries += map(self._summary, spans[first : first + _SPANS_PER_LOCK])
+        return summaries
 
-    def _totals(self, start: int, end: int) -> Totals:
-        # The low 32 bits of each maximum say how long before the end it was, so one pass finds both peaks.
-        tallies = (
-            f"count({kind}), sum({kind}), max({kind} << 32 | ?2 - time)" for kind in ("devices", "people")
-        )
-        *sums, counted, occupied = self._one(
-            f"SELECT {', '.join(tallies)}, total(seconds), total(seconds * occupied) "
+    def _summary(self, span: Span) -> Summary:
+        *tallies, counted, occupied = self._one(
+            f"SELECT {_TALLIES}, total(seconds), total(seconds * occupied) "
             "FROM ticks WHERE time >= ?1 AND time < ?2",
-            start,
-            end,
+            span.since,
+            span.until,
         )
-        devices, people = (
-            Tally(ticks, total / SCALE, (peak >> 32) / SCALE, end - (peak & 0xFFFF_FFFF)) if ticks else None
-            for ticks, total, peak in (sums[:3], sums[3:])
-        )
-        return Totals(devices, people, min(round(counted), end - start), min(round(occupied), end - start))
+        devices, people = (_tally(span.until, *row) for row in (tallies[:5], tallies[5:]))
+        seconds = span.until - span.since
+        counted, occupied = min(round(counted), seconds), min(round(occupied), seconds)
+        return Summary(span.start, seconds, devices, people, counted, occupied)
 
     def head_counts(self) -> list[EnteredCount]:
         rows = self._database.execute(f"SELECT id, counted, {_NAMES} FROM head_counts ORDER BY time, id")
@@ -165,10 +161,19 @@ class History:
 
     def remove_head_counts(self, ids: Iterable[int]) -> None:
         with self._database:
-            self._database.executemany("DELETE FROM head_counts WHERE id = ?", [[number] for number in ids])
+            self._database.executemany("DELETE FROM head_counts WHERE id = ?", zip(ids))
 
     def _one(self, query: str, *parameters: float) -> Any:
         return self._database.execute(query, parameters).fetchone()
+
+
+def _tally(
+    end: int, ticks: int, mean: float, low: float | None, high: float | None, peak: int
+) -> Tally | None:
+    if not ticks:
+        return None
+    counts = (mean, mean if low is None else low, mean if high is None else high, peak >> 32)
+    return Tally._make([ticks, *(count / SCALE for count in counts), end - (peak & 0xFFFF_FFFF)])
 
 
 def _tick(row: Sequence[Any]) -> StoredTick:
@@ -206,11 +211,11 @@ def open_history(path: Path, *, write: bool = False) -> Iterator[History]:
         raise HistoryError(cannot_read(path, error)) from None
 
 
-@contextmanager
-def history_in_memory() -> Iterator[History]:
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(SCHEMA)
-        yield History(database)
+def history_in_memory() -> History:
+    """Any thread may use it, one at a time."""
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.executescript(SCHEMA)
+    return History(database)
 
 
 def _check_format(database: sqlite3.Connection, path: Path, file: Path, write: bool) -> None:

@@ -1,61 +1,39 @@
-"""The head counts that are entered on a room's page."""
+"""A history's head counts, in the form that a calibration is fitted to."""
 
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
 
-from prometheus_client import Metric
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
-
-from sniffd.errors import UserError
-from sniffd.history.file import HistoryError, open_history
+from sniffd.calibration.device_counts import DeviceCounts
+from sniffd.calibration.fit import CalibrationData
+from sniffd.calibration.head_counts import HeadCount
+from sniffd.history.file import History
 from sniffd.history.rows import EnteredCount, StoredTick
 
-MAX_HEAD_COUNTS = 500
-MAX_PEOPLE = 100_000
+
+def for_calibration(entries: Sequence[EnteredCount]) -> CalibrationData:
+    counts = [HeadCount(entry.tick.time, entry.people) for entry in entries]
+    return CalibrationData.of(counts, _device_counts({entry.tick.time: entry.tick for entry in entries}))
 
 
-class Verdict(NamedTuple):
-    """What came of the head counts."""
+def read_for_calibration(
+    history: History, typed: Sequence[HeadCount]
+) -> tuple[list[HeadCount], DeviceCounts]:
+    """The stored head counts with the `typed` ones, and the ticks of their hours, which a plot shows."""
+    entries = history.head_counts()
+    counts = sorted([*typed, *(HeadCount(entry.tick.time, entry.people) for entry in entries)])
+    hours = sorted({int(count.time // 3600) * 3600 for count in counts})
+    ticks = {tick.time: tick for hour in hours for tick in history.ticks(hour, hour + 3600)}
+    ticks |= {math.floor(time): tick for time, _ in typed if (tick := history.tick_at(time))}
+    ticks |= {entry.tick.time: entry.tick for entry in entries}
+    return counts, _device_counts(dict(sorted(ticks.items())))
 
-    text: str
-    needed: int = 0  # more head counts, before there can be a fit
-    mean_error: float | None = None  # in people, cross-validated; None unless a fit is in use
 
-
-class HeadCountLog(Collector):
-    def __init__(self, path: Path, on_change: Callable[[Sequence[EnteredCount]], Verdict]) -> None:
-        self.entries: Sequence[EnteredCount] = []
-        self.verdict = on_change([])
-        self._path, self._on_change = path, on_change
-        self._lock = threading.Lock()
-        self.reload()
-
-    def reload(self) -> None:
-        """While the file cannot be read, the entries stay as they were. The recorder reports that fault."""
-        with self._lock, suppress(HistoryError):
-            with open_history(self._path) as history:
-                entries = history.head_counts()
-            if entries != self.entries:
-                self.verdict, self.entries = self._on_change(entries), entries
-
-    def add(self, people: int, tick: StoredTick) -> None:
-        with self._lock, open_history(self._path, write=True) as history:
-            if len(history.head_counts()) >= MAX_HEAD_COUNTS:
-                raise UserError(f"there are {MAX_HEAD_COUNTS} head counts, which is the most; remove some")
-            history.add_head_count(people, tick)
-        self.reload()
-
-    def remove(self, ids: Iterable[int]) -> None:
-        with self._lock, open_history(self._path, write=True) as history:
-            history.remove_head_counts(ids)
-        self.reload()
-
-    def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("sniffd_head_counts", "Head counts entered on the page.", len(self.entries))
-        if (mean_error := self.verdict.mean_error) is not None:
-            meaning = "Mean error of the daemon's own calibration, cross-validated."
-            yield GaugeMetricFamily("sniffd_calibration_error_people", meaning, mean_error)
+def _device_counts(ticks: Mapping[int, StoredTick]) -> DeviceCounts:
+    """From the tick that was current at each second. The interval may have changed, so it is given as 1."""
+    return DeviceCounts(
+        interval_seconds=1,
+        devices_above={time: tick.devices_above for time, tick in ticks.items()},
+        probing_above={time: tick.probing_above or tick.devices_above for time, tick in ticks.items()},
+        joined_above={time: tick.joined_above for time, tick in ticks.items() if tick.joined_above},
+        in_doubt={time for time, tick in ticks.items() if tick.warnings},
+    )

@@ -1,16 +1,17 @@
 """Sums a history up by hour, day or weekday, in the room's time zone and within its opening hours."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from enum import StrEnum
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from sniffd.errors import UserError
-from sniffd.history.file import DAY_SECONDS, History, Tally
+from sniffd.history.file import DAY_SECONDS, History
+from sniffd.history.sums import Span, Summary, summed
 from sniffd.settings.opening_hours import WEEKDAYS, minute_of_week, open_minutes
 from sniffd.settings.room import RoomSettings
 
@@ -24,32 +25,6 @@ class By(StrEnum):
     WEEKDAY = "weekday"
 
 
-class Summary(NamedTuple):
-    start: datetime  # of its first hour, in the room's time
-    open_seconds: int
-    devices: Tally | None
-    people: Tally | None
-    counted_seconds: int
-    occupied_seconds: int
-
-    @property
-    def coverage(self) -> float:
-        return self.counted_seconds / self.open_seconds
-
-    @property
-    def hours_occupied(self) -> float | None:
-        return self.occupied_seconds / 3600 if self.devices else None
-
-    @property
-    def calibrated(self) -> bool:
-        """Whether most of the ticks have people. If not, devices stand in for them."""
-        return bool(self.people and self.devices and 2 * self.people.ticks >= self.devices.ticks)
-
-    @property
-    def shown(self) -> Tally | None:
-        return self.people if self.calibrated else self.devices
-
-
 @dataclass(frozen=True)
 class Report:
     name: str
@@ -60,7 +35,7 @@ class Report:
 
     @property
     def total(self) -> Summary:
-        return _summed(self.hours)
+        return summed(self.hours)
 
     def rows(self, by: By) -> list[Summary]:
         if by is By.HOUR:  # the offset tells apart the hour that is repeated when the clocks go back
@@ -74,7 +49,7 @@ class Report:
         groups = defaultdict(list)
         for hour in self.hours:
             groups[key(hour.start)].append(hour)
-        return {name: _summed(hours) for name, hours in groups.items()}
+        return {name: summed(hours) for name, hours in groups.items()}
 
 
 def label(row: Summary, by: By) -> str:
@@ -100,12 +75,7 @@ def make_report(
         raise UserError(f"{name}: there is no time {period}; check its start and its end")
     if end - start > MAX_DAYS * DAY_SECONDS:
         raise UserError(f"{name}: {period} is over {MAX_DAYS:,} days; choose a later start or an earlier end")
-    spans = list(_open_spans(room, start, end))
-    totals = history.totals([(since, until) for _, since, until in spans])
-    hours = [
-        Summary(hour, until - since, *each) for (hour, since, until), each in zip(spans, totals, strict=True)
-    ]
-    if not hours:
+    if not (hours := history.summaries(list(_open_spans(room, start, end)))):
         raise UserError(f"{name} is closed {period}; choose other times, or other opening hours")
     return Report(name, room, start, end, hours)
 
@@ -114,14 +84,14 @@ def _midnight(moment: datetime, room: RoomSettings, days_later: int = 0) -> int:
     return round(datetime.combine(moment.date() + timedelta(days_later), time(), room.zone).timestamp())
 
 
-def _open_spans(room: RoomSettings, start: int, end: int) -> Iterator[tuple[datetime, int, int]]:
-    """(local hour, since, until). It steps in Unix time, so a day may have 23 hours or 25."""
+def _open_spans(room: RoomSettings, start: int, end: int) -> Iterator[Span]:
+    """It steps in Unix time, so a day may have 23 hours or 25."""
     while start < end:
         local = room.local(start)
         hour, hour_start = local.replace(minute=0, second=0), start - 60 * local.minute - local.second
         for opens, closes in _open_parts(room.opening_hours, minute_of_week(hour)):
             if (since := max(hour_start + opens, start)) < (until := min(hour_start + closes, end)):
-                yield hour, since, until
+                yield Span(hour, since, until)
         start = hour_start + 3600
 
 
@@ -132,25 +102,3 @@ def _open_parts(opening_hours: tuple[str, ...], first_minute: int) -> list[tuple
     runs = groupby(range(60), lambda minute: first_minute + minute in opened)
     parts = [list(minutes) for is_open, minutes in runs if is_open]
     return [(60 * part[0], 60 * (part[-1] + 1)) for part in parts]
-
-
-def _summed(parts: Sequence[Summary]) -> Summary:
-    if len(parts) == 1:
-        return parts[0]
-    return Summary(
-        parts[0].start,
-        sum(part.open_seconds for part in parts),
-        _summed_tally(part.devices for part in parts),
-        _summed_tally(part.people for part in parts),
-        sum(part.counted_seconds for part in parts),
-        sum(part.occupied_seconds for part in parts),
-    )
-
-
-def _summed_tally(parts: Iterable[Tally | None]) -> Tally | None:
-    if not (tallies := list(filter(None, parts))):
-        return None
-    highest = max(tallies, key=lambda tally: tally.peak)
-    return highest._replace(
-        ticks=sum(each.ticks for each in tallies), total=sum(each.total for each in tallies)
-    )

@@ -10,7 +10,9 @@ from typing import Literal
 
 from sniffd import __version__
 from sniffd.mqtt.broker import Broker
-from sniffd.tick import COUNT_FIELDS, Status, Tick
+from sniffd.settings.mqtt import MqttSettings
+from sniffd.status import Status
+from sniffd.tick import COUNT_FIELDS, Tick
 
 FORMAT_VERSION = 1
 # Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
@@ -27,12 +29,11 @@ _ICONS = {
 
 
 @dataclass(frozen=True)
-class CountSource:
+class _Device:
     """A sniffer or a fused room. Each becomes one device in Home Assistant."""
 
     kind: Literal["sniffer", "room"]
     name: str
-    is_calibrated: Callable[[], bool]  # a daemon may calibrate itself while it runs
     read_status: Callable[[], Status]
 
     @property
@@ -45,13 +46,13 @@ class CountSource:
 
 
 class HomeAssistant:
-    def __init__(self, broker: Broker, discovery_prefix: str, sources: Sequence[CountSource]) -> None:
+    def __init__(self, broker: Broker, settings: MqttSettings, rooms: Sequence[Callable[[], Status]]) -> None:
         self._broker = broker
-        self._discovery_prefix = discovery_prefix
-        self._sources = sources
-        self._with_joined: set[CountSource] = set()  # a fuser learns that only from its sniffers
-        # MQTT allows one last will for each connection, so all the sources share the first one's topic.
-        self._connection_topic = f"{sources[0].topic}/connection"
+        self._discovery_prefix = settings.discovery_prefix
+        self._devices = [_device(read_status, settings.name) for read_status in rooms]
+        self._with_joined: set[_Device] = set()  # a fuser learns that only from its sniffers
+        # MQTT allows one last will for each connection, so all the devices share the first one's topic.
+        self._connection_topic = f"{self._devices[0].topic}/connection"
         broker.set_will(self._connection_topic, _OFFLINE)
 
     def serve(self, stop: threading.Event) -> None:
@@ -60,8 +61,8 @@ class HomeAssistant:
         while not stop.wait(_POLL_SECONDS):
             if not self._broker.connected:
                 continue
-            self._with_joined |= set(filter(_counts_joined, self._sources))
-            calibrated = [source.is_calibrated() for source in self._sources]
+            self._with_joined |= set(filter(_counts_joined, self._devices))
+            calibrated = [device.read_status().calibrated for device in self._devices]
             situation = self._broker.connections, calibrated, len(self._with_joined)
             if situation != announced:
                 if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
@@ -76,60 +77,60 @@ class HomeAssistant:
 
     def _states(self) -> Iterator[tuple[str, bytes, bool]]:
         """(topic, payload, retain). A count is sent before `online`, so that an old one never shows."""
-        for source in self._sources:
-            status = source.read_status()
+        for device in self._devices:
+            status = device.read_status()
             if tick := status.tick:
-                yield f"{source.topic}/state", _state(tick), False
-            yield f"{source.topic}/warnings", json.dumps(status.warnings).encode(), False
-            yield f"{source.topic}/availability", _ONLINE if tick else _OFFLINE, True
+                yield f"{device.topic}/state", _state(tick), False
+            yield f"{device.topic}/warnings", json.dumps(status.warnings).encode(), False
+            yield f"{device.topic}/availability", _ONLINE if tick else _OFFLINE, True
         yield self._connection_topic, _ONLINE, True
 
     def _discovery(self) -> Iterator[tuple[str, bytes]]:
-        for source in self._sources:
+        for device in self._devices:
             for quantity in _ICONS:
-                if quantity == "joined_devices" and source not in self._with_joined:
+                if quantity == "joined_devices" and device not in self._with_joined:
                     continue
                 # An empty message removes the sensor that an earlier calibration may have left.
-                wanted = quantity != "people" or source.is_calibrated()
-                topic = f"{self._discovery_prefix}/sensor/{source.identifier}/{quantity}/config"
-                yield topic, json.dumps(self._sensor(source, quantity)).encode() if wanted else b""
-            topic = f"{self._discovery_prefix}/sensor/{source.identifier}/warnings/config"
-            yield topic, json.dumps(self._warnings_sensor(source)).encode()
-            topic = f"{self._discovery_prefix}/binary_sensor/{source.identifier}/occupancy/config"
-            yield topic, json.dumps(self._occupancy_sensor(source)).encode()
+                wanted = quantity != "people" or device.read_status().calibrated
+                topic = f"{self._discovery_prefix}/sensor/{device.identifier}/{quantity}/config"
+                yield topic, json.dumps(self._sensor(device, quantity)).encode() if wanted else b""
+            topic = f"{self._discovery_prefix}/sensor/{device.identifier}/warnings/config"
+            yield topic, json.dumps(self._warnings_sensor(device)).encode()
+            topic = f"{self._discovery_prefix}/binary_sensor/{device.identifier}/occupancy/config"
+            yield topic, json.dumps(self._occupancy_sensor(device)).encode()
 
-    def _sensor(self, source: CountSource, quantity: str) -> dict[str, object]:
+    def _sensor(self, device: _Device, quantity: str) -> dict[str, object]:
         return {
-            **_entity(source, quantity),
-            "state_topic": f"{source.topic}/state",
+            **_entity(device, quantity),
+            "state_topic": f"{device.topic}/state",
             "value_template": f"{{{{ value_json.{quantity} }}}}",
             "unit_of_measurement": quantity.removeprefix("joined_"),
             "state_class": "measurement",
             "suggested_display_precision": 0,
             "icon": _ICONS[quantity],
-            **self._available_with_a_count(source),
+            **self._available_with_a_count(device),
         }
 
-    def _occupancy_sensor(self, source: CountSource) -> dict[str, object]:
+    def _occupancy_sensor(self, device: _Device) -> dict[str, object]:
         return {
-            **_entity(source, "occupancy"),
-            "state_topic": f"{source.topic}/state",
+            **_entity(device, "occupancy"),
+            "state_topic": f"{device.topic}/state",
             "value_template": "{{ 'ON' if value_json.occupied else 'OFF' }}",
             "device_class": "occupancy",
-            **self._available_with_a_count(source),
+            **self._available_with_a_count(device),
         }
 
-    def _available_with_a_count(self, source: CountSource) -> dict[str, object]:
+    def _available_with_a_count(self, device: _Device) -> dict[str, object]:
         return {
-            "availability": [{"topic": self._connection_topic}, {"topic": f"{source.topic}/availability"}],
+            "availability": [{"topic": self._connection_topic}, {"topic": f"{device.topic}/availability"}],
             "availability_mode": "all",
         }
 
-    def _warnings_sensor(self, source: CountSource) -> dict[str, object]:
+    def _warnings_sensor(self, device: _Device) -> dict[str, object]:
         """It stays available without a count, since it may be what says why there is none."""
         return {
-            **_entity(source, "warnings"),
-            "state_topic": f"{source.topic}/warnings",
+            **_entity(device, "warnings"),
+            "state_topic": f"{device.topic}/warnings",
             "value_template": "{{ value_json | join(' ') or 'clear' }}",
             "entity_category": "diagnostic",
             "icon": "mdi:alert-outline",
@@ -137,20 +138,27 @@ class HomeAssistant:
         }
 
 
-def _counts_joined(source: CountSource) -> bool:
-    tick = source.read_status().tick
+def _device(read_status: Callable[[], Status], sniffer: str) -> _Device:
+    if (status := read_status()).name:
+        return _Device("room", status.name, read_status)
+    # Simulated counts stay out of the history of the real sniffer.
+    return _Device("sniffer", sniffer + ("-simulated" if status.source == "simulation" else ""), read_status)
+
+
+def _counts_joined(device: _Device) -> bool:
+    tick = device.read_status().tick
     return tick is not None and tick.joined_devices is not None
 
 
-def _entity(source: CountSource, name: str) -> dict[str, object]:
+def _entity(device: _Device, name: str) -> dict[str, object]:
     return {
         "name": name.capitalize().replace("_", " "),
-        "unique_id": f"{source.identifier}-{name}",
+        "unique_id": f"{device.identifier}-{name}",
         "expire_after": _EXPIRE_SECONDS,
         "device": {
-            "identifiers": [source.identifier],
-            "name": source.name,
-            "model": f"sniffd {source.kind}",
+            "identifiers": [device.identifier],
+            "name": device.name,
+            "model": f"sniffd {device.kind}",
             "sw_version": __version__,
         },
         "origin": {"name": "sniffd", "sw_version": __version__},

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from sniffd.counting.window_count import count_window
 from sniffd.frames.records import Heard
@@ -40,6 +41,7 @@ def pending_ticks(
     settings: Settings,
     totals: FrameTotals,
     before_frame: Callable[[float, Heard], None] | None = None,
+    start_pipeline: Callable[[int], Pipeline] | None = None,
 ) -> Iterator[tuple[Pipeline, PendingTick]]:
     """Each tick, with the pipeline that can count it. `before_frame` lets a caller slow it down."""
     interval = settings.window.interval_seconds
@@ -59,7 +61,7 @@ def pending_ticks(
                 log.warning("the capture's clock steps back %.0f s; starting a new window", latest - time)
                 pipeline.set_listening(False, latest)
                 yield tick(pipeline)
-            pipeline = Pipeline(settings, totals, sniffers=len(recordings))
+            pipeline = (start_pipeline or partial(Pipeline, settings, totals))(len(recordings))
             pipeline.set_listening(True, time)
             due = math.ceil(time / interval) * interval
         while due < time:

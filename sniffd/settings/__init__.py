@@ -1,5 +1,8 @@
 """Every setting, by section. The descriptions become the comments of the example file."""
 
+from collections.abc import Mapping
+from typing import Self
+
 from pydantic import Field
 
 from sniffd.settings.capture import CaptureSettings
@@ -21,3 +24,8 @@ class Settings(Section):
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)
     calibration: Calibration | None = None
+
+    def changed(self, **sections: Mapping[str, object]) -> Self:
+        """A copy with these values, by section. They are not checked."""
+        update = {name: getattr(self, name).model_copy(update=values) for name, values in sections.items()}
+        return self.model_copy(update=update)

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
 
 from sniffd.settings.section import ListOf, Section
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM
+from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 
-CALIBRATION_FORMAT = 2
+CALIBRATION_FORMAT = 3
 
 
 class WindowSettings(Section):
@@ -62,7 +62,10 @@ class FilterSettings(Section):
 class Calibration(Section):
     """The map from devices to people. `sniffd calibrate` writes it."""
 
-    format_version: int = Field(description="The version of this section's format.", examples=[2])
+    format_version: int = Field(description="The version of this section's format.", examples=[3])
+    min_rssi_dbm: int | None = Field(
+        None, description="The signal limit of the devices that it maps; unset, the filter's.", examples=[-70]
+    )
     devices: ListOf[NonNegativeFloat] = Field(description="Device counts, rising.", examples=[[0, 8, 30]])
     people: ListOf[NonNegativeFloat] = Field(description="The people at each.", examples=[[0, 5, 20]])
     spread: NonNegativeFloat | None = Field(
@@ -72,7 +75,7 @@ class Calibration(Section):
     )
     joined_weight: NonNegativeFloat = Field(
         0,
-        description="Format 2 maps the devices that probe, plus this times those that have joined a network.",
+        description="It maps the devices that probe, plus this times those that have joined a network.",
     )
     estimator: str | None = Field(
         None, description="The version of the estimator whose counts it was fitted to.", examples=["0a1b2c3d"]
@@ -93,6 +96,10 @@ class Calibration(Section):
             raise ValueError("devices and people must be lists of one length, with two or more entries")
         if self.joined_weight and self.format_version == 1:
             raise ValueError("joined_weight needs format_version = 2")
+        if self.min_rssi_dbm not in (None, *SIGNAL_LIMITS_DBM):
+            raise ValueError(f"min_rssi_dbm must be one of {', '.join(map(str, SIGNAL_LIMITS_DBM))}")
+        if self.min_rssi_dbm and self.format_version < 3:
+            raise ValueError("min_rssi_dbm needs format_version = 3")
         if any(a >= b for a, b in pairwise(self.devices)) or any(a > b for a, b in pairwise(self.people)):
             raise ValueError("devices must rise, and people must not fall")
         return self

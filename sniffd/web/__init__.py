@@ -1,1 +1,1 @@
-"""The HTTP server, who may use it, and the status page."""
+"""The HTTP server, and who may use it. The pages for each audience have a folder."""

@@ -1,208 +1,139 @@
-"""A small HTTP server for a fixed set of routes."""
+"""Serves routes with uvicorn, within limits that a Raspberry Pi can bear."""
 
+import asyncio
 import errno
-import ipaddress
 import logging
 import socket
 import threading
-import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
-from http.client import LineTooLong
-from http.server import BaseHTTPRequestHandler
-from io import BufferedReader
-from socketserver import ThreadingTCPServer
 from typing import Any
-from urllib.parse import parse_qsl
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import BaseRoute
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
-from sniffd.web.access import Certificate, Credentials
-from sniffd.web.guards import GuessLimit, is_from_another_site, is_local
-from sniffd.web.messages import Request, Response, Route, Writer, refusal
-
-log = logging.getLogger(__name__)
+from sniffd.web.access import Access, Admission, is_loopback, refusal
+from sniffd.web.certificate import Certificate
 
 SERVER_NAME = "sniffd"
 MAX_CONNECTIONS = 32
 MAX_REQUEST_BYTES = 32 * 1024
-MAX_BODY_BYTES = 16 * 1024
 CLIENT_TIMEOUT_SECONDS = 10
+
+logging.getLogger("uvicorn").setLevel(logging.ERROR)  # or any client could fill the log with bad requests
 
 
 class PortInUseError(UserError):
     pass
 
 
-class HttpServer(ThreadingTCPServer):
-    """A thread and one request for each connection."""
+class HttpServer(uvicorn.Server):
+    """Binds the port at once, so that a failure is reported before anything else starts."""
 
-    allow_reuse_address = True
-    daemon_threads = True
-    request_queue_size = 4 * MAX_CONNECTIONS
+    def __init__(self, settings: HttpSettings, routes: Sequence[BaseRoute]) -> None:
+        self.access = Access(settings)
+        app = Starlette(
+            routes=routes,
+            middleware=[Middleware(Admission, self.access)],
+            exception_handlers=dict.fromkeys((HTTPException, UserError, Exception), refusal),
+        )
+        app.router.redirect_slashes = False  # its absolute addresses would be wrong behind a proxy
+        config = uvicorn.Config(
+            app,
+            http=_Connection,
+            loop="asyncio",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # a line for every scrape would wear out an SD card
+            proxy_headers=False,
+            headers=[("Server", SERVER_NAME), ("Connection", "close")],
+            backlog=4 * MAX_CONNECTIONS,
+            h11_max_incomplete_event_size=MAX_REQUEST_BYTES,
+        )
+        config.load()
+        if settings.cert_file and settings.key_file:
+            config.ssl = Certificate(settings.cert_file, settings.key_file).context
+        super().__init__(config)
+        self.server_state.default_headers = config.encoded_headers  # also before the first tick
+        self.listener = _Listener(settings)
+        address, port = self.listener.getsockname()[:2]
+        host = settings.listen.rpartition(":")[0] or "localhost"
+        self.url = f"{'https' if config.ssl else 'http'}://{host}:{port}"
+        self.open_to_all = not (self.access.challenges or is_loopback(address))
 
-    def __init__(self, settings: HttpSettings, routes: Mapping[str, Route]) -> None:
-        self.routes = routes
-        self.credentials = Credentials(settings)
-        self.guess_limit = GuessLimit()
-        cert_file, key_file = settings.cert_file, settings.key_file
-        self._certificate = Certificate(cert_file, key_file) if cert_file and key_file else None
-        self._connections: list[socket.socket] = []  # oldest first
-        self._lock = threading.Lock()
-        host, port = settings.address
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    def serve_until(self, stop: threading.Event) -> None:
+        self._stop = stop
+        self.run([self.listener])
+
+    async def on_tick(self, counter: int) -> bool:
+        if stopping := self._stop.is_set():
+            self.listener.keep_newest(0)  # uvicorn would wait for stalled clients
+        return await super().on_tick(counter) or stopping
+
+
+class _Listener(socket.socket):
+    """Limits the connections here, where those that stall in their TLS handshake are seen too."""
+
+    def __init__(self, settings: HttpSettings) -> None:
+        super().__init__(socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET)
+        self._connections: list[socket.socket] = []
+        self.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         try:
-            super().__init__((host, port), _Handler)
+            self.bind(settings.address)
+            self.listen()
         except OSError as error:
+            self.close()
             in_use = error.errno == errno.EADDRINUSE
             fix = "stop what is using it, or choose another port" if in_use else "choose another address"
             raise (PortInUseError if in_use else UserError)(
                 f"cannot listen on {settings.listen}: {error.strerror}; {fix} with --listen or http.listen"
             ) from None
-        scheme, host = "https" if self._certificate else "http", settings.listen.rpartition(":")[0]
-        self.url = f"{scheme}://{host or 'localhost'}:{self.server_address[1]}"
 
-    @property
-    def open_to_all(self) -> bool:
-        return not (
-            self.credentials.challenges or ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
-        )
-
-    def serve(self, stop: threading.Event) -> None:
-        if self.open_to_all:
-            log.warning("anyone on the network can see when the room is empty; set http.token_file")
-        self.timeout = 0.5
-        with self:
-            while not stop.is_set():
-                self.handle_request()
-
-    def get_request(self) -> tuple[socket.socket, Any]:
-        connection, address = super().get_request()
-        if self._certificate:  # the handshake waits for the client, so it is left to the connection's thread
-            context = self._certificate.context()
-            connection = context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
-        with self._lock:
-            # The oldest is closed. Refusing the newest would let stalled clients lock a scraper out.
-            if len(self._connections) >= MAX_CONNECTIONS:
-                with suppress(OSError):
-                    socket.socket.shutdown(self._connections.pop(0), socket.SHUT_RDWR)
-            self._connections.append(connection)
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, address = super().accept()
+        self._connections.append(connection)
+        self.keep_newest(MAX_CONNECTIONS)  # refusing the newest would let stalled clients lock a scraper out
         return connection, address
 
-    def shutdown_request(self, request: Any) -> None:
-        with self._lock, suppress(ValueError):
-            self._connections.remove(request)
-        super().shutdown_request(request)
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        log.debug("a connection failed", exc_info=True)
+    def keep_newest(self, count: int) -> None:
+        self._connections = [each for each in self._connections if each.fileno() >= 0]
+        while len(self._connections) > count:
+            with suppress(OSError):
+                self._connections.pop(0).shutdown(socket.SHUT_RDWR)
 
 
-class _LimitedReader(BufferedReader):
-    """Limits a request's size. http.server alone would accept 6 MiB of headers from each client."""
+class _Connection(H11Protocol):
+    """Carries one request. uvicorn would wait for it for ever, and read a long one that came at once."""
 
-    _left = MAX_REQUEST_BYTES
+    _head = b""
 
-    def readline(self, size: int | None = -1, /) -> bytes:
-        line = super().readline(self._left + 1)
-        self._left -= len(line)
-        if self._left < 0:
-            raise LineTooLong("the request")
-        return line
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._deadline = self.loop.call_later(CLIENT_TIMEOUT_SECONDS, self._close_if_unfinished)
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
 
-class _Handler(BaseHTTPRequestHandler):
-    server: HttpServer
-    timeout = CLIENT_TIMEOUT_SECONDS
-    rbufsize = 0
+    def data_received(self, data: bytes) -> None:
+        if self.cycle is None:
+            self._head = (self._head + data).partition(b"\r\n\r\n")[0]
+        if len(self._head) <= MAX_REQUEST_BYTES:
+            super().data_received(data)
+            return
+        in_headers = b"\n" in self._head[:MAX_REQUEST_BYTES]
+        status = HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE if in_headers else HTTPStatus.REQUEST_URI_TOO_LONG
+        self.transport.write(f"HTTP/1.1 {status.value} {status.phrase}\r\nConnection: close\r\n\r\n".encode())
+        self.transport.close()
 
-    def setup(self) -> None:
-        super().setup()
-        self.rfile = _LimitedReader(self.rfile)
-
-    def handle(self) -> None:
-        try:
-            super().handle()
-        except LineTooLong:  # in the request line; http.server itself answers for the headers
-            self.requestline = self.request_version = self.command = ""
-            self.send_error(HTTPStatus.REQUEST_URI_TOO_LONG)
-
-    def do_GET(self) -> None:
-        response = self._answer()
-        self.send_response(response.status)
-        self.send_header("Content-Type", response.content_type)
-        self.send_header("Content-Length", str(len(response.body)))
-        for header in response.headers:
-            self.send_header(*header)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(response.body)
-
-    def do_HEAD(self) -> None:
-        self.do_GET()
-
-    def do_POST(self) -> None:
-        self.do_GET()
-
-    def version_string(self) -> str:
-        return SERVER_NAME
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """A line for every scrape would wear out an SD card."""
-
-    def _answer(self) -> Response:
-        length = self.headers.get("Content-Length", "0") if self.command == "POST" else "0"
-        if not (length.isdecimal() and len(length) < 10 and int(length) <= MAX_BODY_BYTES):
-            return refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"send at most {MAX_BODY_BYTES} bytes")
-        # It is read before any refusal, which the client might miss if the connection closed on unread bytes.
-        body = self.rfile.read(int(length))
-        if refused := self._check_credentials():
-            return refused
-        path, _, query = self.path.partition("?")
-        if (route := self.server.routes.get(path)) is None:
-            return refusal(HTTPStatus.NOT_FOUND, "not found")
-        may_write = bool(self.server.credentials.challenges) or is_local(self.client_address[0], self.headers)
-        if refused := self._check_method(route, may_write):
-            return refused
-        handle = route.handle if isinstance(route, Writer) else route
-        try:
-            return handle(Request(dict(parse_qsl(query, keep_blank_values=True)), body, may_write))
-        except Exception:
-            log.exception("could not answer a request for %s", path)
-            return refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "failed; see the log")
-
-    def _check_credentials(self) -> Response | None:
-        credentials, offered = self.server.credentials, self.headers.get("Authorization", "")
-        admitted = credentials.admit(offered)
-        if offered and credentials.challenges:
-            # Tokens have an allowance of their own, so that wrong passwords do not lock a scraper out.
-            client = f"{self.client_address[0]} {offered.lower().startswith('bearer ')}"
-            if seconds := self.server.guess_limit.attempt(client, offered, admitted, time.monotonic()):
-                reason = f"too many wrong credentials; try again in {seconds} s"
-                return refusal(HTTPStatus.TOO_MANY_REQUESTS, reason, ("Retry-After", str(seconds)))
-        if admitted:
-            return None
-        # A challenge would make the browser hold the page's own request behind a dialog.
-        challenges = [] if "X-Requested-With" in self.headers else credentials.challenges
-        headers = (("WWW-Authenticate", each) for each in challenges)
-        return refusal(HTTPStatus.UNAUTHORIZED, "credentials are needed", *headers)
-
-    def _check_method(self, route: Route, may_write: bool) -> Response | None:
-        writes = isinstance(route, Writer)
-        if writes != (self.command == "POST"):
-            allowed = "POST" if writes else "GET, HEAD"
-            return refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"use {allowed}", ("Allow", allowed))
-        if not writes:
-            return None
-        if is_from_another_site(self.headers):
-            return refusal(HTTPStatus.FORBIDDEN, "another site's page may not write here")
-        if not may_write:
-            reason = (
-                "writing from another machine needs credentials; set http.username and http.password_file"
-            )
-            return refusal(HTTPStatus.FORBIDDEN, reason)
-        # No form can send this type, and another site's script would need a consent that is never given.
-        if self.headers.get_content_type() != "application/json":
-            return refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send Content-Type: application/json")
-        return None
+    def _close_if_unfinished(self) -> None:
+        if self.cycle is None or self.cycle.more_body:
+            self.transport.abort()

@@ -49,14 +49,14 @@ def counted(room, calibrated):
 
 def test_the_calibration_shuts_out_the_corridor_and_counts_people(room, counted):
     # Smoothing lags behind this room, which leaves -70 within a standard error of the best limit.
-    assert load_settings(room / "site.toml").filter.min_rssi_dbm in (-70, -65, -60, -55)
+    assert load_settings(room / "site.toml").calibration.min_rssi_dbm in (-70, -65, -60, -55)
     assert fmean(abs(tick["people"] - people) for tick, people in counted) < 1.2
 
 
 def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room):
     (room / "quick.toml").write_text("[window]\nsteady = false\n")
     run(room, "calibrate room.pcap --config quick.toml --output quick.toml")
-    assert load_settings(room / "quick.toml").filter.min_rssi_dbm in (-65, -60, -55)
+    assert load_settings(room / "quick.toml").calibration.min_rssi_dbm in (-65, -60, -55)
     counted = at_head_counts(
         replay_ticks(room / "room.pcap", "--config", room / "quick.toml"), room / "counts.csv"
     )
@@ -66,7 +66,7 @@ def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room
 def test_the_range_of_people_is_the_fitted_one(room, counted):
     calibration = load_settings(room / "site.toml").calibration
     for tick, _ in counted:
-        expected = people_with_range(calibration, tick["devices"], 0, 0)
+        expected = people_with_range(calibration, tick["devices_above"][str(calibration.min_rssi_dbm)], 0, 0)
         assert (tick["people"], tick["people_low"], tick["people_high"]) == pytest.approx(expected, abs=0.03)
 
 
@@ -74,14 +74,14 @@ def test_the_report_gives_the_error_and_warns_of_few_counts(calibrated):
     error, before = map(float, re.findall(r"(?:Mean error|Uncalibrated) +([\d.]+)", calibrated.stdout))
     assert 0 < error < before / 3
     assert "cross-validated" in calibrated.stdout
-    assert "too few head counts to rely on" in calibrated.stderr
+    assert "more head counts would make it firmer" in calibrated.stderr
 
 
 def test_settings_comments_and_permissions_are_kept(room, calibrated):
     site = room / "site.toml"
     assert site.read_text().startswith((room / "base.toml").read_text())
     assert stat.S_IMODE(site.stat().st_mode) == 0o600
-    assert tomllib.loads(site.read_text())["calibration"]["format_version"] == 2
+    assert tomllib.loads(site.read_text())["calibration"]["format_version"] == 3
 
 
 def test_the_plot_shows_the_head_counts(room, calibrated):
@@ -95,7 +95,7 @@ def test_a_calibration_of_another_format_is_replaced_in_place(room, calibrated):
     stored = stored.replace(
         "min_rssi_dbm = -65", ""
     )  # the limit in force breaks ties, so it must be the same
-    (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 3"))
+    (room / "again.toml").write_text(stored.replace("format_version = 1", "format_version = 4"))
     with pytest.raises(UserError, match="; upgrade it, or calibrate again"):
         load_settings(room / "again.toml")
     run(room, "calibrate --sniffer door=room.pcap --config again.toml --output again.toml")
@@ -137,7 +137,7 @@ def test_history_from_prometheus_gives_the_same_calibration(room, calibrated, tm
         run(room, f"calibrate --prometheus {prometheus.url} --output history.toml --plot history.png")
     from_history, from_capture = load_settings(room / "history.toml"), load_settings(room / "site.toml")
     assert from_history.calibration == from_capture.calibration
-    assert from_history.filter.min_rssi_dbm == from_capture.filter.min_rssi_dbm
+    assert from_history.calibration.min_rssi_dbm == from_capture.calibration.min_rssi_dbm
 
 
 def table(output):
@@ -171,7 +171,7 @@ def test_evaluate_gives_its_scores_and_each_count_as_data(room, counted):
     scores = json.loads(run(room, "evaluate room.pcap --config site.toml --format json").stdout)
     each = run(room, "evaluate room.pcap --config site.toml --each-count --format CSV --timezone Asia/Tokyo")
     rows = list(csv.DictReader(each.stdout.splitlines()))
-    assert rows[0]["time"] == "2027-01-15T17:05:30+09:00"
+    assert rows[0]["time"] == "2027-01-15T17:11:30+09:00"
     assert [(float(row["sniffd people"]), float(row["people"])) for row in rows] == [
         (tick["people"], people) for tick, people in counted
     ]

@@ -41,17 +41,16 @@ def test_a_fit_no_better_than_a_guess_leaves_the_old_calibration(room):
 def test_without_a_signal_no_limit_is_fitted(room):
     frames = [Frame(frame.time, 105, frame.data[14:]) for frame in read_capture(room / "room.pcap")]
     (room / "bare.pcap").write_bytes(pcap_bytes(frames, link=105))
-    write_counts(room / "alike.csv", [(time, 10) for time, _ in COUNTS])
-    done = run(room, "calibrate bare.pcap --counts alike.csv --output bare.toml")
-    assert tomllib.loads((room / "bare.toml").read_text())["filter"]["min_rssi_dbm"] == -128
+    done = run(room, "calibrate bare.pcap --counts counts.csv --output bare.toml")
+    assert tomllib.loads((room / "bare.toml").read_text())["calibration"]["min_rssi_dbm"] == -128
     assert "no_signal" in done.stderr
 
 
 @pytest.mark.parametrize("command", ["evaluate", "calibrate --output gap.toml"])
 def test_head_counts_between_two_files_are_left_out_and_counted(room, command):
     frames = list(read_capture(room / "room.pcap"))
-    (room / "early.pcap").write_bytes(pcap_bytes(each for each in frames if each.time < START + 1800))
-    (room / "late.pcap").write_bytes(pcap_bytes(each for each in frames if each.time > START + 2520))
+    (room / "early.pcap").write_bytes(pcap_bytes(each for each in frames if each.time < START + 3600))
+    (room / "late.pcap").write_bytes(pcap_bytes(each for each in frames if each.time > START + 5040))
     done = run(room, f"{command} early.pcap late.pcap --counts counts.csv")
     assert "leaving out 2 of 15 head counts" in done.stderr
     assert "Head counts    13," in done.stdout

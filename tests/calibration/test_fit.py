@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sniffd.calibration.fit import CalibrationData, check_enough, fit_calibration
+from sniffd.calibration.acceptance import judge
+from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.people import people_with_range
-from sniffd.errors import UserError
 from sniffd.settings.counting import Calibration
 
 USUAL = -75
@@ -71,30 +71,28 @@ def test_of_equally_good_limits_the_usual_one_stays():
     assert fit_calibration(hourly(people, devices_above), USUAL).min_rssi_dbm == USUAL
 
 
-def test_alike_counts_give_a_plain_ratio_and_a_warning(caplog):
+def test_alike_counts_give_a_plain_ratio():
     data = hourly([20, 21, 22] * 10, {USUAL: [42, 40, 44] * 10})
-    check_enough(data)
-    assert "much alike" in caplog.text
     assert estimates(fit_calibration(data, USUAL), [10, 84])[0] == pytest.approx([5, 42], rel=0.05)
 
 
-def test_many_counts_from_one_hour_are_too_few(caplog):
+def test_many_counts_from_one_hour_are_too_few():
     people = np.arange(60.0)
-    check_enough(CalibrationData(60 * people, people, {USUAL: people}))
-    assert "too few head counts to rely on: they fall in 4 different quarter hours" in caplog.text
+    assert judge(CalibrationData(60 * people, people, {USUAL: people}), USUAL).needed == 6
 
 
 @pytest.mark.parametrize(
     ("people", "devices", "message"),
     [
-        (range(9), range(9), "too few head counts: 9"),
-        ([0] * 30, range(30), "every head count is 0"),
-        (range(30), [0] * 30, "no device was heard"),
+        (range(9), range(9), "1 more head count is needed"),
+        ([0] * 30, range(30), "Take 5 with the room in use"),
+        (range(30), [0] * 30, "No device was heard"),
     ],
 )
 def test_counts_that_cannot_give_a_map_are_refused(people, devices, message):
-    with pytest.raises(UserError, match=message):
-        check_enough(hourly(people, {USUAL: devices}))
+    verdict = judge(hourly(people, {USUAL: devices}), USUAL)
+    assert verdict.fit is None
+    assert message in verdict.text
 
 
 @settings(max_examples=40)

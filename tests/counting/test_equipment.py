@@ -3,13 +3,11 @@
 import pytest
 
 from sniffd.counting import equipment
-from sniffd.daemon.live_pipeline import LivePipeline
-from sniffd.daemon.status_store import StatusStore
 from sniffd.frames.decode import decode
-from sniffd.pipeline import Pipeline
 from sniffd.replay.ticks import replay
+from sniffd.room import Room
 from sniffd.settings import Settings
-from sniffd.tick import FrameTotals
+from sniffd.status import Reception
 from tests.support.frames import START, probe_frame
 
 HOUR = 3600
@@ -57,12 +55,12 @@ def test_passing_addresses_do_not_push_equipment_out(monkeypatch):
     assert by_hour(stay(PRINTER, 0, 20), passing)[20] == (pytest.approx(0), 1)
 
 
-def test_tokens_are_forgotten_in_an_outage_too(monkeypatch):
-    pipeline, store = Pipeline(SETTINGS, FrameTotals()), StatusStore(30)
+def test_tokens_are_forgotten_in_an_outage_too():
+    room = Room(SETTINGS, "radio", lambda: Reception("wlan1 is gone"))
+    pipeline = room.start_pipeline(1)
     pipeline.ingest(decode(probe_frame(1, PRINTER)))
     pipeline.count(pipeline.prepare_tick(START + 30, START + 30))
     records = pipeline._estimator._equipment
     assert len(records._records) == 1
-    monkeypatch.setattr("time.monotonic", lambda: START + 4 * HOUR)
-    LivePipeline(pipeline, store).estimate(START + 4 * HOUR, False, lambda: None)
+    room.prepare_tick(START + 4 * HOUR, START + 4 * HOUR)
     assert len(records._records) == 0

@@ -30,7 +30,7 @@ from sniffd.fusion.sender import MAX_WAITING_BURSTS, BurstSender
 
 SECRET, TOPIC = b"s" * 32, "sniffd/bursts/lab/door"
 BURST = Burst(98.0, 98.5, 3, 2**64 - 1, 7, True, 9, 4095, -61.5, Signature(*range(12)))
-BATCH = Batch(11, 1, 1.8e9, 100.0, True, [BURST])
+BATCH = Batch(11, 1, 1.8e9, 100.0, True, False, [BURST])
 MIDNIGHT = 20_000 * KEY_LIFETIME_SECONDS
 ADDRESS = bytes(range(6))
 
@@ -49,9 +49,9 @@ def test_a_message_is_laid_out_as_documented():
     message = sealed(BATCH)
     key = HKDF(SHA256(), length=32, salt=None, info=TOPIC.encode()).derive(SECRET)
     plain = ChaCha20Poly1305(key).decrypt(message[5:17], message[17:], message[:17])
-    assert message[:5] == b"SNFD\x01"
-    assert struct.unpack(">QQdd?", plain[:33]) == (11, 1, 1.8e9, 100.0, True)
-    assert struct.unpack(">ddIQQ?QHf12I", plain[33:]) == (*BURST[:-1], *range(12))
+    assert message[:5] == b"SNFD\x03"
+    assert struct.unpack(">QQdd??", plain[:34]) == (11, 1, 1.8e9, 100.0, True, False)
+    assert struct.unpack(">ddIQQ?QHf12I", plain[34:]) == (*BURST[:-1], *range(12))
     assert open_message(message, TOPIC, SECRET) == BATCH
 
 
@@ -105,19 +105,19 @@ def test_an_authentic_batch_with_an_impossible_clock_is_malformed(clock, reading
     assert refusal(sealed(batch)) == Refusal.MALFORMED
 
 
-@given(st.integers(0, 132), st.binary(max_size=8), st.sampled_from([0, 0, 1, 99]))
+@given(st.integers(0, 133), st.binary(max_size=8), st.sampled_from([0, 0, 1, 99]))
 def test_a_damaged_batch_is_refused_or_holds_only_possible_bursts(at, damage, added_bytes):
     plain = pack_batch(BATCH)
     damaged = plain[:at] + damage + plain[at + len(damage) :] + plain[-99:][:added_bytes]
     with suppress(MessageError):
         batch = parse_batch(damaged)
-        assert len(batch.bursts) == (len(damaged) - 33) / 99
+        assert len(batch.bursts) == (len(damaged) - 34) / 99
         assert all(0 <= batch.monotonic_time - burst.start <= 60 and burst.frames for burst in batch.bursts)
 
 
 @given(st.binary(max_size=300))
 def test_any_bytes_raise_the_one_error(message):
-    assert refusal(b"SNFD\x01" + message) in (Refusal.MALFORMED, Refusal.WRONG_SECRET)
+    assert refusal(b"SNFD\x03" + message) in (Refusal.MALFORMED, Refusal.WRONG_SECRET)
 
 
 def test_a_flood_is_split_into_messages_within_the_limit_and_the_excess_is_counted():

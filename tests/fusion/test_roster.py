@@ -2,9 +2,9 @@
 
 import pytest
 
-from sniffd.fusion.fuser import room_settings
 from sniffd.fusion.roster import EXPECTED_SECONDS, roster_message, roster_topic
 from sniffd.settings import Settings
+from sniffd.settings.rooms import room_settings
 from tests.support.frames import START
 from tests.support.simulated_site import SECRET, Site
 
@@ -18,7 +18,7 @@ def site():
 
 def sign_in(site, name, secret=SECRET, age=60):
     topic = roster_topic("lab", name)
-    site.room.receive_roster(topic, roster_message(topic, secret, START - age))
+    site.feed.receive_roster(topic, roster_message(topic, secret, START - age))
 
 
 def test_a_dead_sniffer_is_missed_until_it_is_taken_off(site):
@@ -27,7 +27,7 @@ def test_a_dead_sniffer_is_missed_until_it_is_taken_off(site):
     assert site.problems() == {}
     assert "radio_missing" in site.run(60).warnings
     assert site.problems() == {"desk": "silent"}
-    site.room.receive_roster(roster_topic("lab", "desk"), b"")
+    site.feed.receive_roster(roster_topic("lab", "desk"), b"")
     assert "radio_missing" not in site.run(60).warnings
 
 

@@ -9,7 +9,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from sniffd.history.file import DAY_SECONDS, HistoryError, open_history
+from sniffd.errors import HistoryError
+from sniffd.history.file import DAY_SECONDS, open_history
 from sniffd.history.report import make_report
 from sniffd.history.rows import STORED_LIMITS_DBM, StoredTick
 from sniffd.tick import SIGNAL_LIMITS_DBM

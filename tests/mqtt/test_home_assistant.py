@@ -2,17 +2,17 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
-from sniffd.daemon.outputs import mqtt_workers
 from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import CountSource
-from sniffd.settings import Settings
+from sniffd.mqtt.home_assistant import HomeAssistant
+from sniffd.settings.mqtt import MqttSettings
 from tests.support.frames import pcap_bytes, probe_frame
 from tests.support.mosquitto import Subscriber, needs_mosquitto
 from tests.support.program import eventually, running
-from tests.support.ticks import counting_store, make_tick
+from tests.support.ticks import counting_room, make_tick
 
 pytestmark = needs_mosquitto
 
@@ -87,9 +87,10 @@ def test_occupancy_is_a_binary_sensor_that_is_available_with_the_count(home, sta
 
 
 def test_people_are_announced_once_a_daemon_has_calibrated_itself(mosquitto, home):
-    settings, fits = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": mosquitto.port}}), []
-    source = CountSource("sniffer", "door", lambda: bool(fits), counting_store(make_tick(people=7)).status)
-    with running(*mqtt_workers(settings, Broker(settings.mqtt), [source]).values()):
+    mqtt, fits = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door"), []
+    status, broker = counting_room(make_tick(people=7)).status(), Broker(mqtt)
+    home_assistant = HomeAssistant(broker, mqtt, [lambda: replace(status, calibrated=bool(fits))])
+    with running(broker.serve, home_assistant.serve):
         eventually(lambda: shown(home, "devices"))
         assert shown(home, "people") is None
         fits.append("one")

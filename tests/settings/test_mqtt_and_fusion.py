@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from sniffd.errors import UserError
-from sniffd.fusion.fuser import room_settings
 from sniffd.fusion.keys import read_site_secret
 from sniffd.settings.fusion import FusionSettings
 from sniffd.settings.loading import load_settings
+from sniffd.settings.rooms import room_settings
 from tests.support.program import assert_refused, sniffd
 
 SECRET = "0123456789abcdef" * 4

@@ -8,7 +8,7 @@ from sniffd.simulation.synthetic_phones import synthetic_scans
 from tests.support.frames import START, pcap_bytes
 
 PEOPLE = (0, 9, 2, 12, 5, 0, 7, 1, 11, 3, 8, 0, 10, 4, 6)
-STAY_SECONDS = 360
+STAY_SECONDS = 720  # so that the head counts fall in enough quarter hours
 ROOM_DBM, CORRIDOR_DBM = (-58, -42), (-74, -69)
 COUNTS = [(START + STAY_SECONDS * number - 30, people) for number, people in enumerate(PEOPLE, 1)]
 

@@ -10,5 +10,5 @@ from tests.support.program import running
 @contextmanager
 def serving(routes, **settings):
     server = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), routes)
-    with running(server.serve):
+    with running(server.serve_until):
         yield server

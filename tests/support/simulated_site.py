@@ -5,10 +5,10 @@ from collections import deque
 from sniffd.frames.decode import decode_all
 from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import bursts_topic
-from sniffd.fusion.room import SETTLE_SECONDS, FusedRoom
 from sniffd.fusion.sender import BurstSender
 from sniffd.fusion.sniffer_state import ClockReading
 from sniffd.pipeline import Pipeline
+from sniffd.sources.broker import SETTLE_SECONDS, SnifferFeed
 from sniffd.tick import FrameTotals
 
 SECRET = b"0123456789abcdef" * 4
@@ -34,7 +34,7 @@ class Sniffer:
         self._pipeline.flush(now - self._booted)
         self._sender.send(self.capture_up, now - self._booted, now + self.clock_error)
         while self._on_the_way and self._on_the_way[0][0] + self.delay <= now:
-            self._site.room.receive(self.topic, self._on_the_way.popleft()[1])
+            self._site.feed.receive(self.topic, self._on_the_way.popleft()[1])
 
     def _publish(self, _topic, message):
         if self._site.broker_up:
@@ -53,7 +53,8 @@ class Site:
         def clock():
             return ClockReading(self._monotonic(), self.now)
 
-        self.room = FusedRoom("lab", self.settings, SECRET, lambda: self.broker_up, clock)
+        self.feed = SnifferFeed("lab", self.settings, SECRET, lambda: self.broker_up, clock)
+        self.room = self.feed.room
 
     def start(self, name, frames=(), **faults):
         """A sniffer of that name that is running already is replaced."""
@@ -68,18 +69,18 @@ class Site:
                 sniffer.catch_up(self.now)
             unix_time = round(self.now - SETTLE_SECONDS)
             if unix_time % self.settings.window.interval_seconds == 0:
-                if count := self.room.prepare_tick(self._monotonic() - SETTLE_SECONDS, unix_time):
-                    self.room.store.publish(count)
+                if pending := self.room.prepare_tick(self._monotonic() - SETTLE_SECONDS, unix_time):
+                    self.room.count(pending)
                 self.ticks[unix_time] = self.room.status().tick
         return self.room.status().tick
 
     def problems(self):
         return {
-            name: health.problem for name, health in self.room.sniffers().items() if name and health.problem
+            name: health.problem for name, health in self.feed.sniffers().items() if name and health.problem
         }
 
     def dropped(self, name):
-        return dict(self.room.sniffers()[name].dropped)
+        return dict(self.feed.sniffers()[name].dropped)
 
     def _monotonic(self):
         return self.now - 1.7e9

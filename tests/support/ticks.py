@@ -1,14 +1,17 @@
-"""Made-up ticks, and a store that shows them, for testing the outputs."""
+"""Made-up ticks, and a room that shows them, for testing the outputs."""
 
+import json
 from dataclasses import replace
+from urllib.parse import urlencode
 
-from sniffd.daemon.status_store import StatusStore
+from sniffd.room import Room
 from sniffd.settings import Settings
+from sniffd.status import Reception
 from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
-from sniffd.web.messages import Request
-from sniffd.web.room import Room
-from sniffd.web.routes import room_routes
+from sniffd.web.staff.routes import staff_routes
 from tests.support.frames import START
+from tests.support.http_server import serving
+from tests.support.program import http_get
 
 
 def make_tick(seconds=0, devices=12.0, people=None, **changes):
@@ -40,23 +43,25 @@ def make_tick(seconds=0, devices=12.0, people=None, **changes):
     return replace(tick, **changes)
 
 
-def show(store, *ticks):
+def show(room, *ticks):
     for tick in ticks:
-        store.publish(lambda tick=tick: tick)
+        room.publish(tick)
 
 
-def counting_store(*ticks):
-    store = StatusStore(interval_seconds=600)
-    store.set_capture_problem(None)
-    store.note_frames()
-    show(store, *ticks)
-    return store
-
-
-def room_of(store, settings=None, **options):
-    """`settings` are as in a file, by section."""
-    return Room(Settings.model_validate(settings or {}), store.status, store.recent_ticks, **options)
+def counting_room(*ticks, settings=None, source="radio", **options):
+    """`settings` are as in a file, by section. Set its `reception` to give its source a problem."""
+    room = Room(Settings.model_validate(settings or {}), source, lambda: room.reception, **options)
+    room.reception, room.stale_after_seconds = Reception(), 1800
+    room.note_frames()
+    show(room, *ticks)
+    return room
 
 
 def answer(room, path, **query):
-    return room_routes(room)[path](Request(query))
+    """(status, text)"""
+    with serving(staff_routes([room])) as server:
+        return http_get(f"{server.url}{path}?{urlencode(query)}")
+
+
+def read(room, path, **query):
+    return json.loads(answer(room, path, **query)[1])

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from sniffd.settings.http import HttpSettings
-from sniffd.web.routes import metrics_route
 from sniffd.web.server import HttpServer
+from sniffd.web.staff.routes import metrics_route
 from tests.support.program import ROOT, eventually, needs, running
 from tests.support.prometheus import running_prometheus
 
@@ -43,8 +43,8 @@ def test_the_job_works_as_printed_with_the_certificate_of_the_docs_and_a_login(t
     job = prometheus_advice(http).split("\n\n")[1]
     start = "global: {scrape_interval: 1s}\nscrape_configs:\n"
     (tmp_path / "prometheus.yml").write_text(start + job)
-    server = HttpServer(http, {"/metrics": metrics_route([])})
-    with running(server.serve), running_prometheus(tmp_path) as prometheus:
+    server = HttpServer(http, [metrics_route([])])
+    with running(server.serve_until), running_prometheus(tmp_path) as prometheus:
         assert eventually(lambda: prometheus.values('up{instance="192.0.2.2:9802"}')) == [1]
 
 

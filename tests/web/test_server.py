@@ -5,23 +5,25 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
+from starlette.responses import Response
+from starlette.routing import Route
 
 from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
-from sniffd.web.messages import Response
+from sniffd.web import server as server_module
 from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer
 from tests.support.http_server import serving
 from tests.support.program import eventually, http_get, needs
 from tests.support.prometheus import running_prometheus
 
-ROUTES = {
-    "/metrics": lambda _: Response(b"answer 42\n", "text/plain; version=0.0.4"),
-    "/bug": lambda _: 1 / 0,
-}
+ROUTES = [
+    Route("/metrics", lambda _: Response(b"answer 42\n", media_type="text/plain; version=0.0.4")),
+    Route("/bug", lambda _: 1 / 0),
+]
 
 
 def connect(server):
-    return socket.create_connection(server.server_address, timeout=30)
+    return socket.create_connection(server.listener.getsockname(), timeout=30)
 
 
 def status_of(server, request):
@@ -83,9 +85,9 @@ def test_a_renewed_certificate_is_served_and_a_broken_one_is_not(tmp_path):
     tls = certify(tmp_path)
     with serving(ROUTES, **tls) as server:
         renewed = certify(tmp_path)["cert_file"].read_text()
-        assert ssl.get_server_certificate(server.server_address) == renewed
+        assert ssl.get_server_certificate(server.listener.getsockname()) == renewed
         tls["cert_file"].write_text("half written")
-        assert ssl.get_server_certificate(server.server_address) == renewed
+        assert ssl.get_server_certificate(server.listener.getsockname()) == renewed
 
 
 @pytest.mark.parametrize(
@@ -105,20 +107,44 @@ def test_a_bad_file_is_refused_before_the_port_opens(tmp_path, settings, content
         HttpServer(HttpSettings(listen="127.0.0.1:0", **dict.fromkeys(settings, tmp_path / "file")), ROUTES)
 
 
-def test_past_the_connection_limit_the_oldest_makes_room():
+def test_past_the_connection_limit_the_oldest_makes_room(monkeypatch):
+    monkeypatch.setattr(server_module, "CLIENT_TIMEOUT_SECONDS", 600)
     with serving(ROUTES) as server, ExitStack() as stack:
-        server.RequestHandlerClass = type("Patient", (server.RequestHandlerClass,), {"timeout": None})
         oldest, second, *_ = (stack.enter_context(connect(server)) for _ in range(MAX_CONNECTIONS))
         assert http_get(server.url + "/metrics") == (200, "answer 42\n")
         assert oldest.recv(1) == b""
         second.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
-        assert second.recv(12) == b"HTTP/1.0 200"
+        assert second.recv(12) == b"HTTP/1.1 200"
 
 
 @pytest.mark.parametrize(("start", "status"), [(b"GET /metrics HTTP/1.0\r\nCookie: ", 431), (b"GET /", 414)])
 def test_a_request_past_the_size_limit_is_refused(start, status):
     with serving(ROUTES) as server:
         assert status_of(server, start.ljust(MAX_REQUEST_BYTES + 1, b"a")) == status
+
+
+@needs("openssl")
+def test_clients_that_stall_in_the_handshake_are_limited_and_keep_nobody_out(tmp_path):
+    tls = certify(tmp_path)
+    with serving(ROUTES, **tls) as server, ExitStack() as stack:
+        oldest, *_ = (stack.enter_context(connect(server)) for _ in range(MAX_CONNECTIONS))
+        assert ssl.get_server_certificate(server.listener.getsockname()) == tls["cert_file"].read_text()
+        assert oldest.recv(1) == b""
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /met", b"POST /metrics HTTP/1.0\r\nContent-Length: 9\r\n\r\n{"])
+def test_a_request_that_never_ends_is_closed(monkeypatch, caplog, sent):
+    monkeypatch.setattr(server_module, "CLIENT_TIMEOUT_SECONDS", 0.2)
+    with serving(ROUTES) as server, connect(server) as client:
+        client.sendall(sent)
+        assert client.recv(1) == b""
+    assert caplog.records == []
+
+
+def test_a_body_that_does_not_state_its_length_is_limited_too():
+    head = b"POST /metrics HTTP/1.1\r\nHost: pi\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with serving(ROUTES) as server:
+        assert status_of(server, head + b"5000\r\n" + bytes(0x5000)) == 413
 
 
 def test_a_route_that_fails_spoils_no_other():

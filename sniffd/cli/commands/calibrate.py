@@ -1,6 +1,5 @@
 import logging
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,11 +10,11 @@ from sniffd.errors import UserError
 from sniffd.export.plots import Series, plot_over_time
 from sniffd.settings.counting import CALIBRATION_FORMAT
 from sniffd.settings.loading import load_settings
+from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 if TYPE_CHECKING:
     from sniffd.calibration.device_counts import DeviceCounts
     from sniffd.calibration.fit import CalibrationData, CalibrationFit
-    from sniffd.calibration.head_counts import HeadCount
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +23,7 @@ _MAX_POINTS_SHOWN = 10
 # Stands in for the calibration that is being replaced, which may be broken or of another format.
 _NO_CALIBRATION = {
     "calibration.format_version": CALIBRATION_FORMAT,
+    "calibration.min_rssi_dbm": NO_SIGNAL_LIMIT_DBM,
     "calibration.devices": [0, 1],
     "calibration.people": [0, 1],
     "calibration.spread": 0,
@@ -59,7 +59,7 @@ def calibrate(
 ) -> None:
     """Fit a site's calibration to head counts.
 
-    Chooses the signal limit and a map from devices to people, and writes them with the settings of --config.
+    Chooses a signal limit for people and a map from devices, and writes them with the settings of --config.
     """
     if sum(map(bool, (files or sniffers, history, prometheus))) != 1:
         raise UserError("name either the captures, as FILE..., or --history DB, or --prometheus URL")
@@ -71,14 +71,15 @@ def calibrate(
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION).model_copy(update={"calibration": None})
 
+    from sniffd.calibration.acceptance import cautions, judge
     from sniffd.calibration.device_counts import DeviceCounts
-    from sniffd.calibration.fit import CalibrationData, check_enough, check_useful, fit_calibration
+    from sniffd.calibration.fit import CalibrationData
     from sniffd.calibration.head_counts import read_head_counts
     from sniffd.calibration.prometheus import read_device_counts
-    from sniffd.calibration.settings_file import check_output, holds_calibration, write_calibrated
+    from sniffd.calibration.settings_file import check_output, write_calibrated
     from sniffd.calibration.typed_times import named_zone
-    from sniffd.history.calibrating import read_for_calibration
     from sniffd.history.file import open_history
+    from sniffd.history.head_counts import read_for_calibration
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
 
@@ -104,15 +105,16 @@ def calibrate(
             )
             device_counts = DeviceCounts.of(ticks, settings.window.interval_seconds)
     data = CalibrationData.of(head_counts, device_counts)
-    check_enough(data)
-    fit = fit_calibration(data, settings.filter.min_rssi_dbm)
-    check_useful(fit, data, replaces_another=holds_calibration(output))
-    write_calibrated(output, config, fit)
+    limit_dbm = settings.filter.min_rssi_dbm
+    if not (fit := (verdict := judge(data, limit_dbm)).fit):
+        advice = "" if verdict.needed else ", so check --timezone and that the head counts are of this room"
+        raise UserError(f"{verdict.text}\nNothing is written{advice}")
+    for caution in cautions(data):
+        log.warning("%s", caution)
+    write_calibrated(output, config, fit.calibration)
     _print_report(fit, data)
-    _print_uncalibrated(head_counts, device_counts, settings.filter.min_rssi_dbm)
+    print(f"Uncalibrated   {data.error_of_devices(limit_dbm):.2f} people, at {limit_dbm} dBm")
     print(f"Wrote {output}. To use it, start sniffd with --config {output}")
-    if load_settings(output).filter.min_rssi_dbm != fit.min_rssi_dbm:
-        log.warning("SNIFFD_FILTER_MIN_RSSI_DBM beats the fitted signal limit; unset it")
     if plot:
         plot_over_time(plot, _series(fit, device_counts), head_counts, named_zone(timezone))
 
@@ -143,19 +145,6 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData") -> None:
             else "not used"
         )
         print(f"Joined devices {verdict}: error {min(with_joined):.2f} with them, {alone:.2f} without")
-
-
-def _print_uncalibrated(counts: "list[HeadCount]", device_counts: "DeviceCounts", limit_dbm: int) -> None:
-    from sniffd.calibration.device_counts import tick_of
-
-    errors = [
-        abs(above[limit_dbm] - count.people)
-        for count in counts
-        if limit_dbm
-        in (above := device_counts.devices_above.get(tick_of(count, device_counts.interval_seconds), {}))
-    ]
-    if errors:
-        print(f"Uncalibrated   {fmean(errors):.2f} people, at {limit_dbm} dBm")
 
 
 def _series(fit: "CalibrationFit", device_counts: "DeviceCounts") -> list[Series]:

@@ -3,9 +3,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sniffd.cli.logs import log_in_background
+from sniffd.cli.logs import start_as_daemon
 from sniffd.cli.options import Config, Listen
-from sniffd.daemon.supervisor import exit_quietly_on_signals
 from sniffd.settings.loading import load_settings
 
 log = logging.getLogger(__name__)
@@ -17,14 +16,14 @@ _JOINED = 0.6  # of the phones, where data frames are read
 
 def demo(config: Config = None, listen: Listen = None) -> None:
     """Run the daemon on a simulated room; no adapter needed."""
-    exit_quietly_on_signals()
-    log_in_background()
+    start_as_daemon()
     settings = load_settings(config, {"http.listen": listen})
 
-    from sniffd.daemon.paced import serve_paced
     from sniffd.history.file import open_history
+    from sniffd.serve import serve
     from sniffd.simulation.demo_room import filling_room
     from sniffd.simulation.demo_week import simulated_week
+    from sniffd.sources.recording import recording_source
 
     log.info(
         "This room is simulated. It starts %d hours ago, and runs at %d times real time until it has caught "
@@ -37,10 +36,5 @@ def demo(config: Config = None, listen: Listen = None) -> None:
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
         with open_history(path := Path(folder, "simulated.db"), write=True) as history:
             history.add(simulated_week(start, settings.room))
-        serve_paced(
-            lambda: [[filling_room(start, _JOINED * settings.capture.data_frames)]],
-            settings,
-            _SPEED,
-            simulated=True,
-            history=path,
-        )
+        frames = filling_room(start, _JOINED * settings.capture.data_frames)
+        serve(settings, recording_source(settings, "simulation", lambda: [[frames]], _SPEED, path))

@@ -2,9 +2,8 @@ from typing import Annotated
 
 import typer
 
-from sniffd.cli.logs import log_in_background
+from sniffd.cli.logs import start_as_daemon
 from sniffd.cli.options import Config, Listen
-from sniffd.daemon.supervisor import exit_quietly_on_signals
 from sniffd.settings.loading import load_settings
 
 
@@ -17,10 +16,10 @@ def fuse(
     listen: Listen = None,
 ) -> None:
     """Give one count for each room that has several sniffers."""
-    exit_quietly_on_signals()
-    log_in_background()
+    start_as_daemon()
     settings = load_settings(config, {"fusion.rooms": rooms or None, "http.listen": listen})
 
-    from sniffd.fusion.fuser import serve_fused
+    from sniffd.serve import serve
+    from sniffd.sources.broker import broker_source
 
-    serve_fused(settings)
+    serve(settings, broker_source(settings))

@@ -10,10 +10,9 @@ from typing import Annotated, TextIO
 
 import typer
 
-from sniffd.cli.logs import discard_output, log_in_background
+from sniffd.cli.logs import discard_output, start_as_daemon
 from sniffd.cli.options import Captures, Config, Listen, Plot, Sniffers, TimeOffsets, Timezone, WorkerCount
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
-from sniffd.daemon.supervisor import exit_quietly_on_signals
 from sniffd.errors import UserError
 from sniffd.export.plots import estimate_series, plot_over_time
 from sniffd.export.tables import write_csv, write_json_lines, write_table
@@ -114,7 +113,7 @@ def _print(
     keep: bool,
 ) -> list[Tick]:
     """With `keep`, returns every tick. All are kept and stored even if the output's reader leaves early."""
-    from sniffd.history.recorder import storing
+    from sniffd.history.store import storing
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
 
@@ -142,16 +141,17 @@ def _print(
 def _serve(
     sniffers: Sequence[Sniffer], settings: Settings, speed: float, loop: bool, history: Path | None
 ) -> None:
-    exit_quietly_on_signals()
-    log_in_background()
+    start_as_daemon()
     if not speed >= _MIN_SPEED:
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
     if loop and has_pipe(sniffers):
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
-    from sniffd.daemon.paced import serve_paced
     from sniffd.history.file import open_history
+    from sniffd.serve import serve
+    from sniffd.sources.recording import recording_source
 
     if history:
         with open_history(history, write=True) as stored:
             stored.check()
-    serve_paced(partial(open_recordings, sniffers), settings, speed, loop=loop, history=history)
+    recordings = partial(open_recordings, sniffers)
+    serve(settings, recording_source(settings, "recording", recordings, speed, history, loop))

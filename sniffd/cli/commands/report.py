@@ -9,11 +9,10 @@ from pydantic import ValidationError
 
 from sniffd.cli.logs import discard_output
 from sniffd.errors import UserError
+from sniffd.export.report import write_csv, write_html, write_json, write_table
 from sniffd.history.file import open_history
 from sniffd.history.periods import parse_bound
 from sniffd.history.report import By, make_report
-from sniffd.history.report_html import write_html
-from sniffd.history.report_tables import write_csv, write_json, write_table
 from sniffd.settings.loading import plain_message
 from sniffd.settings.room import RoomSettings
 

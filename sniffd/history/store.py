@@ -1,0 +1,141 @@
+"""A running room's ticks. They go to memory, and from there to a file in batches, which spares an SD card."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from sniffd.errors import HistoryError
+from sniffd.history.file import DAY_SECONDS, History, history_in_memory, open_history
+from sniffd.history.rows import StoredTick
+from sniffd.settings import Settings
+from sniffd.tick import Tick
+
+log = logging.getLogger(__name__)
+
+SAVE_SECONDS = 300
+_SOON_SECONDS = 60  # after the start, and after a fault
+MAX_WAITING_TICKS = 10_000
+_BATCH_TICKS = 1000  # only a replay has this many before the time is up
+# 2025-01-01. A machine with no clock of its own may start in 1970.
+_EARLIEST_LIVE_TIME = 1_735_689_600
+_REPEATED = "%s already has %d of these ticks' times, and keeps the counts that it had"
+
+Result = TypeVar("Result")
+
+
+class Store:
+    """Without a file, memory keeps the last 24 hours. While a file is at fault, the ticks wait there."""
+
+    def __init__(self, path: Path | None, live: bool) -> None:
+        """Only a `live` store drops old ticks from its file, and doubts the clock."""
+        self.path, self._live = path, live
+        self.problem: str | None = None
+        self.dropped = self._waiting = 0
+        self._memory = history_in_memory()
+        self._in_memory, self._saving = threading.Lock(), threading.Lock()
+        self._checked = False
+        self._due_at = math.inf
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._due_at or (self._waiting >= _BATCH_TICKS and not self.problem)
+
+    def add(self, tick: Tick, settings: Settings) -> None:
+        """Never waits for the disk."""
+        ticks = [] if tick.lost else [StoredTick.of(tick, settings.window.interval_seconds)]
+        with self._in_memory:
+            if self.path is None:
+                self._memory.keep_only(tick.time - DAY_SECONDS + 1, tick.time)
+                self._memory.add(ticks)
+                return
+            refused = self._waiting >= MAX_WAITING_TICKS or (self._live and tick.time < _EARLIEST_LIVE_TIME)
+            added = 0 if refused else self._memory.add(ticks)
+            self._waiting += added
+            self.dropped += len(ticks) - added
+
+    @contextmanager
+    def reading(self, memory_only: bool = False) -> Iterator[History]:
+        """Every tick, saved or not. Nothing is written, and `add` does not wait for the block."""
+        with self._in_memory:
+            unsaved = self._memory.serialize()
+        path = None if memory_only else self.path
+        with open_history(path) if path else closing(history_in_memory()) as history:
+            history.include(unsaved)
+            yield history
+
+    def read_what_is_left(self, read: Callable[[History], Result]) -> Result:
+        """For a page, which shows the unsaved ticks even if the file is at fault, and names that fault."""
+        with suppress(HistoryError), self.reading() as history:
+            return read(history)
+        with self.reading(memory_only=True) as history:
+            return read(history)
+
+    def writing(self) -> AbstractContextManager[History]:
+        """The file, unless it is at fault: nothing is written to one that is damaged."""
+        if self.problem or self.path is None:
+            raise HistoryError(self.problem or "there is no history file")
+        return open_history(self.path, write=True)
+
+    def save(self, settings: Settings) -> None:
+        """Raises HistoryError."""
+        if self.path is None:
+            return
+        pause = min(_SOON_SECONDS, SAVE_SECONDS) if self._due_at == math.inf else SAVE_SECONDS
+        self._due_at = time.monotonic() + pause
+        with self._saving, open_history(self.path, write=True) as history:
+            with self._in_memory:
+                ticks = self._memory.ticks()
+            if not self._checked:
+                history.check()
+                self._checked = True
+            history.describe_room(settings.room, keep_unset=not self._live)
+            if ticks and self._live:
+                history.drop_old(ticks[-1].time, settings.history.keep_days)
+            repeated = len(ticks) - history.add(ticks)
+            with self._in_memory:
+                self._memory.remove(tick.time for tick in ticks)
+                self._waiting -= len(ticks)
+                self.dropped += repeated
+        if repeated and self._live:
+            log.warning(f"{_REPEATED}; check the clock", self.path, repeated)
+
+    def save_or_report(self, settings: Settings) -> None:
+        """For a daemon, which goes on counting whatever is wrong with the file."""
+        wrong_clock = self.path and self._live and time.time() < _EARLIEST_LIVE_TIME
+        problem = "the machine's clock is years behind; set it, or check NTP" if wrong_clock else None
+        try:
+            self.save(settings)
+        except HistoryError as error:
+            self._checked, problem = False, str(error)
+        if problem:
+            self._due_at = min(self._due_at, time.monotonic() + _SOON_SECONDS)
+            if problem != self.problem:
+                log.warning("counting goes on, but the history is not saved: %s", problem)
+        elif self.problem:
+            log.info("the history is saved again, in %s", self.path)
+        self.problem = problem
+
+
+@contextmanager
+def storing(path: Path, settings: Settings) -> Iterator[Callable[[Tick], Tick]]:
+    """For a replay: gives a function that stores a tick and returns it. Raises HistoryError."""
+
+    def add(tick: Tick) -> Tick:
+        store.add(tick, settings)
+        if store.due:
+            store.save(settings)
+        return tick
+
+    store = Store(path, live=False)
+    store.save(settings)
+    try:
+        yield add
+    finally:
+        store.save(settings)
+    if store.dropped:
+        log.warning(_REPEATED, path, store.dropped)

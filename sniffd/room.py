@@ -1,0 +1,180 @@
+"""One room: its pipeline, latest tick, history and calibration. A source feeds it, and outputs read it."""
+
+import copy
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sniffd.calibration.acceptance import Verdict, judge
+from sniffd.errors import HistoryError
+from sniffd.history.file import History, open_history
+from sniffd.history.head_counts import for_calibration
+from sniffd.history.rows import EnteredCount
+from sniffd.history.store import Store
+from sniffd.pipeline import PendingTick, Pipeline
+from sniffd.reasons import ADVICE, Reason, why_lost
+from sniffd.settings import Settings
+from sniffd.settings.counting import Calibration
+from sniffd.status import EstimateTotals, HistoryHealth, Reception, SourceKind, Status
+from sniffd.tick import FrameTotals, Tick
+
+log = logging.getLogger(__name__)
+
+_STALE_AFTER_INTERVALS = 3
+_MIN_STALE_SECONDS = 10
+_SETTINGS_WIN = Verdict(
+    "The calibration in the settings is in use. To fit one from these head counts in its place, remove the "
+    "section `[calibration]` and restart sniffd."
+)
+
+
+class Room:
+    """One thread calls `prepare_tick` and `count`. Any thread may call the rest, and none waits for those."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        source: SourceKind,
+        read_reception: Callable[[], Reception],
+        history: Path | None = None,
+        name: str = "",
+        speed: float = 1,
+    ) -> None:
+        """The reception is asked for at each reading, since a thread that hangs cannot report that."""
+        self.settings, self.source, self.name = settings, source, name
+        self.totals = FrameTotals()
+        self.live = source in ("radio", "sniffers")
+        self.store = Store(history, self.live)
+        self.head_counts: Sequence[EnteredCount] = []
+        self.verdict = self._judge([])
+        interval = settings.window.interval_seconds / min(speed, 1)
+        self.stale_after_seconds = max(_STALE_AFTER_INTERVALS * interval, _MIN_STALE_SECONDS)
+        self._read_reception = read_reception
+        self._feeding, self._calibrating = threading.Lock(), threading.Lock()
+        self._latest: Tick | None = None
+        self._published_at = 0.0
+        self._last_frame_time: float | None = None
+        self._estimates = EstimateTotals()
+        self._failing = False
+        self._read_head_counts()
+
+    @property
+    def calibration(self) -> Calibration | None:
+        fit = self.verdict.fit
+        return fit.calibration if fit else self.settings.calibration
+
+    def start_pipeline(self, sniffers: int, **options: Any) -> Pipeline:
+        """A source calls this first, and again if its clock steps back. The options are Pipeline's."""
+        self._pipeline = Pipeline(self.settings, self.totals, sniffers, **options)
+        return self._pipeline
+
+    @contextmanager
+    def feeding(self) -> Iterator[Pipeline]:
+        """The pipeline, for one thread at a time."""
+        with self._feeding:
+            yield self._pipeline
+
+    def note_frames(self) -> None:
+        self._last_frame_time = time.time()
+
+    def prepare_tick(self, now: float, unix_time: int) -> PendingTick | None:
+        """Copies the window that ends at `now`; None if nothing listens. Old tokens expire either way."""
+        reception = self._read_reception()
+        with self.feeding() as pipeline:
+            pipeline.expire(now)
+            pending = pipeline.prepare_tick(now, unix_time, reception.radio_missing)
+        return pending if pending.window.listened_seconds and not reception.problem else None
+
+    def count(self, pending: PendingTick) -> bool:
+        """Returns whether the estimate succeeded. One that fails does not stop the daemon."""
+        started = time.monotonic()
+        try:
+            self.publish(self._pipeline.count(pending, self.calibration))
+        except Exception:
+            if not self._failing:
+                log.exception("an estimate failed; further failures in a row are only counted")
+            self._failing = True
+            self._estimates.failed += 1
+        self._estimates.attempted += 1
+        self._estimates.seconds += time.monotonic() - started
+        return not self._failing
+
+    def publish(self, tick: Tick) -> None:
+        known = [Reason.PARTIAL_WINDOW, *(self._latest.warnings if self._latest else ())]
+        for reason in tick.warnings:
+            if reason not in known:
+                log.warning("%s%s: %s", self.name and f"room {self.name}: ", reason, ADVICE[reason])
+        self.store.add(tick, self.settings)
+        self._published_at, self._estimates.last_time = time.monotonic(), time.time()
+        self._latest, self._failing = tick, False
+
+    def status(self) -> Status:
+        """A copy, which later work does not change."""
+        reception, latest, store = self._read_reception(), self._latest, self.store
+        problem = reception.problem or self._estimate_problem(latest)
+        warnings = latest.warnings if latest and not problem else []
+        if lost := why_lost(warnings):
+            problem = str(lost)
+        return Status(
+            name=self.name,
+            source=self.source,
+            settings=self.settings,
+            now=latest.time if latest and not (self.live and problem) else int(time.time()),
+            tick=None if problem else latest,
+            problem=problem,
+            warnings=warnings,
+            reception=reception,
+            totals=copy.deepcopy(self.totals),
+            last_frame_time=self._last_frame_time,
+            estimates=copy.copy(self._estimates),
+            history=HistoryHealth(store.problem, store.dropped, len(self.head_counts))
+            if store.path
+            else None,
+            calibrated=self.calibration is not None,
+            calibration_error=self.verdict.mean_error,
+        )
+
+    def save(self) -> None:
+        """Also takes up the head counts of a file that was put in the history's place."""
+        self.store.save_or_report(self.settings)
+        self._read_head_counts()
+
+    @contextmanager
+    def changing_head_counts(self) -> Iterator[History]:
+        """The history's file. The room is calibrated anew after the block."""
+        with self._calibrating, self.store.writing() as history:
+            yield history
+        self._read_head_counts()
+
+    def _read_head_counts(self) -> None:
+        """While the file cannot be read, they stay as they were. Saving reports that fault."""
+        if self.store.path is None:
+            return
+        with self._calibrating, suppress(HistoryError):
+            with open_history(self.store.path) as history:
+                entries = history.head_counts()
+            if entries != self.head_counts:
+                former, self.verdict, self.head_counts = self.verdict, self._judge(entries), entries
+                if self.verdict.fit or former.fit:
+                    log.info("%s: %s", self.store.path, self.verdict.text)
+
+    def _judge(self, entries: Sequence[EnteredCount]) -> Verdict:
+        """The fit is not stored. It is made anew from the head counts at each start, and at each change."""
+        if self.settings.calibration:
+            return _SETTINGS_WIN
+        try:
+            return judge(for_calibration(entries), self.settings.filter.min_rssi_dbm)
+        except Exception:  # the count of devices must go on
+            log.exception("the fit of a calibration failed")
+            return Verdict("The fit of a calibration failed; see the log.")
+
+    def _estimate_problem(self, latest: Tick | None) -> str | None:
+        if latest is None:
+            return "estimates are failing; see the log" if self._failing else "waiting for the first estimate"
+        if time.monotonic() - self._published_at > self.stale_after_seconds:
+            return "the last estimate is stale" + ("; see the log" if self._failing else "")
+        return None

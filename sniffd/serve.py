@@ -1,0 +1,63 @@
+"""Serves one room or many: starts the source's threads and every output."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from functools import partial
+
+from sniffd.daemon.supervisor import Worker, supervise
+from sniffd.daemon.systemd import systemd_workers
+from sniffd.export.metrics import StatusCollector
+from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.home_assistant import HomeAssistant
+from sniffd.room import Room
+from sniffd.settings import Settings
+from sniffd.sources import Source
+from sniffd.status import problems_of
+from sniffd.web.server import HttpServer
+from sniffd.web.staff.routes import staff_routes
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0
+
+
+def serve(settings: Settings, source: Source) -> None:
+    """Runs until a signal arrives, or raises an error if a thread fails."""
+    rooms, mqtt = source.rooms, settings.mqtt
+    readers = [room.status for room in rooms]
+    collectors = [StatusCollector(readers), *source.collectors]
+    workers: dict[str, Worker] = {}
+    if stored := [room for room in rooms if room.store.path]:
+        workers["history"] = partial(_keep_histories, stored)
+
+    if broker := source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None):
+        collectors.append(broker)
+        workers["broker"] = broker.serve
+        if mqtt.home_assistant:
+            workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers).serve
+
+    server = HttpServer(settings.http, staff_routes(rooms, collectors))
+    workers["http"] = server.serve_until
+    log.info("the status page is at %s/", server.url)
+    log.info("metrics are at %s/metrics", server.url)
+    if server.open_to_all:
+        log.warning("anyone on the network can see when the room is empty; set http.token_file")
+
+    def describe() -> str:
+        # The count is left out, because every local user can read the status of a unit.
+        return "; ".join(problems_of(room.status() for room in rooms)) or "counting"
+
+    workers |= {**source.workers, **systemd_workers(describe, source.heartbeats)}
+    supervise(workers, slow_to_stop=["history", *source.slow_to_stop])
+
+
+def _keep_histories(rooms: Sequence[Room], stop: threading.Event) -> None:
+    for room in rooms:
+        room.save()
+    while not stop.wait(_POLL_SECONDS):
+        for room in rooms:
+            if room.store.due:
+                room.save()
+    for room in rooms:
+        room.save()

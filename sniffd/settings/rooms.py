@@ -1,0 +1,31 @@
+"""The settings of each of a fuser's rooms."""
+
+from pathlib import Path
+
+from sniffd.settings import Settings
+from sniffd.settings.loading import load_settings
+
+
+def settings_by_room(fusers: Settings) -> dict[str, Settings]:
+    """Each room has a history of its own: history.db becomes history-lab.db."""
+    files, history = fusers.fusion.room_files(), fusers.history.file
+    if len(files) > 1:  # the rooms share the fuser's settings, but cannot share a name
+        fusers = fusers.changed(room={"name": None})
+    return {
+        name: room_settings(fusers, path).changed(
+            history={"file": history and history.parent / f"{history.stem}-{name}{history.suffix}"}
+        )
+        for name, path in files.items()
+    }
+
+
+def room_settings(fusers: Settings, path: Path | None) -> Settings:
+    """The fuser's settings, with what the room's own file says about counting and the room."""
+    if path is None:
+        return fusers
+    own = load_settings(path)
+    return fusers.changed(
+        window=own.window.model_dump(include={"length_seconds"}, exclude_unset=True),
+        filter=own.filter.model_dump(exclude_unset=True),
+        room=own.room.model_dump(exclude_unset=True),
+    ).model_copy(update={"calibration": own.calibration or fusers.calibration})

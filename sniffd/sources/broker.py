@@ -1,0 +1,137 @@
+"""`sniffd fuse`: many rooms, each fed by the messages of its sniffers."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from sniffd.counting.bursts import STATION
+from sniffd.errors import UserError
+from sniffd.fusion.keys import read_site_secret
+from sniffd.fusion.messages import BATCH_SECONDS, MessageError, bursts_topic, open_message
+from sniffd.fusion.metrics import SniffersCollector
+from sniffd.fusion.registry import OTHER_NAMES, AcceptedBatch, SnifferRegistry
+from sniffd.fusion.roster import Roster, roster_topic
+from sniffd.fusion.sniffer_state import PROBLEMS, SILENT_SECONDS, ClockReading, SnifferHealth
+from sniffd.mqtt.broker import Broker
+from sniffd.pipeline import Pipeline
+from sniffd.room import Room
+from sniffd.settings import Settings
+from sniffd.settings.rooms import settings_by_room
+from sniffd.sources import Source
+from sniffd.sources.clock import Clock
+from sniffd.status import Reception
+
+log = logging.getLogger(__name__)
+
+# The time that a burst takes to finish, join a batch and arrive. A window is counted this long after it ends.
+SETTLE_SECONDS = 4.0
+
+
+def broker_source(settings: Settings) -> Source:
+    if not (by_room := settings_by_room(settings)):
+        raise UserError("no room is named; pass --rooms, or set fusion.rooms")
+    secret = read_site_secret(settings.fusion)
+    feeds = {name: SnifferFeed(name, own, secret, lambda: broker.connected) for name, own in by_room.items()}
+    broker: Broker = Broker(
+        settings.mqtt,
+        {bursts_topic(name, "+"): feed.receive for name, feed in feeds.items()}
+        | {roster_topic(name, "+"): feed.receive_roster for name, feed in feeds.items()},
+    )
+    rooms = [feed.room for feed in feeds.values()]
+    clock = Clock(rooms, SETTLE_SECONDS)
+    collector = SniffersCollector({name: feed.sniffers for name, feed in feeds.items()})
+    return Source(rooms, {"estimation": clock.run}, {"estimation": clock.heartbeat}, [collector], broker)
+
+
+class SnifferFeed:
+    """Feeds one room. That room's lock also guards what is known of its sniffers."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: Settings,
+        secret: bytes,
+        is_connected: Callable[[], bool],
+        clock: Callable[[], ClockReading] = lambda: ClockReading(time.monotonic(), time.time()),
+    ) -> None:
+        self.room = Room(settings, "sniffers", self._reception, settings.history.file, name)
+        self.room.start_pipeline(0)
+        self._secret, self._is_connected, self._clock = secret, is_connected, clock
+        self._registry = SnifferRegistry(settings.window.length_seconds + SETTLE_SECONDS)
+        self._roster = Roster(secret)
+        self._heard_until = self._disconnected_at = -math.inf
+        self._logged: dict[str, str | None] = {}
+
+    def receive(self, topic: str, message: bytes) -> None:
+        now, sniffer = self._clock(), topic.rpartition("/")[2]
+        with self.room.feeding() as pipeline:
+            try:
+                if accepted := self._registry.accept(
+                    sniffer, open_message(message, topic, self._secret), now
+                ):
+                    self._ingest(pipeline, accepted, now.monotonic)
+            except MessageError as error:
+                self._registry.refuse(sniffer, error.reason, now.monotonic)
+
+    def receive_roster(self, topic: str, message: bytes) -> None:
+        with self.room.feeding():
+            self._roster.receive(topic, message, self._clock())
+
+    def sniffers(self) -> dict[str, SnifferHealth]:
+        """Silence is not a sniffer's fault while the broker is away, or until it could reconnect."""
+        with self.room.feeding():
+            now = self._clock()
+            if not self._is_connected():
+                self._disconnected_at = now.monotonic
+            broker_away = now.monotonic - self._disconnected_at < SILENT_SECONDS
+            unheard = {
+                name: SnifferHealth(False, "silent", None, None, signed_in, 0, Counter(), 0)
+                for name, signed_in in self._roster.expected(now).items()
+            }
+            return {
+                name: replace(health, problem="broker_away")
+                if broker_away and health.problem == "silent"
+                else health
+                for name, health in sorted((unheard | self._registry.health(now.monotonic)).items())
+            }
+
+    def _ingest(self, pipeline: Pipeline, accepted: AcceptedBatch, now: float) -> None:
+        if accepted.since > self._heard_until + 2 * BATCH_SECONDS:
+            pipeline.set_listening(False, self._heard_until)
+        pipeline.set_listening(True, max(accepted.since, self._heard_until))
+        self._heard_until = max(self._heard_until, accepted.until)
+        if accepted.data_frames:
+            pipeline.note_data_frames_read(now)
+        if accepted.bursts:
+            data_frames = sum(burst.frames for burst in accepted.bursts if burst.signature == STATION)
+            pipeline.totals.data_frames += data_frames
+            if probes := sum(burst.frames for burst in accepted.bursts) - data_frames:
+                pipeline.totals.probes += probes
+                self.room.note_frames()
+            pipeline.ingest_bursts(accepted.bursts, now - SETTLE_SECONDS, accepted.sniffer)
+
+    def _reception(self) -> Reception:
+        """A sniffer that falls silent causes no event, so all are checked whenever this is read."""
+        sniffers = {name: health for name, health in self.sniffers().items() if name != OTHER_NAMES}
+        problems = {name: health.problem and PROBLEMS[health.problem] for name, health in sniffers.items()}
+        with self.room.feeding() as pipeline:
+            if not (any_up := self._registry.any_up(self._clock().monotonic)):
+                pipeline.set_listening(False, self._heard_until)
+            changes, self._logged = problems.items() - self._logged.items(), problems
+        for name, problem in sorted(changes):
+            level = logging.WARNING if problem else logging.INFO
+            log.log(level, "room %s, sniffer %s: %s", self.room.name, name, problem or "heard")
+        # Anyone at the broker can make a name up, so only sniffers that were once accepted are missed.
+        missing = any(health.last_message_time and not health.up for health in sniffers.values())
+        problem = None if any_up else self._why_no_count(problems.values())
+        return Reception(problem, sniffers=problems, radio_missing=missing)
+
+    def _why_no_count(self, problems: Collection[str | None]) -> str:
+        if not self._is_connected() or PROBLEMS["broker_away"] in problems:
+            return "the MQTT broker cannot be reached; see the log"
+        if problems:
+            return "none of the room's sniffers can be used"
+        return f'no sniffer has been heard; check that they run with fusion.room = "{self.room.name}"'

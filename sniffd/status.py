@@ -1,0 +1,67 @@
+"""A running room at one moment, which is all that an output needs to show its present."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from sniffd.settings import Settings
+from sniffd.tick import FrameTotals, Tick
+
+SourceKind = Literal["radio", "sniffers", "recording", "simulation"]
+
+
+@dataclass(frozen=True)
+class Reception:
+    """How well a source hears a room. Each problem is in plain words, and None means that there is none."""
+
+    problem: str | None = None
+    adapters: Mapping[str | None, str | None] = field(default_factory=dict)
+    sniffers: Mapping[str, str | None] = field(default_factory=dict)
+    radio_missing: bool = False  # an adapter or sniffer that should be listening is not
+
+
+@dataclass
+class EstimateTotals:
+    attempted: int = 0
+    failed: int = 0
+    seconds: float = 0
+    last_time: float | None = None  # of the last that succeeded
+
+
+class HistoryHealth(NamedTuple):
+    problem: str | None
+    ticks_dropped: int
+    head_counts: int
+
+
+@dataclass(frozen=True)
+class Status:
+    """Times are Unix seconds."""
+
+    name: str  # as in fusion.rooms; empty for a daemon's only room
+    source: SourceKind
+    settings: Settings
+    now: int  # by the room's clock, which in a recording is not the machine's
+    tick: Tick | None  # None whenever there is a problem: a deaf sensor is not an empty room
+    problem: str | None
+    warnings: list[str]  # of the current tick, even if its count is lost
+    reception: Reception
+    totals: FrameTotals
+    last_frame_time: float | None
+    estimates: EstimateTotals
+    history: HistoryHealth | None  # None without a history file
+    calibrated: bool
+    calibration_error: float | None  # in people, if the head counts on the page gave the calibration
+
+    @property
+    def title(self) -> str:
+        return self.settings.room.name or self.name or "Room occupancy"
+
+    @property
+    def capture_up(self) -> bool:
+        return self.reception.problem is None
+
+
+def problems_of(statuses: Iterable[Status]) -> list[str]:
+    """Why each room that has no count has none."""
+    return [(each.name and f"{each.name}: ") + each.problem for each in statuses if each.problem]

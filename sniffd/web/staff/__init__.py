@@ -1,0 +1,1 @@
+"""The pages and data for those who run the rooms. Start at routes.py."""

@@ -1,0 +1,131 @@
+"""What the staff's port answers. Starlette runs each plain function on a thread."""
+
+import io
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from hashlib import sha256
+from http import HTTPStatus
+from importlib.resources import files
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from sniffd.errors import UserError
+from sniffd.export.report import write_csv, write_html
+from sniffd.history.periods import parse_bound
+from sniffd.history.report import By, make_report
+from sniffd.room import Room
+from sniffd.status import problems_of
+from sniffd.templating import render
+from sniffd.web.staff.chart import chart_data
+from sniffd.web.staff.head_counts import add_head_count, list_head_counts, remove_head_counts
+from sniffd.web.staff.status_json import last_day, status_report
+
+_NO_STORE = {"Cache-Control": "no-store"}
+_REPORT_HEADERS = {
+    "csv": {"Content-Disposition": 'attachment; filename="occupancy.csv"'},
+    "html": {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"},
+}
+_JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
+    "/status.json": ("GET", lambda room, request: _status(room, brief="brief" in request.query_params)),
+    "/chart.json": ("GET", chart_data),
+    "/head-counts.json": ("GET", list_head_counts),
+    "/head-counts/add": ("POST", add_head_count),
+    "/head-counts/remove": ("POST", remove_head_counts),
+}
+
+
+def staff_routes(rooms: Sequence[Room], collectors: Iterable[Collector] = ()) -> list[Route]:
+    """A daemon's only room is at /. Rooms with names have a page of them all there, and /rooms/NAME/."""
+    routes = [metrics_route(collectors)]
+    if not rooms[0].name:
+        return routes + _room_routes(rooms[0], "")
+
+    def briefly(_: Request) -> Response:
+        return JSONResponse({room.name: _status(room, brief=True) for room in rooms}, headers=_NO_STORE)
+
+    routes += [
+        Route("/", lambda _: _page("overview", ["overview.js"], rooms=[room.status() for room in rooms])),
+        Route("/rooms.json", briefly),
+        Route("/healthz", lambda _: _health(problems_of(room.status() for room in rooms))),
+    ]
+    for room in rooms:
+        routes.append(Route(f"/rooms/{room.name}", RedirectResponse(f"{room.name}/", 301)))
+        routes += _room_routes(room, f"/rooms/{room.name}")
+    return routes
+
+
+def metrics_route(collectors: Iterable[Collector]) -> Route:
+    registry = CollectorRegistry()
+    for collector in collectors:
+        registry.register(collector)
+    ProcessCollector(registry=registry)
+
+    async def scrape(_: Request) -> Response:  # on the server's own thread, so it never queues behind reports
+        return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
+
+    return Route("/metrics", scrape)
+
+
+def _room_routes(room: Room, prefix: str) -> list[Route]:
+    """The page links to its neighbours by relative URLs, so they work under any prefix."""
+
+    def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
+        return JSONResponse(answer(room, request), headers=_NO_STORE)
+
+    scripts = ["chart.js", "history.js", "head-counts.js", "status.js"]
+    return [
+        Route(f"{prefix}/", lambda _: _page("room", scripts, room=room.status())),
+        Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
+        Route(f"{prefix}/report.csv", partial(_report, room, "csv")),
+        Route(f"{prefix}/report.html", partial(_report, room, "html")),
+        *(
+            Route(prefix + path, partial(as_json, answer), methods=[method])
+            for path, (method, answer) in _JSON_ROUTES.items()
+        ),
+    ]
+
+
+def _status(room: Room, brief: bool) -> dict[str, object]:
+    """A `brief` one leaves out the history, which is nearly all of its size."""
+    status = room.status()
+    return status_report(status) | ({} if brief else {"history": last_day(room.store, status.now)})
+
+
+def _health(problems: Iterable[str]) -> Response:
+    text = "\n".join(problems)
+    return PlainTextResponse(f"{text or 'ok'}\n", HTTPStatus.SERVICE_UNAVAILABLE if text else HTTPStatus.OK)
+
+
+def _page(name: str, scripts: Iterable[str], **values: object) -> Response:
+    """The style and the script are inside the page, and the browser is told to run no others."""
+    style, script = _static("style.css"), "".join(map(_static, ("common.js", *scripts)))
+    digests = (b64encode(sha256(text.encode()).digest()).decode() for text in (style, script))
+    policy = (
+        "default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        "style-src 'sha256-{}'; script-src 'sha256-{}'".format(*digests)
+    )
+    html = render(f"web/staff/templates/{name}.html", style=style, script=script, **values)
+    return HTMLResponse(html, headers={"Content-Security-Policy": policy})
+
+
+def _static(name: str) -> str:
+    return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+
+
+def _report(room: Room, format: str, request: Request) -> Response:
+    """As `sniffd report` would print it."""
+    query, settings, text = request.query_params, room.settings.room, io.StringIO()
+    if (by := query.get("by", By.DAY)) not in list(By):
+        raise UserError("by is hour, day or weekday")
+    name = room.status().title + (" (simulated)" if room.source == "simulation" else "")
+    start = parse_bound(query.get("from"), settings.zone, is_end=False)
+    end = parse_bound(query.get("to"), settings.zone, is_end=True)
+    with room.store.reading() as history:
+        report = make_report(history, name, settings, start, end)
+    (write_csv if format == "csv" else write_html)([report], By(by), text)
+    return Response(text.getvalue(), headers=_REPORT_HEADERS[format] | _NO_STORE, media_type=f"text/{format}")

@@ -1,0 +1,68 @@
+// Keeps a room's page up to date.
+
+const NO_LIMIT_DBM = -128;
+const SOURCES = { simulation: "Simulated room", recording: "A recording, not live" };
+
+function showCount({ latest, problem, room }) {
+  const kind = room?.unit;
+  byId("count").className = latest ? kind : "";
+  update(byId("count"), latest ? whole(latest[kind]) : "–");
+  update(byId("unit"), latest ? unit(kind, latest[kind]) : "");
+  if (!latest) {
+    update(byId("range"), ...prose(`No count: ${problem}.`));
+    update(byId("details"));
+    return;
+  }
+  const [low, high] = [whole(latest[`${kind}_low`]), whole(latest[`${kind}_high`])];
+  update(byId("range"), low === high ? `Probably ${low}` : `Probably ${low} to ${high}`);
+  const details = [
+    ["The room is", occupancy(latest)],
+    room.capacity && [`Capacity of ${whole(room.capacity)}`, `${whole((100 * latest[kind]) / room.capacity)}% full`],
+    room.open !== null && ["Opening hours", room.open ? "Open" : "Closed"],
+    kind === "people" ? ["Devices", whole(latest.devices)] : ["People", "not calibrated"],
+    latest.joined_devices !== null && ["Devices that joined a network", whole(latest.joined_devices)],
+    latest.access_point_stations !== null && ["Stations, by the access points", whole(latest.access_point_stations)],
+    ["Fixed equipment, left out", whole(latest.fixed_devices)],
+    ["Raw addresses heard", whole(latest.addresses)],
+  ].filter(Boolean);
+  update(byId("details"), ...details.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));
+}
+
+function showHealth({ health }, state = STATES[health[0].level]) {
+  update(byId("health"), ...health.map(({ level, text }) => element("li", level, element("span", "", ...prose(text)))));
+  Object.assign(byId("state"), { className: `pill ${health[0].level}`, hidden: false });
+  update(byId("state"), state);
+}
+
+function showLimits({ latest, min_rssi_dbm }) {
+  byId("limit-advice").hidden = !latest;
+  byId("no-limits").hidden = Boolean(latest);
+  if (!latest) return update(byId("limits"));
+  const counts = { ...latest.devices_above, [min_rssi_dbm]: latest.devices };
+  const most = Math.max(...Object.values(counts), 1);
+  const rows = Object.keys(counts).map(Number).sort((a, b) => a - b).map((limit) => {
+    const bar = element("span", "bar");
+    bar.style.width = `${(100 * counts[limit]) / most}%`;
+    const name = element("span", "", limit === NO_LIMIT_DBM ? `${limit}: none` : `${limit} dBm`);
+    const chosen = limit === min_rssi_dbm;
+    return element("li", chosen ? "chosen" : "", name, bar, element("b", "", whole(counts[limit])), chosen ? "in use" : "");
+  });
+  update(byId("limits"), ...rows);
+}
+
+// An old count must not pass for the present one. The chart stays true.
+function showFailure(error) {
+  const report = { latest: null, problem: error.message, health: [{ level: "problem", text: `No count: ${error.message}.` }] };
+  showCount(report);
+  showLimits(report);
+  showHealth(report, error instanceof SignedOut ? "Signed out" : "No answer");
+}
+
+follow("status.json?brief", (report, error) => {
+  if (error) return showFailure(error);
+  const source = SOURCES[report.source];
+  byId("source").hidden = !source;
+  update(byId("source"), source ?? "");
+  update(byId("now"), report.source === "recording" ? "In the recording" : "Right now");
+  for (const show of [showCount, showHealth, showLimits, refreshChart, refreshHeadCounts]) show(report);
+});
