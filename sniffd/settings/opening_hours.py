@@ -1,21 +1,38 @@
-"""Opening hours as people write them, such as "Mon-Fri 08:00-18:00, Sat 9am-1pm"."""
+"""Opening hours as people write them, such as "Mon-Fri 08:00-18:00, Sat 9am-1pm, closed Sun".
+
+What could mean two things raises a ValueError that says how to write it.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from typing import NamedTuple
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_DAY_MINUTES = 24 * 60
+_HOUR, _HALF_DAY, _DAY_MINUTES = 60, 12 * 60, 24 * 60
 WEEK_MINUTES = 7 * _DAY_MINUTES
+
+Days = frozenset[int]  # Monday is 0
+_EVERY_DAY = frozenset(range(7))
+_DAYS_BY_WORD = {"daily": _EVERY_DAY, "weekday": frozenset(range(5)), "weekend": frozenset({5, 6})}
 
 _HOW = 'write them like "Mon-Fri 08:00-18:00"'
 _CLOCK = r"(\d\d?)(?:[:.](\d\d))? ?([ap]m)?"
 _TO = r" ?(?:[-\N{EN DASH}\N{EM DASH}]|to) ?"
 _PART = re.compile(
-    rf"[ ,;:]*(?:(?P<hours>{_CLOCK}{_TO}{_CLOCK})|(?P<closed>closed|off)\b"
-    rf"|(?P<first>[a-z]{{2,}})\b(?:{_TO}(?P<last>[a-z]{{2,}}))?)[ ,;:]*"
+    rf"(?P<gap>[ ,;:]*)(?:(?P<hours>{_CLOCK}{_TO}{_CLOCK})|(?P<closed>closed(?: on)?|off)\b"
+    rf"|(?P<first>[a-z]{{2,}})\b(?:{_TO}(?P<last>[a-z]{{2,}}))?)"
 )
+_SPACE, _COMMA, _NEW_LINE = range(3)
+
+
+class _Part(NamedTuple):
+    """Days, hours or, with neither, the word "closed"."""
+
+    gap: int  # how strongly it is parted from the one before
+    days: Days
+    hours: str
 
 
 def minute_of_week(moment: datetime) -> int:
@@ -24,66 +41,145 @@ def minute_of_week(moment: datetime) -> int:
 
 @cache
 def open_minutes(entries: tuple[str, ...]) -> frozenset[int]:
-    """The minutes of the week, from Monday 00:00, in which the room is open. Raises ValueError."""
+    """The minutes of the week, from Monday 00:00, in which the room is open."""
     if not entries:
         return frozenset(range(WEEK_MINUTES))
-    minutes: set[int] = set()
-    days: list[int] = []
-    days_have_hours = False
-    for part in _parts(", ".join(entries)):
-        if part["first"]:
-            days = [*([] if days_have_hours else days), *_days(part["first"], part["last"])]
-        elif part["hours"]:
-            opens, closes = _hours(part["hours"])
-            for start in (day * _DAY_MINUTES for day in days or range(7)):
-                minutes.update((start + minute) % WEEK_MINUTES for minute in range(opens, closes))
-        else:
-            minutes = {minute for minute in minutes if minute // _DAY_MINUTES not in days}
-        days_have_hours = not part["first"]
-    if not (days_have_hours and minutes):
+    rules: dict[Days, set[int]] = {}
+    for days, period in _rules(list(_parts(";".join(entries)))):
+        if days in rules and bool(rules[days]) != bool(period):
+            raise ValueError(f"{WEEKDAYS[min(days)]} is both open and closed; keep one of the two")
+        rules.setdefault(days, set()).update(period)
+    minutes = frozenset(
+        (day * _DAY_MINUTES + minute) % WEEK_MINUTES for day in range(7) for minute in _open_on(day, rules)
+    )
+    if not minutes:
         raise ValueError(f"the hours are missing; {_HOW}")
-    return frozenset(minutes)
+    return minutes
 
 
-def _parts(typed: str) -> Iterator[re.Match[str]]:
-    text, position = " ".join(typed.lower().split()), 0
+def _open_on(day: int, rules: dict[Days, set[int]]) -> set[int]:
+    """A rule for fewer days is an exception to one for more. It replaces hours that it overlaps."""
+    minutes: set[int] = set()
+    wider = _EVERY_DAY
+    for days in sorted((days for days in rules if day in days), key=len, reverse=True):
+        hours = rules[days]
+        if not (minutes and hours) or (hours & minutes and days < wider):
+            minutes = hours
+        elif hours == minutes or (hours.isdisjoint(minutes) and wider != _EVERY_DAY):
+            minutes = minutes | hours  # such as an evening on one of the weekdays
+        else:
+            raise ValueError(
+                f"{WEEKDAYS[day]} has two sets of hours, and one may add to the other or replace it; "
+                "name each day once, with all of its hours"
+            )
+        wider = days
+    return minutes
+
+
+def _rules(parts: Sequence[_Part]) -> Iterator[tuple[Days, range]]:
+    """Days, and one period in minutes from their midnight. It is empty where they are closed."""
+    days, previous, at = Days(), range(0), 0
+    while at < len(parts):
+        part, at = parts[at], at + 1
+        if part.days:
+            days, previous = part.days | (Days() if previous else days), range(0)
+        elif part.hours:
+            if not days and at < len(parts) and parts[at].days and parts[at].gap == _SPACE:
+                raise ValueError(f"the days come before their hours; {_HOW}")
+            period = _period(part.hours, previous)
+            overlaps = period.start < previous.stop and previous.start < period.stop
+            if overlaps or (part.gap == _NEW_LINE and period.start < previous.start):
+                days = _EVERY_DAY  # it cannot be a later period of the same day
+            days, previous = days or _EVERY_DAY, period
+            yield days, period
+        else:
+            if previous or not days:
+                days, at = _closed_days(parts, at)
+            elif part.gap != _SPACE and at < len(parts) and parts[at].days and parts[at].gap == _SPACE:
+                raise ValueError(f"the hours are missing; {_HOW}")
+            if not days or (at < len(parts) and parts[at].hours and parts[at].gap == _SPACE):
+                raise ValueError('"closed" takes only days; write a break like "Mon 9:00-12:00, 13:00-17:00"')
+            yield days, range(0)
+            days, previous = Days(), range(0)
+    if days and not previous:
+        raise ValueError(f"the hours are missing; {_HOW}")
+
+
+def _closed_days(parts: Sequence[_Part], start: int) -> tuple[Days, int]:
+    """The days that follow "closed", and where the next rule begins."""
+    end = next((at for at in range(start, len(parts)) if not parts[at].days), len(parts))
+    gaps = [part.gap for part in parts[start + 1 : end + 1]]
+    # In "closed Sat, Sun; Mon 9-17" the last of these days belong to the hours, from the strongest gap on.
+    if end < len(parts) and parts[end].hours and end > start:
+        if gaps.count(max(gaps)) > 1 and gaps[-1] < max(gaps):
+            raise ValueError('it is unclear which days are closed; write them like "Sat, Sun closed"')
+        end = end if gaps[-1] == max(gaps) else start + 1 + gaps.index(max(gaps))
+    return Days().union(*(part.days for part in parts[start:end])), end
+
+
+def _parts(typed: str) -> Iterator[_Part]:
+    text, position = " ".join(typed.lower().replace("\n", ";").split()).rstrip(" ,;"), 0
     while position < len(text):
         if not (part := _PART.match(text, position)):
-            raise ValueError(f"{text[position:][:20]!r} is neither days nor hours; {_HOW}")
-        yield part
+            raise ValueError(f"{text[position:].lstrip(' ,;')[:20]!r} is neither days nor hours; {_HOW}")
+        gap = _NEW_LINE if ";" in part["gap"] else _COMMA if "," in part["gap"] else _SPACE
+        hours = (part["hours"] or "").strip()
+        yield _Part(gap, _days(part["first"], part["last"]) if part["first"] else Days(), hours)
         position = part.end()
 
 
-def _days(first: str, last: str | None) -> list[int]:
+def _days(first: str, last: str | None) -> Days:
+    if not last and (days := _DAYS_BY_WORD.get(first.removesuffix("s"))):
+        return days
     start = _day(first)
-    return [(start + step) % 7 for step in range((_day(last or first) - start) % 7 + 1)]
+    return Days((start + step) % 7 for step in range((_day(last or first) - start) % 7 + 1))
 
 
 def _day(word: str) -> int:
     for number, name in enumerate(WEEKDAYS):
-        if name.lower().startswith(word):
+        if f"{name}s".lower().startswith(word):
             return number
     raise ValueError(f"{word!r} is no day of the week; {_HOW}")
 
 
-def _hours(text: str) -> tuple[int, int]:
-    """Minutes from midnight. Hours that pass midnight end after 24:00."""
-    start, end = re.findall(_CLOCK, text)
-    opens, closes = _minutes(*start), _minutes(*end)
-    # "9-5" and "1-5pm" most likely mean the afternoon, but read as they stand they would not.
-    plain_morning = not start[2] and opens < 13 * 60
-    unclear_end = not end[2] and closes <= opens and not end[0].startswith("0")
-    unclear_start = end[2] == "pm" and opens + 12 * 60 < closes
-    if plain_morning and (unclear_end or unclear_start):
-        raise ValueError(
-            f"{text.strip()!r} can be read in two ways; use the 24-hour clock, as in 09:00-17:00"
-        )
-    return opens, closes if closes > opens else closes + _DAY_MINUTES
+def _period(text: str, previous: range) -> range:
+    """One that passes midnight ends after 24:00. `previous` is the period typed before it, if any."""
+    start, end = (_Clock(*groups) for groups in re.findall(_CLOCK, text))
+    opens, closes = start.minutes(), end.minutes()
+    if start.half and end.may_be_pm():  # "9am-5" ends at the first five o'clock after nine
+        return range(opens, opens + ((closes - opens) % _HALF_DAY or _HALF_DAY))
+    if closes <= opens:
+        closes += _DAY_MINUTES
+    either_half = start.may_be_pm() and end.may_be_pm() and closes < _HALF_DAY + _HOUR
+    early = opens < 6 * _HOUR  # few rooms open before six
+    after_noon = early or (previous.stop > _HALF_DAY and closes < _HALF_DAY and previous.start > closes)
+    if either_half and after_noon and opens < previous.stop <= opens + _HALF_DAY:  # "9-12, 1-5, 7-9"
+        return range(opens + _HALF_DAY, closes + _HALF_DAY)
+    later_start_fits = opens + _HALF_DAY < closes if end.half else early and either_half
+    unclear_start = start.may_be_pm() and not start.is_padded() and later_start_fits  # "1-5pm", "1-5"
+    # "9-5" and "09:00-05:00" would end in the night. "10:00-02:00" is taken to mean just that.
+    is_night = end.is_padded() and end.minutes() < 4 * _HOUR
+    unclear_end = end.may_be_pm() and not is_night and closes > max(opens + _HALF_DAY, _DAY_MINUTES)
+    if unclear_start or unclear_end:
+        raise ValueError(f"{text!r} can be read in two ways; write it like 09:00-17:00, or like 9am-5pm")
+    return range(opens, closes)
 
 
-def _minutes(hour: str, minute: str, half: str) -> int:
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    minutes = 60 * hours + int(minute or 0)
-    if int(minute or 0) > 59 or minutes > _DAY_MINUTES or (half and int(hour) > 12):
-        raise ValueError(f"{hour}:{minute or '00'}{half} is no time of day; {_HOW}")
-    return minutes
+class _Clock(NamedTuple):
+    hour: str
+    minute: str
+    half: str  # "am", "pm" or empty
+
+    def may_be_pm(self) -> bool:
+        return not self.half and 1 <= int(self.hour) <= 12
+
+    def is_padded(self) -> bool:
+        """A leading zero speaks for the 24-hour clock."""
+        return self.hour.startswith("0")
+
+    def minutes(self) -> int:
+        hour, minute = int(self.hour), int(self.minute or 0)
+        minutes = 60 * (hour % 12 + 12 * (self.half == "pm") if self.half else hour) + minute
+        if minute > 59 or minutes > _DAY_MINUTES or (self.half and hour > 12):
+            raise ValueError(f"{self.hour}:{minute:02}{self.half} is no time of day; {_HOW}")
+        return minutes
