@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
@@ -11,7 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sniffd.calibration.typed_times import named_zone, parse_time, unix_time
+from sniffd.calibration.sheet_columns import Columns, find_columns, names_a_time
+from sniffd.calibration.typed_times import is_time, named_zone, parse_time, unix_time
 from sniffd.errors import UserError
 from sniffd.user_files import read_text
 
@@ -19,18 +21,7 @@ log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 8 << 20
 _MAX_TITLE_ROWS = 50
-_MAX_CELL_CHARACTERS = 80
 _SEPARATORS = ",;\t|"
-
-# For each column, the words that may name it. An earlier group wins over a later one.
-_TIME_WORDS = ({"time", "timestamp", "datetime", "when"}, {"date"})
-_DATE_WORDS = ({"date", "day"},)
-_ROOM_WORDS = (
-    {"room", "rooms", "classroom", "roomname", "roomid", "roomnumber"},
-    {"location", "space", "site", "area", "place", "venue"},
-)
-_PEOPLE_WORDS = ({"people", "persons", "headcount", "heads", "occupancy", "occupants"}, {"count", "counts"})
-_NAME_WORDS = {"name", "id", "number", "no", "nr", "code"}
 # Three decimals are left out: 1.234 may be a thousand times what it seems.
 _PEOPLE = re.compile(
     r"(\d{1,6}(?:[.,](?:\d\d?|\d{4,}))?|\d[.,]?\d*e\+0?[0-5])(?: ?(?:people|persons?))?", re.IGNORECASE
@@ -43,11 +34,7 @@ class HeadCount(NamedTuple):
     people: float
 
 
-class _Columns(NamedTuple):
-    time: int
-    people: int
-    date: int | None = None
-    room: int | None = None
+_Row = tuple[int, list[str]]  # its line, and its cells
 
 
 class _Entry(NamedTuple):
@@ -57,10 +44,13 @@ class _Entry(NamedTuple):
     room: str
 
 
-def read_head_counts(*paths: Path, timezone: str | None = None) -> list[HeadCount]:
-    """In time order. `timezone` names the zone of times that give none; without it, the machine's."""
+def read_head_counts(*paths: Path, timezone: str | None = None, column: str | None = None) -> list[HeadCount]:
+    """In time order. `timezone` names the zone of times that give none; without it, the machine's.
+
+    `column` names the one with the head counts, where the header leaves that open.
+    """
     zone = named_zone(timezone) if timezone else None
-    files = [_entries(path) for path in paths]
+    files = [_entries(path, column) for path in paths]
     _check_one_room([entry for entries in files for entry in entries])
     counts: dict[float, float] = {}
     for path, entries in zip(paths, files, strict=True):
@@ -92,6 +82,8 @@ def _add_counts(
             )
         if counts.setdefault(time, people) != people:
             raise UserError(f"{entry.where}: {entry.time!r} has two different counts; keep one, of one room")
+    if 0 < max(map(_people, entries)) <= 1:
+        log.warning("%s: no count is above 1; check that they are people, not a share or a yes or no", path)
     if zone is None and (bare := next((moment for moment in moments if not moment.tzinfo), None)):
         assumed = f"{bare.astimezone():%Z, UTC%z}"
         log.info("%s: taking its times as this machine's (%s); --timezone names another zone", path, assumed)
@@ -108,24 +100,20 @@ def _read_text(path: Path) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def _entries(path: Path) -> list[_Entry]:
+def _entries(path: Path, column: str | None) -> list[_Entry]:
     try:
-        columns, rows = _table(path, _read_text(path))
+        columns, rows = _table(path, _read_text(path), column)
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV table ({error}); check its quotation marks") from None
-    entries, skipped, day = [], [], ""
+    entries, skipped, date = [], [], ""
     for line, cells in rows:
-        date, time, people, room = (
-            cells[column][:_MAX_CELL_CHARACTERS] if column is not None and column < len(cells) else ""
-            for column in (columns.date, columns.time, columns.people, columns.room)
-        )
-        day = date or day  # people write a date once, for the rows below it too
-        is_summary = not time and any(map(_SUMMARY.fullmatch, cells))
-        is_remark = is_summary or not re.search(r"\d", time or people)  # such as a row of units
-        # A date column may be a remark beside a whole date and time, or may hold the weekday.
-        if re.search(r"\d", day) and not (parse_time(time, True) or parse_time(time, False)):
-            time = f"{day} {time}".strip()
+        time, people, room, date = columns.of(cells, date)
+        is_summary = not is_time(time) and any(map(_SUMMARY.fullmatch, cells))
+        # Such as a row of units. A date from the rows above does not make it a count.
+        is_remark = is_summary or not re.search(r"\d", columns.of(cells).time or people)
         if people and not is_remark:
+            if columns.zone and is_time(zoned := f"{time} {columns.zone}"):
+                time = zoned
             entries.append(_Entry(f"{path}, line {line}", time, people, room))
         else:
             skipped.append(line)
@@ -135,46 +123,36 @@ def _entries(path: Path) -> list[_Entry]:
     return entries
 
 
-def _table(path: Path, text: str) -> tuple[_Columns, list[tuple[int, list[str]]]]:
-    """The columns, and the rows below the header with their line numbers."""
+def _table(path: Path, text: str, column: str | None) -> tuple[Columns, list[_Row]]:
+    """The columns, and the rows below the header."""
+    timed: list[str] = []
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
         rows = ((line, cells) for line, cells in numbered if any(cells) and not cells[0].startswith("#"))
         for number, (line, cells) in enumerate(islice(rows, _MAX_TITLE_ROWS)):
-            if columns := _header(f"{path}, line {line}", cells):
-                return columns, [row for row in rows if row[1] != cells]  # joined files repeat the header
-            if number == 0 and _is_bare_count(cells):
-                return _Columns(time=0, people=1), [(line, cells), *rows]
+            if columns := find_columns(f"{path}, line {line}", cells, column):
+                below = [row for row in rows if row[1] != cells]  # joined files repeat the header
+                return columns, _without_row_names(columns, len(cells), below)
+            if number == 0 and len(cells) == 2 and is_time(cells[0]) and _PEOPLE.fullmatch(cells[1]):
+                return Columns(people=1, clock=(0,)), [(line, cells), *rows]  # it has no header
+            if len(cells) > max(len(timed), 1) and names_a_time(cells):
+                timed = cells
+    if timed:
+        wanted = f"is {column!r}" if column else "is named as a head count"
+        names = textwrap.shorten(", ".join(map(repr, filter(None, timed))), 200)
+        raise UserError(f"{path}: none of the columns {names} {wanted}; name one of them people")
     raise UserError(f"{path} has no columns named time and people; start it with the line time,people")
 
 
-def _is_bare_count(cells: Sequence[str]) -> bool:
-    """Whether the table starts without a header."""
-    timed = any(parse_time(cells[0][:_MAX_CELL_CHARACTERS], day_first) for day_first in (True, False))
-    return timed and len(cells) == 2 and bool(_PEOPLE.fullmatch(cells[1]))
-
-
-def _header(where: str, cells: Sequence[str]) -> _Columns | None:
-    # A title may hold the same words, but a column's name is short.
-    names = [words if len(words := re.findall(r"[^\W_]+", cell.lower())) <= 4 else [] for cell in cells]
-
-    def named(groups: Sequence[set[str]]) -> list[int]:
-        for group in groups:
-            if found := [column for column, words in enumerate(names) if group.intersection(words)]:
-                return [column for column in found if len(names[column]) == 1] or found
-        return []
-
-    times, people = named(_TIME_WORDS), named(_PEOPLE_WORDS)
-    if not times or not people or times == people:
-        return None
-    for name, found in (("time", times), ("people", people)):
-        if len(found) > 1:
-            raise UserError(f"{where}: several columns could be the {name}; name just one of them {name}")
-    date = next((at for at in named(_DATE_WORDS) if at != times[0]), None)
-    # A longer name, such as "room temperature", is another quantity.
-    rooms = (at for at in named(_ROOM_WORDS) if len(set(names[at]) - _NAME_WORDS) == 1)
-    return _Columns(times[0], people[0], date, next(rooms, None))
+def _without_row_names(columns: Columns, width: int, rows: list[_Row]) -> list[_Row]:
+    """R starts each row with its number or name, for which the header has no cell."""
+    for _, cells in rows[:_MAX_TITLE_ROWS]:
+        if is_time(columns.of(cells).time):
+            break
+        if len(cells) > width and is_time(columns.of(cells[1:]).time):
+            return [(line, cells[1:]) for line, cells in rows]
+    return rows
 
 
 def _moments(entries: Sequence[_Entry]) -> list[datetime]:

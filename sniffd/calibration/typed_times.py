@@ -12,6 +12,7 @@ from sniffd.errors import UserError
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
 _SPREADSHEET_DAYS = (36_526, 73_051)  # the years 2000 to 2099
+_MAX_CHARACTERS = 100
 _YEARS = range(1970, 2200)
 
 _DATE_AND_CLOCK = re.compile(
@@ -37,6 +38,16 @@ def parse_time(text: str, day_first: bool) -> datetime | None:
     except (ValueError, OverflowError, OSError):
         return None
     return moment if moment.year in _YEARS else None
+
+
+def is_time(text: str) -> bool:
+    return len(text) <= _MAX_CHARACTERS and bool(parse_time(text, True) or parse_time(text, False))
+
+
+def zone_in(name: str) -> str:
+    """The offset that a column's name gives, as +02:00 for "time (UTC+2)". Empty if it gives none."""
+    match = re.search(r"(?:utc|gmt)(?![a-z]) ?(?:([-+])(\d\d?):?(\d\d)?)?", name.lower())
+    return f"{match[1] or '+'}{match[2] or 0:0>2}:{match[3] or '00'}" if match else ""
 
 
 def unix_time(moment: datetime, zone: tzinfo | None) -> float | None:

@@ -47,6 +47,68 @@ def test_layouts_give_the_same_counts(read, text):
     assert read(text) == TWO_COUNTS
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Date,hour,min,Nb_People", "2025-03-13,{hour},30,{people}"),
+        ("Date;Hour;Minute;NbPeople", "13/03/2025;{hour:02};30;{people}"),
+        ("date,hour,min,people", "2025-03-13 00:00:00,{hour}.0,30.0,{people}"),
+        ("date,hour,min,people", "45729,{hour},30,{people}"),
+        ("date,hour,people", "2025-03-13,{hour}:30,{people}"),
+        ("date,hour,weekday,people", "2025-03-13 {hour}:30,{hour},3,{people}"),
+        ("datetime,hour,min,people", "2025-03-13 {hour}:30,{hour},30,{people}"),
+        ("year,month,day,hour,minute,persons", "2025,3,13,{hour},30,{people}"),
+        ("Day,Month,Year,Time,Attendance", "13,March,25,{hour}:30,{people}"),
+        ("Day,Date,Time,Time zone,HeadCount", "Thu,2025-03-13,{hour}:30,CET,{people}"),
+        ("datetime,occupied,occupied_number", "2025-03-13 {hour}:30,1,{people}"),
+        ("timeStamp,numOccupants", "2025-03-13 {hour}:30,{people}"),
+        ("time,capacity,Occupancy (%),occupancyCount", "2025-03-13 {hour}:30,20,25,{people}"),
+        ("time,device count,occupancy_rate,count", "2025-03-13 {hour}:30,20,0.25,{people}"),
+        ("time,count,people,occupancy", "2025-03-13 {hour}:30,20,{people},25"),
+        ('"date","light","people"', '"{hour}","2025-03-13 {hour}:30:00",500,{people}'),
+        ('"people";"Date";"hour";"min"', '"row {hour}";{people};"2025-03-13";{hour};30'),
+        ('"","time","people"', '"{hour}","2025-03-13 {hour}:30",{people}'),
+        ("time,people", "2025-03-13 {hour}:30,{people},"),
+        ("people,time", "{people},2025-03-13 {hour}:30,7"),
+        ("time_utc,people", "2025-03-13 {utc}:30,{people}"),
+        ("Date,Time (GMT+1),people", "2025-03-13,{hour}:30,{people}"),
+        ("time (UTC),people", "2025-03-13 {hour}:30+01:00,{people}"),
+    ],
+)
+def test_columns_are_found_as_others_name_them(read, header, row):
+    rows = (row.format(hour=hour, utc=hour - 1, people=people) for hour, people in ((9, 12), (15, 0)))
+    assert read("\n".join([header, *rows])) == TWO_COUNTS
+
+
+def test_an_hour_without_minutes_is_on_the_hour(read):
+    assert read("date,hour,min,max,people\n2025-03-13,9,4,20,12\n") == [(MORNING - 1800, 12)]
+
+
+@pytest.mark.parametrize(
+    "names", [("occupancy", "occupancyCount"), ("Occupancy", "count"), ("persons", "heads")]
+)
+def test_two_columns_that_could_be_the_count_are_named_and_either_can_be_chosen(read, tmp_path, names):
+    with pytest.raises(
+        UserError, match=f"line 1: '{names[0]}' and '{names[1]}' could each be the head count"
+    ):
+        read(f"time,{','.join(names)}\n2025-03-13T08:30Z,25,5\n")
+    chosen = [read_head_counts(tmp_path / "counts.csv", column=name.upper()) for name in names]
+    assert chosen == [[(MORNING, 25)], [(MORNING, 5)]]
+
+
+def test_a_column_of_any_name_can_be_chosen(read, tmp_path):
+    with pytest.raises(UserError, match="none of the columns 'time', 'Anwesend' is named as a head count"):
+        read("time;Anwesend\n2025-03-13T08:30Z;12\n")
+    assert read_head_counts(tmp_path / "counts.csv", column="anwesend") == [(MORNING, 12)]
+    with pytest.raises(UserError, match="none of the columns 'time', 'Anwesend' is 'present'"):
+        read_head_counts(tmp_path / "counts.csv", column="present")
+
+
+def test_counts_that_may_be_a_yes_or_no_are_queried(read, caplog):
+    read("time,Occupancy\n2025-03-13 09:30,1\n2025-03-13 15:30,0\n")
+    assert "no count is above 1" in caplog.text
+
+
 def test_joined_files_are_read_without_a_warning(read, caplog):
     assert read("time,people\n2025-03-13 09:30,12\ntime,people\n2025-03-13 15:30,0\n") == TWO_COUNTS
     assert not caplog.records
@@ -126,7 +188,9 @@ def test_unclear_rows_are_refused_with_the_cause(read, rows, message):
     ("content", "message"),
     [
         pytest.param("", "start it with the line time,people", id="empty"),
-        pytest.param("time,people in,people out\n", "several columns could be the people", id="two columns"),
+        pytest.param(
+            "time,people in,people out\n", "'people in' and 'people out' could each", id="two columns"
+        ),
         pytest.param("time,people\n".encode("utf-16"), "save the head counts as CSV UTF-8", id="UTF-16"),
         pytest.param(b"\n" * (MAX_FILE_BYTES + 1), "8 MiB limit", id="oversized"),
     ],
