@@ -31,6 +31,7 @@ def count(
     time_offset: seconds to add to the times of all captures, or of some sniffers by name.
     workers: processes to count in. With more than one, a script needs `if __name__ == "__main__":`.
     """
+    from sniffd.capture.files import without_empty
     from sniffd.replay.sniffers import EVERY_SNIFFER, check_captures, has_pipe, name_sniffers, open_recordings
     from sniffd.replay.ticks import replay
     from sniffd.replay.workers import MAX_WORKERS
@@ -44,7 +45,7 @@ def count(
     given = sniffers or {EVERY_SNIFFER: files}
     offsets = time_offset if isinstance(time_offset, Mapping) else {EVERY_SNIFFER: time_offset}
     named = name_sniffers(
-        {name: _paths(each) for name, each in given.items()},
+        without_empty({name: _paths(each) for name, each in given.items()}),
         {name: _seconds(offset, "time_offset") for name, offset in offsets.items()},
     )
     loaded = _settings(settings)

@@ -1,19 +1,17 @@
 """Opens capture files and pipes, compressed or not, and turns their failures into messages for the user."""
 
-import gzip
 import io
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from xopen import xopen
-
+from sniffd.capture.compression import unpacked
 from sniffd.capture.kismet import read_kismet_log
-from sniffd.capture.pcap import SQLITE_MAGIC, FormatError, read_frames
+from sniffd.capture.pcap import SQLITE_MAGIC, EmptyError, FormatError, read_frames
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
 from sniffd.user_files import cannot_read
@@ -22,9 +20,12 @@ log = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
 _BUFFER_BYTES = 1 << 16
-_GZIP_MAGIC = b"\x1f\x8b"
 # Takes the number of a file's bytes that were just read, for a progress bar.
 OnRead = Callable[[int], object]
+
+
+class _EmptyCaptureError(UserError):
+    """The file ends before its first frame, as when a recording is stopped just after it began a new one."""
 
 
 def is_pipe(path: Path) -> bool:
@@ -42,30 +43,24 @@ def read_capture(path: Path, on_read: OnRead = lambda _: None, quiet: bool = Fal
         if source.head == SQLITE_MAGIC and path != STANDARD_INPUT and path.is_file():
             yield from read_kismet_log(path, on_read, quiet)
         else:
-            # xopen's own gzip reader reads ahead, and loses the last frames of a file that is cut off.
-            unpack: Any = gzip.open if source.head.startswith(_GZIP_MAGIC) else partial(xopen, threads=0)
-            with unpack(io.BufferedReader(source), "rb") as unpacked:
-                yield from read_frames(io.BufferedReader(_Unpacked(unpacked), _BUFFER_BYTES).read)
+            yield from read_frames(unpacked(io.BufferedReader(source, _BUFFER_BYTES), source.head).read)
 
 
-class _Unpacked(io.RawIOBase):
-    """Tells a decompressor's errors from all others."""
-
-    def __init__(self, file: io.BufferedIOBase) -> None:
-        self._file = file
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
+def without_empty(by_sniffer: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:
+    """Leaves out the empty captures, with a note. If there are no others, that is an error."""
+    empty: dict[Path, UserError] = {}
+    paths = [path for files in by_sniffer.values() for path in files]
+    for path in filterfalse(is_pipe, paths):  # a pipe can be read only once
         try:
-            data = self._file.read1(len(buffer))
-        except Exception as error:  # each decompressor has errors of its own, with no common base
-            if isinstance(error, EOFError) or (isinstance(error, OSError) and error.errno):
-                raise
-            raise FormatError(f"is a damaged compressed file ({error}); copy it again") from None
-        buffer[: len(data)] = data
-        return len(data)
+            next(read_capture(path, quiet=True), None)
+        except _EmptyCaptureError as error:
+            empty[path] = error
+    if paths and empty.keys() == set(paths):
+        raise empty[paths[0]]
+    if empty:
+        more = f" and {len(empty) - 1} more" if len(empty) > 1 else ""
+        log.warning("leaving out %s%s, for lack of any frame", next(iter(empty)), more)
+    return {name: [path for path in files if path not in empty] for name, files in by_sniffer.items()}
 
 
 class _Source(io.RawIOBase):
@@ -93,6 +88,8 @@ def _explained(name: str, quiet: bool) -> Iterator[None]:
     except EOFError:
         if not quiet:
             log.warning("%s is cut off in the middle of a record; using everything before the cut", name)
+    except EmptyError as error:
+        raise _EmptyCaptureError(f"{name} {error}") from None
     except FormatError as error:
         raise UserError(f"{name} {error}") from None
     except IsADirectoryError:

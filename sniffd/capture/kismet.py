@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from sniffd.capture.pcap import FormatError
+from sniffd.capture.pcap import EmptyError, FormatError
 from sniffd.frames.records import LAST_SECOND, Frame, LinkType
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def _packets(database: sqlite3.Connection) -> Iterator[tuple[int, int, int, byte
     elif database.execute(f"SELECT 1 FROM packets WHERE {_WIFI}").fetchone():
         raise FormatError(f"has had its packets stripped, and counting needs their elements; {_RECORD_AGAIN}")
     else:
-        raise FormatError("holds no Wi-Fi packets; record from a Wi-Fi source, with kis_log_packets=true")
+        raise EmptyError("holds no Wi-Fi packets; record from a Wi-Fi source, with kis_log_packets=true")
 
 
 def _warn_of_sources(path: Path) -> None:

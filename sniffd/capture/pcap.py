@@ -6,7 +6,7 @@ scapy's readers would not do: they seek in gzip on a pipe, and only warn about a
 import re
 import struct
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from sniffd.frames.records import LAST_SECOND, Frame, LinkType
 
@@ -31,10 +31,15 @@ _SECTION = b"\x0a\x0d\x0d\x0a"
 _SECTION_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 1, 2, 3, 6
 _RESOLUTION_OPTION, _OFFSET_OPTION = 9, 14
+_RECORD = "record one with `tcpdump -i MONITOR_INTERFACE -w FILE`"
 
 
 class FormatError(ValueError):
     """The bytes are no usable Wi-Fi capture."""
+
+
+class EmptyError(FormatError):
+    """The bytes end before any frame."""
 
 
 class _Interface(NamedTuple):
@@ -45,18 +50,24 @@ class _Interface(NamedTuple):
 
 def read_frames(read: Read) -> Iterator[Frame]:
     """Raises EOFError, after the last whole frame, where the file stops in the middle of a record."""
-    magic = read(4)
+    magic = _header(read, 4)
     if magic in _PCAP_MAGICS:
-        return _pcap(read, *_PCAP_MAGICS[magic])
+        return _pcap(read, magic)
     if magic == _SECTION:
         return _pcapng(read)
     raise FormatError(_what_it_is(magic + read(60)))
 
 
+def _header(read: Read, size: int) -> bytes:
+    try:
+        if len(header := read(size)) == size:
+            return header
+    except EOFError:  # the compressed stream around it is cut off
+        pass
+    raise EmptyError(f"is empty, or ends inside its header; copy it again, or {_RECORD}")
+
+
 def _what_it_is(head: bytes) -> str:
-    record = "record one with `tcpdump -i MONITOR_INTERFACE -w FILE`"
-    if not head:
-        return f"is empty; {record}"
     if head.startswith(SQLITE_MAGIC):
         return "is a database, which cannot be read packed or from a pipe; unpack a Kismet log to a file"
     # Exports from Windows are often UTF-16, which has a zero beside each letter.
@@ -65,14 +76,12 @@ def _what_it_is(head: bytes) -> str:
             "is text, such as a CSV export, which lacks the frames' elements that counting needs; "
             "export the packets as pcap or pcapng (in Wireshark: File, Save As)"
         )
-    return f"is no pcap, pcapng or Kismet capture; unpack it if it is an archive, or {record}"
+    return f"is no pcap, pcapng or Kismet capture; unpack it if it is an archive, or {_RECORD}"
 
 
-def _pcap(read: Read, layout: str, ticks_per_second: float) -> Iterator[Frame]:
-    header = read(20)
-    if len(header) < 20:
-        raise FormatError("ends inside its header; record or copy it again")
-    link = struct.unpack(layout[0] + "16xI", header)[0] & 0xFFFF
+def _pcap(read: Read, magic: bytes) -> Iterator[Frame]:
+    layout, ticks_per_second = _PCAP_MAGICS[magic]
+    link = struct.unpack(layout[0] + "16xI", _header(read, 20))[0] & 0xFFFF
     if link not in _WIFI_LINKS:
         raise _not_wifi({link})
     unpack, size = struct.Struct(layout).unpack, struct.calcsize(layout)
@@ -80,6 +89,10 @@ def _pcap(read: Read, layout: str, ticks_per_second: float) -> Iterator[Frame]:
         if len(record) < size:
             raise EOFError
         seconds, ticks, kept, length = unpack(record)
+        if not kept and record[:4] in _PCAP_MAGICS:
+            raise FormatError("is several captures joined end to end; name each, or join them with mergecap")
+        if not kept and not any(record):
+            _expect_only_zeros(read)
         if kept > MAX_RECORD_BYTES:
             raise _too_large(kept)
         data = read(kept)
@@ -87,6 +100,14 @@ def _pcap(read: Read, layout: str, ticks_per_second: float) -> Iterator[Frame]:
             raise EOFError
         # As Frame(...), in a third of the time.
         yield tuple.__new__(Frame, (seconds + ticks / ticks_per_second, link, data, kept < length))
+
+
+def _expect_only_zeros(read: Read) -> NoReturn:
+    """A power cut can leave zeros in place of a file's end. Anything behind them is damage."""
+    while chunk := read(MAX_RECORD_BYTES):
+        if chunk.strip(b"\0"):
+            raise _damaged()
+    raise EOFError
 
 
 def _pcapng(read: Read) -> Iterator[Frame]:
@@ -116,6 +137,8 @@ def _pcapng(read: Read) -> Iterator[Frame]:
     except EOFError:
         if links & _WIFI_LINKS:
             raise
+    if not links:
+        raise EmptyError(f"ends before it names an interface; copy it again, or {_RECORD}")
     if not links & _WIFI_LINKS:
         raise _not_wifi(links)
 
@@ -160,9 +183,7 @@ def _interface(order: str, body: bytes) -> _Interface:
 
 def _not_wifi(links: set[int]) -> FormatError:
     found = ", ".join("Ethernet" if link == 1 else f"link type {link}" for link in sorted(links))
-    return FormatError(
-        f"is no Wi-Fi capture (it holds {found or 'no interface'}); record from an interface in monitor mode"
-    )
+    return FormatError(f"is no Wi-Fi capture (it holds {found}); record from an interface in monitor mode")
 
 
 def _too_large(size: int) -> FormatError:

@@ -12,6 +12,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from sniffd.capture.files import without_empty
 from sniffd.errors import UserError
 from sniffd.frames.records import Frame
 from sniffd.replay.sniffers import (
@@ -51,7 +52,7 @@ def named_sniffers(
                 f"--time-offset {argument}: give one offset, or one as NAME=OFFSET for each sniffer"
             )
         offsets[name] = _seconds(offset)
-    check_captures(named := name_sniffers(by_name, offsets))
+    check_captures(named := name_sniffers(without_empty(by_name), offsets))
     return named
 
 

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sniffd import count
 from sniffd.capture.files import STANDARD_INPUT, read_capture
 from sniffd.errors import UserError
 from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture
@@ -49,6 +50,7 @@ def frames_in(content):
         return list(read_capture(STANDARD_INPUT))
 
 
+PACKERS = {"gzip": gzip.compress, "xz": lzma.compress, "bzip2": bz2.compress, "zstd": zstd_bytes}
 FORMS = {
     "pcap": PCAP,
     "big-endian": pcap_bytes(FRAMES, order=">"),
@@ -61,10 +63,12 @@ FORMS = {
     "after an Ethernet section": section() + interface(1) + packet(0, DATA) + PCAPNG,
     "with statistics and unknown blocks": PCAPNG + block(5, bytes(12)) + block(0xBAD, b""),
     "gzip": gzip.compress(PCAP),
-    "gzip in two members": gzip.compress(PCAPNG[:99]) + gzip.compress(PCAPNG[99:]),
     "xz": lzma.compress(PCAP),
     "bzip2": bz2.compress(PCAPNG),
     "zstd": zstd_bytes(PCAP),
+    **{f"{name} in two streams": pack(PCAP[:99]) + pack(PCAP[99:]) for name, pack in PACKERS.items()},
+    "xz with padding": lzma.compress(PCAP[:99]) + bytes(8) + lzma.compress(PCAP[99:]) + bytes(4),
+    "zstd after a skippable frame": b"\x50\x2a\x4d\x18\4\0\0\0size" + zstd_bytes(PCAP),
 }
 
 
@@ -120,7 +124,52 @@ def test_a_cut_gzip_file_gives_every_whole_frame_and_a_warning(caplog):
     assert "standard input is cut off" in caplog.text
 
 
+@pytest.mark.parametrize("name", PACKERS)
+def test_no_damage_in_a_later_stream_loses_frames_in_silence(name, tmp_path, caplog):
+    split = len(pcap_bytes(FRAMES[:2]))
+    first, second = PACKERS[name](PCAP[:split]), PACKERS[name](PCAP[split:])
+    for at in range(len(second)):
+        caplog.clear()
+        (path := tmp_path / "room.pcap").write_bytes(
+            first + second[:at] + bytes([second[at] ^ 0x10]) + second[at + 1 :]
+        )
+        try:
+            frames = list(read_capture(path))
+        except UserError as error:
+            assert "room.pcap" in str(error)
+        else:
+            assert len(frames) == len(FRAMES) or "room.pcap is cut off" in caplog.text
+
+
+def test_zeros_that_a_power_cut_left_are_a_cut(caplog):
+    assert frames_in(PCAP + bytes(200)) == FRAMES
+    assert "is cut off" in caplog.text
+
+
+EMPTY = {
+    "no bytes": b"",
+    "half a header": PCAP[:12],
+    "half a section": PCAPNG[:20],
+    "a section alone": section(),
+    "nothing, packed": gzip.compress(b""),
+    "the start of a packed file": lzma.compress(PCAP)[:14],
+}
+
+
+@pytest.mark.parametrize("kind", EMPTY)
+def test_an_empty_capture_is_left_out_with_a_note_unless_there_is_no_other(kind, tmp_path, caplog):
+    (good := tmp_path / "good.pcap").write_bytes(PCAP)
+    (empty := tmp_path / "empty.pcap").write_bytes(EMPTY[kind])
+    assert list(count(empty, good)) == list(count(good)) != []
+    assert caplog.text.count("leaving out") == caplog.text.count("empty.pcap") == 1
+    assert len(list(count(sniffers={"a": empty, "b": good}))) == len(list(count(good)))
+    with pytest.raises(UserError, match=r"empty\.pcap"):
+        count(empty)
+
+
 REFUSED = {
+    "two files joined with cat": (PCAP + PCAP, "join them with mergecap"),
+    "zeros in the middle": (PCAP + bytes(160) + PCAP[24:], "damaged block"),
     "empty": (b"", "is empty"),
     "CSV": (b'"No.","Time","Source"\r\n', "lacks the frames' elements.*pcap or pcapng"),
     "CSV from Excel": ("time;mac;rssi\r\n".encode("utf-16"), "lacks the frames' elements"),
