@@ -49,17 +49,19 @@ ADVICE: dict[str, Advice] = {
     ),
     Reason.FRAMES_CUT_SHORT: Advice(
         "the capture kept only the start of many frames, so phones look alike",
-        "record whole frames, as with tcpdump -s 0",
+        "record whole frames, as with tcpdump -s 0, and not with an ESP8266",
     ),
     Reason.FRAMES_DROPPED: Advice(
         "there is more on the air than can be kept, so the count rests on part of it",
         "check the machine's load, or shorten window.length_seconds",
     ),
     Reason.SIGNAL_STUCK: Advice(
-        "every frame has the same signal strength, so the signal limit keeps nobody out", _DO_WITHOUT_SIGNAL
+        "the signal strength is stuck at one value or a few, so the signal limit does not work",
+        _DO_WITHOUT_SIGNAL,
     ),
     Reason.NO_SIGNAL: Advice(
-        "the frames have no signal strength, so the signal limit keeps nobody out", _DO_WITHOUT_SIGNAL
+        "the frames have no signal strength for some devices or all, so the signal limit lets them in",
+        _DO_WITHOUT_SIGNAL,
     ),
     Reason.RADIO_MISSING: Advice(
         "one of the adapters or sniffers is not listening, so less is heard",

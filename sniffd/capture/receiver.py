@@ -5,8 +5,8 @@ from typing import NamedTuple
 from sniffd.capture.packet_socket import PacketSocket, TrafficSocket
 from sniffd.frames.decode import decode_all
 from sniffd.frames.records import Beacon, Frame, Heard, StationFrame
+from sniffd.frames.source_checks import SourceChecks
 from sniffd.frames.traffic import decode_traffic
-from sniffd.frames.trailer import FcsCheck
 
 _TRAFFIC_WAIT_SECONDS = 0.1
 
@@ -24,7 +24,7 @@ class Receiver:
     """Raises OSError when the interface is missing, is down, or goes away."""
 
     def __init__(self, interface: str, data_frames: bool) -> None:
-        self._fcs_check = FcsCheck()
+        self._checks = SourceChecks()
         self._probes = PacketSocket(interface)
         try:
             self._traffic = TrafficSocket(interface) if data_frames else None
@@ -40,8 +40,8 @@ class Receiver:
         frames = self._probes.receive(timeout_seconds)
         return Received(
             frames,
-            list(decode_all(frames, self._fcs_check)),
-            list(filter(None, map(decode_traffic, traffic))),
+            list(decode_all(frames, self._checks)),
+            [heard for frame in traffic if (heard := decode_traffic(frame, self._checks))],
         )
 
     def take_drops(self) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sniffd.counting.bursts import STATION, Burst
 from sniffd.counting.tokens import Tokenizer
@@ -11,17 +12,18 @@ from sniffd.frames.records import StationFrame
 MAX_STATIONS = 4000  # for each sniffer
 MAX_CANDIDATES, MAX_ACCESS_POINTS = 10_000, 2000
 _MAX_REPORT_SECONDS = 30
-# A bit error turns a talkative station's address into one that is a bit away, and may do so again and again.
-_TALKATIVE_FRAMES, _FRAMES_PER_ERROR, _SUSPECT_FRAMES = 20, 20, 4
+# Damage turns a talkative station's address into one that is a bit or a byte away, and may do so again and
+# again. Where no FCS shows it, such an address must send more often than damage would explain.
+_TALKATIVE_FRAMES, _SUSPECT_FRAMES = 20, 4
+_FRAMES_PER_BIT_ERROR, _FRAMES_PER_BYTE_ERROR = 20, 1000
 
 
 @dataclass(slots=True)
 class _Sender:
     last: float
     frames: int = 0
-    resembles: "tuple[_Sender, int] | None" = (
-        None  # a talkative station, and its frames when that was noticed
-    )
+    resembles: "_Resemblance | None" = None
+    stems: tuple[int, ...] = ()  # once it is talkative: the tokens of its address less each byte in turn
     former_token: int = 0
     reported_at: float = -math.inf
     unreported: int = 0
@@ -35,6 +37,12 @@ class _Sender:
         )
 
 
+class _Resemblance(NamedTuple):
+    station: _Sender
+    frames_then: int  # the station's, when the resemblance was noticed
+    frames_per_error: int
+
+
 class Stations:
     """Takes one sniffer's frames, in order of time. An address is a station from its second frame on."""
 
@@ -45,6 +53,7 @@ class Stations:
         self._stations: OrderedDict[int, _Sender] = OrderedDict()
         self._candidates: OrderedDict[int, _Sender] = OrderedDict()
         self._access_points: OrderedDict[int, _Sender] = OrderedDict()
+        self._talkative_by_stem: dict[int, _Sender] = {}
 
     def add(self, frame: StationFrame) -> bool:
         """False if a limit was reached, and this sender or an earlier one is left out."""
@@ -52,6 +61,9 @@ class Stations:
         token, kept = self._tokenizer.token(address), True
         if sender := self._stations.get(token):
             self._stations.move_to_end(token)
+            if sender.frames % _TALKATIVE_FRAMES == 0:
+                sender.stems = sender.stems or self._stems(address)
+                self._talkative_by_stem.update(dict.fromkeys(sender.stems, sender))
         else:
             sender, kept = self._consider(token, frame)
         sender.last = time
@@ -75,7 +87,10 @@ class Stations:
         """A burst for each station that is new, or has not been reported for a while."""
         for senders in (self._stations, self._candidates, self._access_points):
             while senders and next(iter(senders.values())).last <= now - self._window_seconds:
-                senders.popitem(last=False)
+                _, gone = senders.popitem(last=False)
+                for stem in gone.stems:
+                    if self._talkative_by_stem.get(stem) is gone:
+                        del self._talkative_by_stem[stem]
         due = [
             (token, one) for token, one in self._unreported() if now - one.reported_at >= self._report_seconds
         ]
@@ -108,15 +123,24 @@ class Stations:
         return sender, not (sender.frames and full)
 
     def _is_station(self, sender: _Sender, address: bytes) -> bool:
+        sender.resembles = sender.resembles or self._find_resemblance(address)
         if sender.resembles is None:
-            number = int.from_bytes(address)
-            alike = (
-                self._stations.get(self._tokenizer.token((number ^ 1 << bit).to_bytes(6)))
-                for bit in range(48)
-            )
-            loudest = max(filter(None, alike), key=lambda station: station.frames, default=None)
-            if loudest is None or loudest.frames < _TALKATIVE_FRAMES:
-                return True
-            sender.resembles = loudest, loudest.frames
-        other, frames_then = sender.resembles
-        return sender.frames >= _SUSPECT_FRAMES + (other.frames - frames_then) / _FRAMES_PER_ERROR
+            return True
+        other, frames_then, frames_per_error = sender.resembles
+        return sender.frames >= _SUSPECT_FRAMES + (other.frames - frames_then) / frames_per_error
+
+    def _find_resemblance(self, address: bytes) -> _Resemblance | None:
+        number, token = int.from_bytes(address), self._tokenizer.token
+        a_bit_away = (self._stations.get(token((number ^ 1 << bit).to_bytes(6))) for bit in range(48))
+        a_byte_away = map(self._talkative_by_stem.get, self._stems(address))
+        for alike, frames_per_error in (
+            (a_bit_away, _FRAMES_PER_BIT_ERROR),
+            (a_byte_away, _FRAMES_PER_BYTE_ERROR),
+        ):
+            busiest = max(filter(None, alike), key=lambda station: station.frames, default=None)
+            if busiest and busiest.frames >= _TALKATIVE_FRAMES:
+                return _Resemblance(busiest, busiest.frames, frames_per_error)
+        return None
+
+    def _stems(self, address: bytes) -> tuple[int, ...]:
+        return tuple(self._tokenizer.token(b"%d:" % at + address[:at] + address[at + 1 :]) for at in range(6))

@@ -6,12 +6,23 @@ from zlib import crc32
 
 from sniffd.frames.elements import SSID, read_signature
 from sniffd.frames.radio_headers import BAD_FCS, HAS_FCS, READERS
-from sniffd.frames.records import Frame, FrameError, Heard, LinkType, Probe, Signature, Unreadable
+from sniffd.frames.records import (
+    POSITIVE_SIGNAL,
+    SNAPPED,
+    Frame,
+    FrameError,
+    Heard,
+    LinkType,
+    Probe,
+    Signature,
+    Unreadable,
+)
+from sniffd.frames.source_checks import SourceChecks
 from sniffd.frames.traffic import decode_traffic
 from sniffd.frames.trailer import (
     CRC_OF_FRAME_WITH_FCS,
     FCS_BYTES,
-    FcsCheck,
+    ends_inside_element,
     find_fcs,
     whole_elements,
     without_stray_bytes,
@@ -29,25 +40,25 @@ _signatures: dict[int, Signature] = {}
 
 
 def decode_all(
-    frames: Iterable[Frame], fcs_check: FcsCheck | None = None, data_frames: bool = False
+    frames: Iterable[Frame], checks: SourceChecks | None = None, data_frames: bool = False
 ) -> Iterator[Heard]:
-    """Takes the frames of one source. A source that delivers batches passes the same check with each."""
-    fcs_check = fcs_check or FcsCheck()
+    """Takes the frames of one source. A source that delivers batches passes the same checks with each."""
+    checks = checks or SourceChecks()
     for frame in frames:
         # Most of a channel is other frames. Radiotap's length finds their type without reading its fields.
         _, link, data, _ = frame
         start = data[2] | data[3] << 8 if link == _RADIOTAP and len(data) > 8 and not data[0] else 0
         is_other = 8 <= start < len(data) and data[start] != _PROBE_REQUEST
         try:
-            if not is_other and (probe := decode(frame, fcs_check)):
+            if not is_other and (probe := decode(frame, checks)):
                 yield probe
-            elif data_frames and (traffic := decode_traffic(frame)):
+            elif data_frames and (traffic := decode_traffic(frame, checks)):
                 yield traffic
         except FrameError as error:
             yield Unreadable(frame.time, error.reason)
 
 
-def decode(frame: Frame, fcs_check: FcsCheck | None = None) -> Probe | None:
+def decode(frame: Frame, checks: SourceChecks | None = None) -> Probe | None:
     """The probe request in `frame`, or None for any other kind of frame. Raises only FrameError."""
     time, link, data, snapped = frame
     try:
@@ -74,13 +85,17 @@ def decode(frame: Frame, fcs_check: FcsCheck | None = None) -> Probe | None:
         flagged, right = bool(flags & HAS_FCS), crc32(data) == CRC_OF_FRAME_WITH_FCS
         known = _signatures.get(hash(data[at:-FCS_BYTES] if flagged or right else data[at:]))
         body, right = (b"", right) if known else _find_body(data, at, flagged, right)
-        if fcs_check and not fcs_check.passes(right, flagged):
+        if checks:
+            checks.note_length(len(data), not (known or right) and ends_inside_element(body))
+            snapped = not right and checks.cuts_at(len(data))
+        if checks and not snapped and not checks.fcs_passes(right, flagged):
             raise FrameError("corrupt")
-        signature = known or _signature(without_stray_bytes(body))
+        signature = known or _signature(whole_elements(data[at:]) if snapped else without_stray_bytes(body))
     sequence = data[22] >> 4 | data[23] << 4
+    flaws = flags & POSITIVE_SIGNAL | snapped * SNAPPED
     # As Probe(...), in a third of the time.
     return tuple.__new__(
-        Probe, (time, data[10:16], sequence, rssi_dbm, frequency_mhz, ssid, signature, snapped)
+        Probe, (time, data[10:16], sequence, rssi_dbm, frequency_mhz, ssid, signature, flaws)
     )
 
 

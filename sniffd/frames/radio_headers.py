@@ -8,13 +8,14 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from sniffd.channels import channel_to_mhz
-from sniffd.frames.records import FrameError, LinkType
+from sniffd.frames.records import POSITIVE_SIGNAL, FrameError, LinkType
 
 # (header length, signal in dBm, frequency in MHz, flags). A plain tuple: one is made for every frame.
 RadioHeader = tuple[int, int | None, int | None, int]
 
-# Flags have their radiotap values, whichever header they came from.
+# Flags have their radiotap values, whichever header they came from. POSITIVE_SIGNAL is set among them.
 HAS_FCS = 0x10
+PADDED = 0x20  # the driver put bytes between the 802.11 header and the payload
 BAD_FCS = 0x40
 
 # (alignment, size) of radiotap's fields, by presence bit.
@@ -50,6 +51,8 @@ def _radiotap(data: bytes) -> RadioHeader | None:
     signal = data[signal_at] - 256 if signal_at and data[signal_at] > 128 else None
     if tx_flags_at and signal is None:  # the sniffer sent it
         return None
+    if signal is None and signal_at and 0 < data[signal_at] < 128:
+        flags |= POSITIVE_SIGNAL
     frequency = (data[frequency_at] | data[frequency_at + 1] << 8 or None) if frequency_at else None
     return length, signal, frequency, flags
 
@@ -101,7 +104,7 @@ def _ppi(data: bytes) -> RadioHeader | None:
         if kind == _PPI_COMMON:
             flags, frequency, signal = struct.unpack_from("<8xH2xH4xb", data, at + 4)
             flags = (HAS_FCS if flags & _PPI_HAS_FCS else 0) | (BAD_FCS if flags & _PPI_BAD_FRAME else 0)
-            return length, _real_signal(signal), frequency or None, flags
+            return length, _real_signal(signal), frequency or None, flags | _if_positive(signal)
         at += 4 + size + (-size % 4 if options & _PPI_ALIGNED else 0)
     return length, None, None, 0
 
@@ -119,18 +122,24 @@ def _prism(data: bytes) -> RadioHeader:
         identifier >> 16 or identifier >> 12: value for identifier, missing, _, value in items if not missing
     }
     signal = _real_signal(values.get(_PRISM_SIGNAL, 0)) or _real_signal(values.get(_PRISM_RSSI, 0))
-    return length, signal, _frequency(values.get(_PRISM_CHANNEL, 0)), 0
+    flags = 0 if signal else _if_positive(values.get(_PRISM_SIGNAL, 0))
+    return length, signal, _frequency(values.get(_PRISM_CHANNEL, 0)), flags
 
 
 def _avs(data: bytes) -> RadioHeader:
     length, channel, signal_unit, signal = struct.unpack_from(">4xI20xI12xIi", data)
     if not data.startswith(_AVS_MAGIC) or not 64 <= length <= len(data):
         raise FrameError
-    return length, _real_signal(signal) if signal_unit == _AVS_DBM else None, _frequency(channel), 0
+    dbm = signal if signal_unit == _AVS_DBM else 0
+    return length, _real_signal(dbm), _frequency(channel), _if_positive(dbm)
 
 
 def _real_signal(dbm: int) -> int | None:
     return dbm if -128 < dbm < 0 else None
+
+
+def _if_positive(dbm: int) -> int:
+    return POSITIVE_SIGNAL if dbm > 0 else 0
 
 
 def _frequency(channel: int) -> int | None:

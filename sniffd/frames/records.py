@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 SEQUENCE_NUMBERS = 4096  # a frame's sequence number has 12 bits
 LAST_SECOND = 1 << 33  # early in 2242; no frame is dated from then on
+# What can be wrong with a frame that is still of use. Radiotap's flags have none of these bits.
+SNAPPED = 0x100  # only its start was kept
+POSITIVE_SIGNAL = 0x200  # its signal was given as above 0 dBm, which no received frame has
 
 
 class LinkType(IntEnum):
@@ -52,7 +55,11 @@ class Probe(NamedTuple):
     frequency_mhz: int | None
     ssid: bytes
     signature: Signature
-    snapped: bool = False
+    flaws: int = 0  # any of SNAPPED and POSITIVE_SIGNAL
+
+    @property
+    def snapped(self) -> bool:
+        return bool(self.flaws & SNAPPED)
 
 
 class StationFrame(NamedTuple):

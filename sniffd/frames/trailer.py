@@ -16,25 +16,6 @@ MAX_STRAY_BYTES = 32
 _EXPECTED_ELEMENTS = frozenset(
     {0, 1, 3, 10, 45, 50, 59, 70, 72, 84, 97, 107, 114, 127, 148, 150, 158, 170, 191, 221, 244, 255}
 )
-_MAX_EVIDENCE, _WEIGHT_OF_RIGHT = 1000, 20
-
-
-class FcsCheck:
-    """Learns whether one source's FCS means anything: it does while one in twenty is right.
-
-    Asking for more would take a source whose frames are mostly corrupt for an anonymised one.
-    """
-
-    def __init__(self) -> None:
-        self._evidence = [0, 0]  # of the frames without and with the flag, as a file may mix two adapters
-
-    def passes(self, right: bool, flagged: bool) -> bool:
-        evidence = self._evidence[flagged]
-        if right:
-            self._evidence[flagged] = min(evidence + _WEIGHT_OF_RIGHT, _MAX_EVIDENCE)
-        elif evidence > -_WEIGHT_OF_RIGHT:
-            self._evidence[flagged] = evidence - 1
-        return right or evidence <= 0
 
 
 def find_fcs(frame: bytes) -> int | None:
@@ -61,3 +42,9 @@ def without_stray_bytes(body: bytes) -> bytes:
     if len(rest) > MAX_STRAY_BYTES or (len(rest) > 2 * FCS_BYTES and rest[0] in _EXPECTED_ELEMENTS):
         raise FrameError
     return whole
+
+
+def ends_inside_element(body: bytes) -> bool:
+    """Four bytes that are left over are more likely a stale FCS."""
+    rest = body[len(whole_elements(body)) :]
+    return len(rest) > MAX_STRAY_BYTES or (len(rest) not in (0, FCS_BYTES) and rest[0] in _EXPECTED_ELEMENTS)

@@ -8,7 +8,7 @@ from pathlib import Path
 from sniffd.capture.files import read_capture
 from sniffd.frames.decode import decode
 from sniffd.frames.records import Frame, FrameError, Probe
-from sniffd.frames.trailer import FcsCheck
+from sniffd.frames.source_checks import SourceChecks
 
 _CAPTURE_NAME = re.compile(
     r"([^.].*)\.(?:pcap|pcapng|cap|kismet)(?:\.\d+)?(?:\.(?:gz|xz|bz2|zst))?", re.IGNORECASE
@@ -26,8 +26,8 @@ def captures_by_phone(folder: Path) -> Iterator[tuple[str, list[Path]]]:
 
 
 def read_probes(path: Path) -> Iterator[tuple[Probe, Frame]]:
-    fcs_check = FcsCheck()
+    checks = SourceChecks()
     for frame in read_capture(path):
         with suppress(FrameError):
-            if probe := decode(frame, fcs_check):
+            if probe := decode(frame, checks):
                 yield probe, frame

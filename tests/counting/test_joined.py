@@ -19,6 +19,7 @@ from tests.support.frames import (
     data_frame,
     probe_frame,
     station_address,
+    with_fcs,
 )
 from tests.support.simulated_site import Site
 
@@ -83,6 +84,41 @@ def test_bit_errors_that_recur_invent_no_station():
     rng, true = random.Random(0), int.from_bytes(station_address(1))
     flipped = ((true ^ (rng.random() < 0.1) << rng.randrange(48)).to_bytes(6) for _ in range(6000))
     assert ticks([data_frame(n / 20, address) for n, address in enumerate(flipped)])[-1].joined_devices == 1
+
+
+def with_damage(frame, rng, fcs, damaged_bytes):
+    """One in five has a sender that was damaged on the air."""
+    header, sent = frame.data[:15], frame.data[15:]
+    heard = bytearray(with_fcs(sent) if fcs else sent)
+    if rng.random() < 0.2:
+        at = rng.randrange(10, 17 - damaged_bytes)
+        heard[at : at + damaged_bytes] = (
+            bytes([rng.randrange(4) * 2] * damaged_bytes) if fcs else rng.randbytes(1)
+        )
+    return frame._replace(data=header + bytes(heard))
+
+
+@pytest.mark.parametrize(("fcs", "flags", "damaged_bytes"), [(True, 0x10, 2), (True, 0, 3), (False, 0, 1)])
+@pytest.mark.parametrize("kind", [{}, {"control": 0x0108, "payload": bytes(80)}], ids=["null", "data"])
+def test_damage_that_the_driver_does_not_flag_invents_no_station(fcs, flags, damaged_bytes, kind):
+    rng = random.Random(0)
+    sent = [data_frame(n / 20, n % 5, flags=flags, **kind) for n in range(6000)]
+    assert ticks([with_damage(frame, rng, fcs, damaged_bytes) for frame in sent])[-1].joined_devices == 5
+
+
+def test_payloads_that_were_cut_away_are_no_damage_though_the_null_frames_have_a_right_fcs():
+    nulls = [
+        frame._replace(data=frame.data[:15] + with_fcs(frame.data[15:])) for frame in station(1, flags=0x10)
+    ]
+    assert ticks([*nulls, *station(2, control=0x0108, flags=0x10)])[-1].joined_devices == 2
+
+
+def test_a_beacon_with_a_wrong_fcs_is_passed_over():
+    whole = beacon_frame(stations=7)
+    good = whole.data[:15] + with_fcs(whole.data[15:])
+    bad = beacon_frame(stations=700).data + good[-4:]
+    frames = [whole._replace(time=START + n, data=data) for n, data in enumerate([good, good, bad], 1)]
+    assert ticks(frames)[-1].access_point_stations == 7
 
 
 def test_stations_with_consecutive_addresses_are_all_counted():

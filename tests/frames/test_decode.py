@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sniffd.frames.decode import MAX_FRAME_BYTES, decode, decode_all
-from sniffd.frames.records import Frame, FrameError, LinkType
+from sniffd.frames.records import POSITIVE_SIGNAL, SNAPPED, Frame, FrameError, LinkType
 from tests.support.any_bytes import check_frame
 from tests.support.frames import (
     ADDRESS,
@@ -43,6 +43,13 @@ def test_a_bare_frame_has_no_reading():
 @pytest.mark.parametrize("signal", [0, -128, 20])
 def test_what_drivers_write_for_no_signal_is_no_reading(signal):
     assert decoded(flagged(0, signal) + dot11()).rssi_dbm is None
+
+
+@pytest.mark.parametrize(("name", "code"), [("radiotap", "b"), ("PPI", "b"), ("Prism", "<i"), ("AVS", ">i")])
+def test_a_positive_signal_is_marked(name, code):
+    _, link, data, _ = HEADED_FRAMES[name]
+    wrong = data.replace(struct.pack(code, SIGNAL), struct.pack(code, 90))
+    assert decoded(wrong, link) == CLEAN._replace(rssi_dbm=None, flaws=POSITIVE_SIGNAL)
 
 
 def test_a_signal_that_is_not_in_dbm_is_no_reading():
@@ -88,7 +95,7 @@ def test_ht_capabilities_are_read_by_field():
 
 def test_a_snapped_frame_gives_what_was_kept_and_vouches_for_no_other():
     data = flagged(0) + dot11(BODY + b"\xdd\x20" + bytes(9))
-    assert decoded(data, snapped=True) == CLEAN._replace(snapped=True)
+    assert decoded(data, snapped=True) == CLEAN._replace(flaws=SNAPPED)
     with pytest.raises(FrameError):
         decoded(data)
 
@@ -120,6 +127,12 @@ def test_a_wrong_fcs_is_corrupt_unless_none_is_right(flags, pattern, corrupt):
     kinds = {"r": with_fcs(dot11()), "w": dot11() + b"\xde\xad\xbe\xef"}
     frames = [Frame(START, 127, flagged(flags) + kinds[kind]) for kind in (pattern * 100)[:100]]
     assert Counter(decode_all(frames)) == Counter({CLEAN: 100 - corrupt, (START, "corrupt"): corrupt})
+
+
+def test_a_length_is_no_cut_while_longer_frames_arrive():
+    broken, whole = (Frame(START, 127, flagged(0) + data) for data in (dot11()[:-10], dot11()))
+    assert Counter(decode_all([broken, whole] * 20))[START, "malformed"] == 20
+    assert Counter(decode_all([broken] * 20))[START, "malformed"] == 2
 
 
 def test_ethernet_inside_ppi_is_passed_over():

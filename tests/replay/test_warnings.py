@@ -11,7 +11,7 @@ from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import steady_crowd
 from sniffd.simulation.synthetic_phones import CHANNELS_MHZ
-from tests.support.frames import BODY, START, pcap_bytes, probe_frame
+from tests.support.frames import BODY, START, pcap_bytes, probe_frame, with_fcs
 from tests.support.program import replay_ticks, sniffd
 
 SIGNAL_AT, HEADER_BYTES = 12, 14  # in the simulator's radiotap header
@@ -65,6 +65,19 @@ def test_the_warning_ends_with_the_fault():
 def test_a_short_snap_length():
     frames = [frame._replace(data=frame.data[:48], snapped=True) for frame in DOOR]
     assert warnings([frames]) == {"frames_cut_short"}
+
+
+@pytest.mark.parametrize("length", [64, 112])
+@pytest.mark.parametrize("fcs", [False, True])
+def test_frames_that_were_cut_and_stored_as_whole_count_like_those_marked_as_cut(length, fcs):
+    marked = []
+    for frame in DOOR:
+        header, body = frame.data[:HEADER_BYTES], frame.data[HEADER_BYTES:]
+        body = with_fcs(body) if fcs else body
+        marked.append(frame._replace(data=header + body[:length], snapped=len(body) > length))
+    unmarked = [frame._replace(snapped=False) for frame in marked]
+    assert warnings([unmarked]) - {""} == {"frames_cut_short"}
+    assert devices([unmarked]) == pytest.approx(devices([marked]), rel=0.01)
 
 
 @pytest.mark.parametrize("dbm", [-96, -30])
