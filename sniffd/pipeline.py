@@ -11,7 +11,7 @@ from sniffd.counting.estimator import Estimator
 from sniffd.counting.frame_counts import FrameCounts, RecentFrames
 from sniffd.counting.stations import Stations
 from sniffd.counting.tokens import Tokenizer
-from sniffd.counting.warnings import find_warnings
+from sniffd.counting.warnings import StationWatch, find_warnings
 from sniffd.counting.window import BurstTable, Window, WindowView
 from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
 from sniffd.frames.records import Beacon, Heard, Probe, StationFrame
@@ -29,6 +29,7 @@ class PendingTick:
     window: WindowView
     stations: BurstTable | None  # None unless data frames are read
     access_point_stations: int | None
+    stations_unheard: bool
     frames: FrameCounts
     radio_missing: bool
     probes_total: int
@@ -55,6 +56,7 @@ class Pipeline:
         length = settings.window.length_seconds
         self._stations = [Stations(self._tokenizer, length) for _ in range(sniffers)]
         self._station_window = Window(length)  # apart, so that a flood of stations evicts no probe request
+        self._station_watch = StationWatch()
         self._access_points = AccessPoints(self._tokenizer, length)
         # The fuser has no sniffer of its own, and learns from the messages whether data frames are read.
         self._data_frames_until = math.inf if sniffers and settings.capture.data_frames else -math.inf
@@ -128,8 +130,11 @@ class Pipeline:
         if now < self._data_frames_until:
             stations = self._station_window.view(now, _unfinished(self._stations)).bursts
         associated = self._access_points.stations(now, self._settings.filter.min_rssi_dbm)
+        unheard = self._station_watch.are_unheard(stations, associated)
         frames = self._frames.in_window(now)
-        return PendingTick(unix_time, window, stations, associated, frames, radio_missing, self.totals.probes)
+        return PendingTick(
+            unix_time, window, stations, associated, unheard, frames, radio_missing, self.totals.probes
+        )
 
     def count(self, pending: PendingTick, calibration: Calibration | None = None) -> Tick:
         """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile.
@@ -173,7 +178,14 @@ class Pipeline:
             degraded=window.degraded,
             probes_total=pending.probes_total,
             warnings=find_warnings(
-                settings, calibration, window, pending.frames, estimate, pending.radio_missing
+                settings,
+                calibration,
+                window,
+                pending.stations,
+                pending.stations_unheard,
+                pending.frames,
+                estimate,
+                pending.radio_missing,
             ),
             joined_devices=estimate.joined_devices and round(estimate.joined_devices, 2),
             access_point_stations=pending.access_point_stations,
@@ -184,8 +196,7 @@ class Pipeline:
 
     def _ingest_probe(self, probe: Probe, sniffer: int) -> None:
         self.totals.probes += 1
-        self._frames.total.readable += 1
-        self._frames.total.snapped += probe.snapped
+        self._frames.total.add(probe)
         if probe.address.startswith(self._ignored):
             self.totals.ignored += 1
             return

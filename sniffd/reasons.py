@@ -22,6 +22,7 @@ class Reason(StrEnum):
     LARGE_CROWD = auto()
     TOO_MANY_STATIONS = auto()
     JOINED_MISSING = auto()
+    NO_DATA_FRAMES = auto()
 
 
 # With one of these a tick keeps its fields, but its count is not served, scored or fitted.
@@ -86,6 +87,10 @@ ADVICE: dict[str, Advice] = {
     Reason.JOINED_MISSING: Advice(
         "the calibration uses the devices that have joined a network, but no data frames are read",
         "set capture.data_frames = true, or calibrate again",
+    ),
+    Reason.NO_DATA_FRAMES: Advice(
+        "no data frames from stations are heard, so the devices that have joined a network may be missed",
+        "listen on the access points' channels, try another driver, or set capture.data_frames = false",
     ),
 }
 

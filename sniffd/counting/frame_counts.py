@@ -4,14 +4,23 @@ from collections import deque
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
+from sniffd.frames.records import POSITIVE_SIGNAL, SNAPPED, Probe
+
 
 @dataclass(slots=True)
 class FrameCounts:
     readable: int = 0
     unreadable: int = 0
     snapped: int = 0  # of the readable ones
+    positive_signal: int = 0  # likewise
     stations_left_out: int = 0
     interleaved: int = 0  # times that a replay went back to an earlier file for a frame on the same channel
+
+    def add(self, probe: Probe) -> None:
+        self.readable += 1
+        if probe.flaws:
+            self.snapped += bool(probe.flaws & SNAPPED)
+            self.positive_signal += bool(probe.flaws & POSITIVE_SIGNAL)
 
 
 _as_tuple = attrgetter(*(field.name for field in fields(FrameCounts)))

@@ -1,5 +1,6 @@
 """The one place that decides a tick's warnings. reasons.py has their causes and remedies."""
 
+from collections.abc import Iterator
 from itertools import starmap
 
 from sniffd.counting.alignment import sniffers_disagree
@@ -7,7 +8,7 @@ from sniffd.counting.estimator import Estimate
 from sniffd.counting.frame_counts import FrameCounts
 from sniffd.counting.groups import Groups
 from sniffd.counting.signal_faults import has_few_values, lacks_readings
-from sniffd.counting.window import WindowView, sniffers_in
+from sniffd.counting.window import BurstTable, WindowView, sniffers_in
 from sniffd.reasons import MAX_TESTED_DEVICES, Reason
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
@@ -16,12 +17,15 @@ from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 _FULL_WINDOW = 0.9
 _MIN_FAULTY_FRAMES = 10  # the air always holds a few
 _MIN_INTERLEAVED = 3  # files that are rotated may swap a frame or two where they meet
+_MIN_CLAIMED_STATIONS = 3  # one or two may well be asleep, or out of range
 
 
 def find_warnings(
     settings: Settings,
     calibration: Calibration | None,
     window: WindowView,
+    stations: BurstTable | None,
+    stations_unheard: bool,
     frames: FrameCounts,
     estimate: Estimate,
     radio_missing: bool,
@@ -36,18 +40,17 @@ def find_warnings(
 
     unreadable = over(1 / 2, frames.unreadable)
     limited = settings.filter.min_rssi_dbm != NO_SIGNAL_LIMIT_DBM
-    by_sniffer = (
-        window.bursts.compress(window.bursts["sniffer"] == each) for each in sniffers_in(window.bursts)
-    )
-    sources = [(bursts, Groups(bursts["signature"])) for bursts in by_sniffer]
+    is_full = window.listened_seconds >= _FULL_WINDOW * length
+    sources = list(_by_source(window.bursts, stations))
+    signal_absent = estimate.signal_absent or over(1 / 50, frames.positive_signal)
     applies = {
         Reason.FRAMES_UNREADABLE: unreadable,
-        Reason.PARTIAL_WINDOW: window.listened_seconds < _FULL_WINDOW * length,
+        Reason.PARTIAL_WINDOW: not is_full,
         Reason.FRAMES_DAMAGED: over(1 / 4, frames.unreadable) and not unreadable,
         Reason.FRAMES_CUT_SHORT: over(1 / 4, frames.snapped),
         Reason.FRAMES_DROPPED: window.degraded,
         Reason.SIGNAL_STUCK: limited and (estimate.signal_stuck or any(starmap(has_few_values, sources))),
-        Reason.NO_SIGNAL: limited and (estimate.signal_absent or any(starmap(lacks_readings, sources))),
+        Reason.NO_SIGNAL: limited and (signal_absent or any(starmap(lacks_readings, sources))),
         Reason.RADIO_MISSING: radio_missing,
         Reason.SNIFFERS_DISAGREE: sniffers_disagree(window.bursts),
         Reason.MIXED_SNIFFERS: frames.interleaved >= _MIN_INTERLEAVED,
@@ -55,5 +58,31 @@ def find_warnings(
         Reason.TOO_MANY_STATIONS: frames.stations_left_out > 0,
         Reason.JOINED_MISSING: estimate.joined_above is None
         and bool(calibration and calibration.joined_weight),
+        Reason.NO_DATA_FRAMES: is_full and stations_unheard,
     }
     return [reason.value for reason, holds in applies.items() if holds]
+
+
+def _by_source(probes: BurstTable, stations: BurstTable | None) -> Iterator[tuple[BurstTable, Groups]]:
+    """Each sniffer's bursts of each kind, with their senders. A driver may fail on one kind alone."""
+    for bursts, sender in ((probes, "signature"), (stations, "address")):
+        if bursts is not None:
+            for sniffer in sniffers_in(bursts):
+                own = bursts.compress(bursts["sniffer"] == sniffer)
+                yield own, Groups(own[sender])
+
+
+class StationWatch:
+    """Tells a room with no stations from an adapter that passes no data frames. Takes each window in turn."""
+
+    def __init__(self) -> None:
+        self._ever_heard = False
+
+    def are_unheard(self, stations: BurstTable | None, claimed: int | None) -> bool:
+        """`claimed` is what the access points in range say in their beacons."""
+        if stations is None:
+            return False
+        if len(stations):
+            self._ever_heard = True
+            return False
+        return (claimed or 0) >= _MIN_CLAIMED_STATIONS or not (self._ever_heard or claimed == 0)

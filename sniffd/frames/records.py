@@ -57,10 +57,6 @@ class Probe(NamedTuple):
     signature: Signature
     flaws: int = 0  # any of SNAPPED and POSITIVE_SIGNAL
 
-    @property
-    def snapped(self) -> bool:
-        return bool(self.flaws & SNAPPED)
-
 
 class StationFrame(NamedTuple):
     """The header of a data frame that a station sent to its access point."""
