@@ -141,7 +141,7 @@ def _table(path: Path, text: str, column: str | None) -> tuple[Columns, list[_Ro
     if timed:
         wanted = f"is {column!r}" if column else "is named as a head count"
         names = textwrap.shorten(", ".join(map(repr, filter(None, timed))), 200)
-        raise UserError(f"{path}: none of the columns {names} {wanted}; name one of them people")
+        raise UserError(f"{path}: none of the columns {names} {wanted}; choose with --counts-column NAME")
     raise UserError(f"{path} has no columns named time and people; start it with the line time,people")
 
 

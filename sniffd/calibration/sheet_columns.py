@@ -84,7 +84,7 @@ def find_columns(where: str, header: Sequence[str], chosen: str | None) -> Colum
         raise UserError(f"{where}: {names.listed(clock)} could each be the time; name just one of them time")
     if len(people) > 1:
         raise UserError(
-            f"{where}: {names.listed(people)} could each be the head count; name just one of them people"
+            f"{where}: {names.listed(people)} could each be the head count; choose with --counts-column NAME"
         )
     # Beside "max", "min" is the least of something.
     minute = names.being(_MINUTE - {"min"} if names.being({"max"}) else _MINUTE)[:1]

@@ -28,6 +28,9 @@ Counts = Annotated[
     list[Path],
     typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
 ]
+CountsColumn = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The column of --counts that holds the people.")
+]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve HTTP.")]
 Captures = Annotated[
     list[Path] | None,

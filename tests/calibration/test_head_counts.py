@@ -1,5 +1,6 @@
 """Head counts, as people type them and spreadsheets save them."""
 
+import csv
 import logging
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from sniffd.calibration.head_counts import MAX_FILE_BYTES, read_head_counts
 from sniffd.calibration.typed_times import parse_time
 from sniffd.errors import UserError
-from tests.support.program import ROOT
+from tests.support.program import FIXTURES, ROOT, assert_refused, sniffd
 
 MORNING = datetime(2025, 3, 13, 8, 30, tzinfo=UTC).timestamp()  # 09:30 in Prague
 TWO_COUNTS = [(MORNING, 12), (MORNING + 6 * 3600, 0)]
@@ -102,6 +103,15 @@ def test_a_column_of_any_name_can_be_chosen(read, tmp_path):
     assert read_head_counts(tmp_path / "counts.csv", column="anwesend") == [(MORNING, 12)]
     with pytest.raises(UserError, match="none of the columns 'time', 'Anwesend' is 'present'"):
         read_head_counts(tmp_path / "counts.csv", column="present")
+
+
+def test_the_command_says_how_to_choose_a_column_and_then_reads_it(tmp_path):
+    moment = (FIXTURES / "crowd.csv").read_text().splitlines()[1].split(",")[0]
+    (sheet := tmp_path / "counts.csv").write_text(f"time,occupancy,occupancyCount\n{moment},25,5\n")
+    command = ("evaluate", FIXTURES / "crowd.pcap.gz", "--counts", sheet, "--each-count", "--format", "csv")
+    assert_refused(sniffd(*command), "choose with --counts-column")
+    (row,) = csv.DictReader(sniffd(*command, "--counts-column", "occupancyCount").stdout.splitlines())
+    assert float(row["people"]) == 5
 
 
 def test_counts_that_may_be_a_yes_or_no_are_queried(read, caplog):

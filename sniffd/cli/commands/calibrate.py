@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Plot, Sniffers, TimeOffsets, Timezone, WorkerCount
+from sniffd.cli.options import (
+    Captures,
+    Config,
+    CountsColumn,
+    Plot,
+    Sniffers,
+    TimeOffsets,
+    Timezone,
+    WorkerCount,
+)
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
 from sniffd.errors import UserError
 from sniffd.export.plots import Series, plot_over_time
@@ -53,6 +62,7 @@ def calibrate(
         list[str] | None,
         typer.Option("--label", metavar="NAME=VALUE", help="With --prometheus: which sensor to read."),
     ] = None,
+    counts_column: CountsColumn = None,
     timezone: Timezone = None,
     plot: Plot = None,
     workers: WorkerCount = None,
@@ -89,15 +99,15 @@ def calibrate(
         with open_history(history) as stored:
             stored.check()
             timezone = timezone or stored.room().timezone
-            typed = read_head_counts(*counts or (), timezone=timezone)
+            typed = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
             head_counts, device_counts = read_for_calibration(stored, typed)
         if not head_counts:
             raise UserError(f"{history} holds no head counts; enter some on the page, or add --counts CSV")
     elif prometheus:
-        head_counts = read_head_counts(*counts or (), timezone=timezone)
+        head_counts = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
         device_counts = read_device_counts(prometheus, labels or (), head_counts)
     else:
-        head_counts = read_head_counts(*counts or (), timezone=timezone)
+        head_counts = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
         named = named_sniffers(files, sniffers, time_offsets)
         with recordings_with_progress(named) as recordings:
             ticks = with_summary(

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Counts, Plot, Sniffers, TimeOffsets, Timezone, WorkerCount
+from sniffd.cli.options import (
+    Captures,
+    Config,
+    Counts,
+    CountsColumn,
+    Plot,
+    Sniffers,
+    TimeOffsets,
+    Timezone,
+    WorkerCount,
+)
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
 from sniffd.export.plots import estimate_series, plot_over_time
 from sniffd.settings.loading import load_settings
@@ -23,6 +33,7 @@ def evaluate(
     config: Config = None,
     sniffers: Sniffers = None,
     time_offsets: TimeOffsets = None,
+    counts_column: CountsColumn = None,
     timezone: Timezone = None,
     format: Annotated[
         Format, typer.Option(case_sensitive=False, help="How to print the result.")
@@ -48,7 +59,10 @@ def evaluate(
     from sniffd.evaluation.scores import evaluate_recordings
 
     timezone = timezone or settings.room.timezone
-    head_counts, zone = read_head_counts(*counts, timezone=timezone), named_zone(timezone)
+    head_counts, zone = (
+        read_head_counts(*counts, timezone=timezone, column=counts_column),
+        named_zone(timezone),
+    )
     with recordings_with_progress(named) as recordings:
         result = evaluate_recordings(recordings, settings, head_counts, worker_count(workers, named))
     rows = tables.count_rows(result, zone) if each_count else tables.score_rows(result)

@@ -11,7 +11,17 @@ from typing import Annotated, TextIO
 import typer
 
 from sniffd.cli.logs import discard_output, start_as_daemon
-from sniffd.cli.options import Captures, Config, Listen, Plot, Sniffers, TimeOffsets, Timezone, WorkerCount
+from sniffd.cli.options import (
+    Captures,
+    Config,
+    CountsColumn,
+    Listen,
+    Plot,
+    Sniffers,
+    TimeOffsets,
+    Timezone,
+    WorkerCount,
+)
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
 from sniffd.errors import UserError
 from sniffd.export.plots import estimate_series, plot_over_time
@@ -59,6 +69,7 @@ def replay(
         list[Path] | None,
         typer.Option(metavar="CSV", help="With --plot: head counts to draw, as time,people."),
     ] = None,
+    counts_column: CountsColumn = None,
     timezone: Timezone = None,
     listen: Listen = None,
     speed: Annotated[float | None, typer.Option(help="With --listen: times real time.  [default: 1]")] = None,
@@ -88,7 +99,7 @@ def replay(
         from sniffd.calibration.typed_times import named_zone
 
         timezone = timezone or settings.room.timezone
-        head_counts = read_head_counts(*counts or (), timezone=timezone)
+        head_counts = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
         ticks = _print(named, settings, _writer(format, labels), history, workers, keep=True)
         plot_over_time(plot, estimate_series(ticks), head_counts, named_zone(timezone))
     else:
