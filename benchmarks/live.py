@@ -8,9 +8,13 @@ crowd, sped up. Each rate lasts an interval, so that it meets an estimate and ou
 
 import itertools
 import multiprocessing
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from sniffd.settings import Settings
@@ -21,9 +25,11 @@ from tests.support.tap import BEACON, NAME, Tap, own_network
 RATES = (5_000, 20_000, 30_000, 45_000, 60_000, 80_000, 100_000, 130_000, 160_000, 200_000)
 STEP_SECONDS = Settings().window.interval_seconds
 IDLE_SECONDS = 2 * STEP_SECONDS
+IDLE_SCRAPES = 500
 WRITES_PER_SECOND, SCRAPES_PER_SECOND = 100, 10
 CPU, PROBES = "process_cpu_seconds_total", "sniffd_probe_requests_total"
 LOST, EVICTED = (f'sniffd_frames_dropped_total{{reason="{reason}"}}' for reason in ("kernel", "window_limit"))
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # as in the daemon
 ROW = "{:>8}  {:>8}  {:>14}  {:>17}  {:>4}  {:>4}  {:>17}  {:>7}".format
 
 
@@ -34,21 +40,43 @@ def send(tap, frames, rate, seconds):
         time.sleep(max(0, started + write / WRITES_PER_SECOND - time.monotonic()))
 
 
+def dependencies_mib():
+    """The memory of a process that imports just the libraries' modules that the daemon starts with."""
+
+    def python(code):
+        return subprocess.check_output([sys.executable, "-c", code], text=True, env=os.environ | ONE_THREAD)
+
+    loaded = python("import sys, sniffd.cli.app, sniffd.serve, sniffd.sources.radio; print(*sys.modules)")
+    libraries = packages_distributions().keys() - {"sniffd"}
+    modules = [name for name in loaded.split() if name.partition(".")[0] in libraries]
+    statm = python(f"[__import__(name) for name in {modules}]; print(open('/proc/self/statm').read())")
+    return int(statm.split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+
+
+def scrape_ms(daemon):
+    asked = time.monotonic()
+    assert daemon.get("/metrics")[0] == 200, "a scrape failed"
+    return 1000 * (time.monotonic() - asked)
+
+
 def measure_idle(daemon, tap):
     before = daemon.metrics()[CPU]
     send(tap, [BEACON], WRITES_PER_SECOND, IDLE_SECONDS)
     after = daemon.metrics()
     load, mib = (after[CPU] - before) / IDLE_SECONDS, after["process_resident_memory_bytes"] / 2**20
-    print(f"idle, hearing only beacons: {load:.2%} of a core, {mib:.0f} MiB\n")
+    print(f"idle, hearing only beacons: {load:.2%} of a core, {mib:.0f} MiB")
+    print(f"that is {mib - dependencies_mib():.0f} MiB above the imports of the dependencies")
+    before = daemon.metrics()[CPU]
+    wait = statistics.median(scrape_ms(daemon) for _ in range(IDLE_SCRAPES))
+    cpu_ms = 1000 * (daemon.metrics()[CPU] - before) / IDLE_SCRAPES
+    print(f"a scrape at rest: {wait:.1f} ms, and {cpu_ms:.1f} ms of the daemon's processor time\n")
 
 
 def scrape_while(sender, daemon):
     """How long each scrape took, in milliseconds."""
     waits = []
     while sender.is_alive():
-        asked = time.monotonic()
-        assert daemon.get("/metrics")[0] == 200, "a scrape failed"
-        waits.append(1000 * (time.monotonic() - asked))
+        waits.append(scrape_ms(daemon))
         sender.join(1 / SCRAPES_PER_SECOND)
     return waits
 
