@@ -119,6 +119,7 @@ class Room:
         warnings = latest.warnings if latest and not problem else []
         if lost := why_lost(warnings):
             problem = str(lost)
+        history = HistoryHealth(store.problem, store.dropped, len(self.head_counts))
         return Status(
             name=self.name,
             source=self.source,
@@ -131,9 +132,7 @@ class Room:
             totals=copy.deepcopy(self.totals),
             last_frame_time=self._last_frame_time,
             estimates=copy.copy(self._estimates),
-            history=HistoryHealth(store.problem, store.dropped, len(self.head_counts))
-            if store.path
-            else None,
+            history=history if store.path else None,
             calibrated=self.calibration is not None,
             calibration_error=self.verdict.mean_error,
         )

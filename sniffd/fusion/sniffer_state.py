@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from sniffd.counting.bursts import Burst
@@ -35,16 +35,16 @@ class ClockReading(NamedTuple):
     unix: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class SnifferHealth:
-    up: bool  # its bursts are being counted
-    problem: str | None  # a key of PROBLEMS
-    clock_offset_seconds: float | None  # how far its clock is ahead of the fuser's
-    delay_seconds: float | None
-    last_message_time: float | None  # of the last accepted, in Unix seconds
-    messages: int
-    dropped: Counter[Refusal]
-    restarts: int
+    up: bool = False  # its bursts are being counted
+    problem: str | None = "silent"  # a key of PROBLEMS
+    clock_offset_seconds: float | None = None  # how far its clock is ahead of the fuser's
+    delay_seconds: float | None = None
+    last_message_time: float | None = None  # of the last accepted, in Unix seconds
+    messages: int = 0
+    dropped: Counter[Refusal] = field(default_factory=Counter)
+    restarts: int = 0
 
 
 class SnifferState:
@@ -59,11 +59,7 @@ class SnifferState:
         self._capture_up = False
         self._fault: Refusal | None = None
         self._fault_at = -math.inf
-        self._clock_offset_seconds: float | None = None
-        self._delay_seconds: float | None = None
-        self._last_message_time: float | None = None
-        self._messages = self._restarts = 0
-        self._dropped: Counter[Refusal] = Counter()
+        self._health = SnifferHealth()
 
     def accept(self, batch: Batch, now: ClockReading) -> list[Burst]:
         """The batch's bursts, on the fuser's monotonic clock. Raises MessageError."""
@@ -75,7 +71,7 @@ class SnifferState:
         clock_offset = batch.unix_time + delay - now.unix
         name_in_use = not same_session and now.monotonic - self.accepted_at < _HANDOVER_SECONDS
         if not name_in_use:
-            self._delay_seconds, self._clock_offset_seconds = delay, clock_offset
+            self._health.delay_seconds, self._health.clock_offset_seconds = delay, clock_offset
         if delay > MAX_DELAY_SECONDS:
             raise MessageError(Refusal.LATE)
         # This also refuses replayed messages from a session that the fuser does not remember.
@@ -92,8 +88,8 @@ class SnifferState:
         self._sequences[batch.session] = batch.sequence
         self._least_transit, self._capture_up = least_transit, batch.capture_up
         self.seen_at = self.accepted_at = now.monotonic
-        self._last_message_time = now.unix
-        self._messages += 1
+        self._health.last_message_time = now.unix
+        self._health.messages += 1
 
         # Earlier bursts fall outside the time listened, and may be keyed by a clock that was wrong.
         shift = self.sent_at - batch.monotonic_time
@@ -105,8 +101,8 @@ class SnifferState:
 
     def refuse(self, reason: Refusal, now: float) -> None:
         self.seen_at = now
-        self._messages += 1
-        self._dropped[reason] += 1
+        self._health.messages += 1
+        self._health.dropped[reason] += 1
         if reason in PROBLEMS:
             self._fault, self._fault_at = reason, now
 
@@ -123,15 +119,8 @@ class SnifferState:
         return None if self._capture_up else "capture_down"
 
     def health(self, now: float) -> SnifferHealth:
-        return SnifferHealth(
-            up=self.is_up(now),
-            problem=self.problem(now),
-            clock_offset_seconds=self._clock_offset_seconds,
-            delay_seconds=self._delay_seconds,
-            last_message_time=self._last_message_time,
-            messages=self._messages,
-            dropped=self._dropped.copy(),
-            restarts=self._restarts,
+        return replace(
+            self._health, up=self.is_up(now), problem=self.problem(now), dropped=self._health.dropped.copy()
         )
 
     def _transit_and_delay(self, batch: Batch, now: ClockReading, same_session: bool) -> tuple[float, float]:
@@ -148,7 +137,7 @@ class SnifferState:
         return least_transit, min(transit - least_transit, abs(now.unix - batch.unix_time))
 
     def _start_session(self, session: int) -> None:
-        self._restarts += self._session is not None
+        self._health.restarts += self._session is not None
         self._session, self._fault = session, None
         if len(self._sequences) >= _MAX_SESSIONS:
             del self._sequences[next(iter(self._sequences))]

@@ -21,10 +21,32 @@ _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
 _POLL_SECONDS = 1.0
 
 _ONLINE, _OFFLINE = b"online", b"offline"
-_ICONS = {
-    "devices": "mdi:cellphone-wireless",
-    "people": "mdi:account-group",
-    "joined_devices": "mdi:wifi-check",
+
+
+def _count_sensor(field: str, unit: str, icon: str) -> dict[str, object]:
+    return {
+        "value_template": f"{{{{ value_json.{field} }}}}",
+        "unit_of_measurement": unit,
+        "state_class": "measurement",
+        "suggested_display_precision": 0,
+        "icon": icon,
+    }
+
+
+# entity: what is particular to it
+_ENTITIES: dict[str, dict[str, object]] = {
+    "devices": _count_sensor("devices", "devices", "mdi:cellphone-wireless"),
+    "people": _count_sensor("people", "people", "mdi:account-group"),
+    "joined_devices": _count_sensor("joined_devices", "devices", "mdi:wifi-check"),
+    "occupancy": {
+        "value_template": "{{ 'ON' if value_json.occupied else 'OFF' }}",
+        "device_class": "occupancy",
+    },
+    "warnings": {
+        "value_template": "{{ value_json | join(' ') or 'clear' }}",
+        "entity_category": "diagnostic",
+        "icon": "mdi:alert-outline",
+    },
 }
 
 
@@ -87,54 +109,34 @@ class HomeAssistant:
 
     def _discovery(self) -> Iterator[tuple[str, bytes]]:
         for device in self._devices:
-            for quantity in _ICONS:
-                if quantity == "joined_devices" and device not in self._with_joined:
+            for entity in _ENTITIES:
+                if entity == "joined_devices" and device not in self._with_joined:
                     continue
+                component = "binary_sensor" if entity == "occupancy" else "sensor"
+                topic = f"{self._discovery_prefix}/{component}/{device.identifier}/{entity}/config"
                 # An empty message removes the sensor that an earlier calibration may have left.
-                wanted = quantity != "people" or device.read_status().calibrated
-                topic = f"{self._discovery_prefix}/sensor/{device.identifier}/{quantity}/config"
-                yield topic, json.dumps(self._sensor(device, quantity)).encode() if wanted else b""
-            topic = f"{self._discovery_prefix}/sensor/{device.identifier}/warnings/config"
-            yield topic, json.dumps(self._warnings_sensor(device)).encode()
-            topic = f"{self._discovery_prefix}/binary_sensor/{device.identifier}/occupancy/config"
-            yield topic, json.dumps(self._occupancy_sensor(device)).encode()
+                wanted = entity != "people" or device.read_status().calibrated
+                yield topic, json.dumps(self._config(device, entity)).encode() if wanted else b""
 
-    def _sensor(self, device: _Device, quantity: str) -> dict[str, object]:
+    def _config(self, device: _Device, entity: str) -> dict[str, object]:
+        # The warnings stay available without a count, since they may be what says why there is none.
+        needs_count = entity != "warnings"
+        topics = [self._connection_topic, *([f"{device.topic}/availability"] if needs_count else [])]
         return {
-            **_entity(device, quantity),
-            "state_topic": f"{device.topic}/state",
-            "value_template": f"{{{{ value_json.{quantity} }}}}",
-            "unit_of_measurement": quantity.removeprefix("joined_"),
-            "state_class": "measurement",
-            "suggested_display_precision": 0,
-            "icon": _ICONS[quantity],
-            **self._available_with_a_count(device),
-        }
-
-    def _occupancy_sensor(self, device: _Device) -> dict[str, object]:
-        return {
-            **_entity(device, "occupancy"),
-            "state_topic": f"{device.topic}/state",
-            "value_template": "{{ 'ON' if value_json.occupied else 'OFF' }}",
-            "device_class": "occupancy",
-            **self._available_with_a_count(device),
-        }
-
-    def _available_with_a_count(self, device: _Device) -> dict[str, object]:
-        return {
-            "availability": [{"topic": self._connection_topic}, {"topic": f"{device.topic}/availability"}],
+            **_ENTITIES[entity],
+            "name": entity.capitalize().replace("_", " "),
+            "unique_id": f"{device.identifier}-{entity}",
+            "state_topic": f"{device.topic}/{'state' if needs_count else 'warnings'}",
+            "availability": [{"topic": topic} for topic in topics],
             "availability_mode": "all",
-        }
-
-    def _warnings_sensor(self, device: _Device) -> dict[str, object]:
-        """It stays available without a count, since it may be what says why there is none."""
-        return {
-            **_entity(device, "warnings"),
-            "state_topic": f"{device.topic}/warnings",
-            "value_template": "{{ value_json | join(' ') or 'clear' }}",
-            "entity_category": "diagnostic",
-            "icon": "mdi:alert-outline",
-            "availability": [{"topic": self._connection_topic}],
+            "expire_after": _EXPIRE_SECONDS,
+            "device": {
+                "identifiers": [device.identifier],
+                "name": device.name,
+                "model": f"sniffd {device.kind}",
+                "sw_version": __version__,
+            },
+            "origin": {"name": "sniffd", "sw_version": __version__},
         }
 
 
@@ -148,21 +150,6 @@ def _device(read_status: Callable[[], Status], sniffer: str) -> _Device:
 def _counts_joined(device: _Device) -> bool:
     tick = device.read_status().tick
     return tick is not None and tick.joined_devices is not None
-
-
-def _entity(device: _Device, name: str) -> dict[str, object]:
-    return {
-        "name": name.capitalize().replace("_", " "),
-        "unique_id": f"{device.identifier}-{name}",
-        "expire_after": _EXPIRE_SECONDS,
-        "device": {
-            "identifiers": [device.identifier],
-            "name": device.name,
-            "model": f"sniffd {device.kind}",
-            "sw_version": __version__,
-        },
-        "origin": {"name": "sniffd", "sw_version": __version__},
-    }
 
 
 def _state(tick: Tick) -> bytes:

@@ -3,9 +3,7 @@
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from sniffd.counting.bursts import STATION
 from sniffd.errors import UserError
@@ -87,16 +85,13 @@ class SnifferFeed:
             if not self._is_connected():
                 self._disconnected_at = now.monotonic
             broker_away = now.monotonic - self._disconnected_at < SILENT_SECONDS
-            unheard = {
-                name: SnifferHealth(False, "silent", None, None, signed_in, 0, Counter(), 0)
-                for name, signed_in in self._roster.expected(now).items()
-            }
-            return {
-                name: replace(health, problem="broker_away")
-                if broker_away and health.problem == "silent"
-                else health
-                for name, health in sorted((unheard | self._registry.health(now.monotonic)).items())
-            }
+            expected = self._roster.expected(now)
+            sniffers = {name: SnifferHealth(last_message_time=expected[name]) for name in expected}
+            sniffers |= self._registry.health(now.monotonic)
+        for health in sniffers.values():
+            if broker_away and health.problem == "silent":
+                health.problem = "broker_away"
+        return dict(sorted(sniffers.items()))
 
     def _ingest(self, pipeline: Pipeline, accepted: AcceptedBatch, now: float) -> None:
         if accepted.since > self._heard_until + 2 * BATCH_SECONDS:

@@ -53,6 +53,14 @@ def test_the_calibration_shuts_out_the_corridor_and_counts_people(room, counted)
     assert fmean(abs(tick["people"] - people) for tick, people in counted) < 1.2
 
 
+def test_the_filters_limit_changes_the_devices_and_not_the_people(room, counted, monkeypatch):
+    monkeypatch.setenv("SNIFFD_FILTER_MIN_RSSI_DBM", "-50")
+    ticks = replay_ticks(room / "room.pcap", "--config", room / "site.toml")
+    stricter = at_head_counts(ticks, room / "counts.csv")
+    assert [tick["people"] for tick, _ in stricter] == [tick["people"] for tick, _ in counted]
+    assert sum(tick["devices"] for tick, _ in stricter) < sum(tick["devices"] for tick, _ in counted) / 2
+
+
 def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room):
     (room / "quick.toml").write_text("[window]\nsteady = false\n")
     run(room, "calibrate room.pcap --config quick.toml --output quick.toml")

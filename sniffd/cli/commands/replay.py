@@ -157,12 +157,10 @@ def _serve(
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
     if loop and has_pipe(sniffers):
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
-    from sniffd.history.file import open_history
+    from sniffd.history.store import Store
     from sniffd.serve import serve
     from sniffd.sources.recording import recording_source
 
-    if history:
-        with open_history(history, write=True) as stored:
-            stored.check()
+    Store(history, live=False).save(settings)  # a wrong file is refused before anything is served
     recordings = partial(open_recordings, sniffers)
     serve(settings, recording_source(settings, "recording", recordings, speed, history, loop))

@@ -21,6 +21,7 @@ function element(tag, className, ...children) {
 
 // What stands between backticks becomes code.
 const prose = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+const findingItem = ({ level, text }) => element("li", level, element("span", "", ...prose(text)));
 
 // Replaces only the children that differ, so that selected text and the focus survive an update.
 function update(parent, ...children) {

@@ -1,5 +1,7 @@
 // The fuser's page of all its rooms.
 
+const findingList = (findings) => element("ul", "findings", ...findings.map(findingItem));
+
 function roomLines({ latest, room, health }) {
   const kind = room.unit;
   const capacity = room.capacity ? `Capacity ${whole(room.capacity)}` : null;
@@ -9,9 +11,6 @@ function roomLines({ latest, room, health }) {
   const findings = faults.length ? faults : [{ level: "good", text: STATES.good }];
   return [element("p", "count", ...count), element("p", "", facts.join(" · ")), findingList(findings)];
 }
-
-const findingList = (findings) =>
-  element("ul", "findings", ...findings.map(({ level, text }) => element("li", level, element("span", "", ...prose(text)))));
 
 follow("rooms.json", (rooms, error) => {
   for (const card of document.querySelectorAll("[data-room]")) {

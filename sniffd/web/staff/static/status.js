@@ -29,7 +29,7 @@ function showCount({ latest, problem, room }) {
 }
 
 function showHealth({ health }, state = STATES[health[0].level]) {
-  update(byId("health"), ...health.map(({ level, text }) => element("li", level, element("span", "", ...prose(text)))));
+  update(byId("health"), ...health.map(findingItem));
   Object.assign(byId("state"), { className: `pill ${health[0].level}`, hidden: false });
   update(byId("state"), state);
 }
