@@ -142,7 +142,7 @@ def _fit_weighted(data: CalibrationData, joined_weight: float, usual_limit_dbm: 
     spread = np.quantile(errors / list(map(error_scale, estimates)), quantile, method="higher")
     calibration = Calibration(
         format_version=CALIBRATION_FORMAT,
-        min_rssi_dbm=best.limit_dbm,
+        signal_limit_dbm=best.limit_dbm,
         devices=best.devices,
         people=best.people,
         spread=round(spread, 2),

@@ -54,7 +54,7 @@ def people_of(estimate: Estimate, calibration: Calibration, limit_dbm: int) -> t
     Later ones map counts with the equipment in them, which are the same before and after it is recognised.
     `limit_dbm` is for formats 1 and 2, which have no signal limit of their own.
     """
-    probing, limit_dbm = estimate.probing, calibration.min_rssi_dbm or limit_dbm
+    probing, limit_dbm = estimate.probing, calibration.signal_limit_dbm or limit_dbm
     devices = probing.devices
     if calibration.format_version > 1:
         joined = estimate.joined_above[limit_dbm] if estimate.joined_above else 0

@@ -63,7 +63,7 @@ class Calibration(Section):
     """The map from devices to people. `sniffd calibrate` writes it."""
 
     format_version: int = Field(description="The version of this section's format.", examples=[3])
-    min_rssi_dbm: int | None = Field(
+    signal_limit_dbm: int | None = Field(
         None, description="The signal limit of the devices that it maps; unset, the filter's.", examples=[-70]
     )
     devices: ListOf[NonNegativeFloat] = Field(description="Device counts, rising.", examples=[[0, 8, 30]])
@@ -96,10 +96,10 @@ class Calibration(Section):
             raise ValueError("devices and people must be lists of one length, with two or more entries")
         if self.joined_weight and self.format_version == 1:
             raise ValueError("joined_weight needs format_version = 2")
-        if self.min_rssi_dbm not in (None, *SIGNAL_LIMITS_DBM):
-            raise ValueError(f"min_rssi_dbm must be one of {', '.join(map(str, SIGNAL_LIMITS_DBM))}")
-        if self.min_rssi_dbm and self.format_version < 3:
-            raise ValueError("min_rssi_dbm needs format_version = 3")
+        if self.signal_limit_dbm not in (None, *SIGNAL_LIMITS_DBM):
+            raise ValueError(f"signal_limit_dbm must be one of {', '.join(map(str, SIGNAL_LIMITS_DBM))}")
+        if self.signal_limit_dbm and self.format_version < 3:
+            raise ValueError("signal_limit_dbm needs format_version = 3")
         if any(a >= b for a, b in pairwise(self.devices)) or any(a > b for a, b in pairwise(self.people)):
             raise ValueError("devices must rise, and people must not fall")
         return self

@@ -49,7 +49,7 @@ def counted(room, calibrated):
 
 def test_the_calibration_shuts_out_the_corridor_and_counts_people(room, counted):
     # Smoothing lags behind this room, which leaves -70 within a standard error of the best limit.
-    assert load_settings(room / "site.toml").calibration.min_rssi_dbm in (-70, -65, -60, -55)
+    assert load_settings(room / "site.toml").calibration.signal_limit_dbm in (-70, -65, -60, -55)
     assert fmean(abs(tick["people"] - people) for tick, people in counted) < 1.2
 
 
@@ -64,7 +64,7 @@ def test_the_filters_limit_changes_the_devices_and_not_the_people(room, counted,
 def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room):
     (room / "quick.toml").write_text("[window]\nsteady = false\n")
     run(room, "calibrate room.pcap --config quick.toml --output quick.toml")
-    assert load_settings(room / "quick.toml").calibration.min_rssi_dbm in (-65, -60, -55)
+    assert load_settings(room / "quick.toml").calibration.signal_limit_dbm in (-65, -60, -55)
     counted = at_head_counts(
         replay_ticks(room / "room.pcap", "--config", room / "quick.toml"), room / "counts.csv"
     )
@@ -74,7 +74,9 @@ def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room
 def test_the_range_of_people_is_the_fitted_one(room, counted):
     calibration = load_settings(room / "site.toml").calibration
     for tick, _ in counted:
-        expected = people_with_range(calibration, tick["devices_above"][str(calibration.min_rssi_dbm)], 0, 0)
+        expected = people_with_range(
+            calibration, tick["devices_above"][str(calibration.signal_limit_dbm)], 0, 0
+        )
         assert (tick["people"], tick["people_low"], tick["people_high"]) == pytest.approx(expected, abs=0.03)
 
 
@@ -145,7 +147,7 @@ def test_history_from_prometheus_gives_the_same_calibration(room, calibrated, tm
         run(room, f"calibrate --prometheus {prometheus.url} --output history.toml --plot history.png")
     from_history, from_capture = load_settings(room / "history.toml"), load_settings(room / "site.toml")
     assert from_history.calibration == from_capture.calibration
-    assert from_history.calibration.min_rssi_dbm == from_capture.calibration.min_rssi_dbm
+    assert from_history.calibration.signal_limit_dbm == from_capture.calibration.signal_limit_dbm
 
 
 def table(output):

@@ -42,7 +42,7 @@ def test_without_a_signal_no_limit_is_fitted(room):
     frames = [Frame(frame.time, 105, frame.data[14:]) for frame in read_capture(room / "room.pcap")]
     (room / "bare.pcap").write_bytes(pcap_bytes(frames, link=105))
     done = run(room, "calibrate bare.pcap --counts counts.csv --output bare.toml")
-    assert tomllib.loads((room / "bare.toml").read_text())["calibration"]["min_rssi_dbm"] == -128
+    assert tomllib.loads((room / "bare.toml").read_text())["calibration"]["signal_limit_dbm"] == -128
     assert "no_signal" in done.stderr
 
 

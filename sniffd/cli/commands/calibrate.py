@@ -32,7 +32,7 @@ _MAX_POINTS_SHOWN = 10
 # Stands in for the calibration that is being replaced, which may be broken or of another format.
 _NO_CALIBRATION = {
     "calibration.format_version": CALIBRATION_FORMAT,
-    "calibration.min_rssi_dbm": NO_SIGNAL_LIMIT_DBM,
+    "calibration.signal_limit_dbm": NO_SIGNAL_LIMIT_DBM,
     "calibration.devices": [0, 1],
     "calibration.people": [0, 1],
     "calibration.spread": 0,
