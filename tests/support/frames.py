@@ -1,12 +1,10 @@
 """Probe requests under each radio header, and pcap and pcapng files, written from the specifications."""
 
-import io
 import struct
 from hashlib import sha256
 from zlib import crc32
 
-from xopen import xopen
-
+from sniffd.capture.compression import zstd
 from sniffd.frames.records import Frame, LinkType
 from sniffd.simulation.crowds import START
 from sniffd.simulation.propagation import Transmission, radiotap_frame
@@ -38,9 +36,7 @@ def pcap_bytes(frames, link=127, order="<", per_second=10**6):
 
 
 def zstd_bytes(content):
-    with xopen(packed := io.BytesIO(), "wb", format="zst", threads=0) as file:
-        file.write(content)
-    return packed.getvalue()
+    return zstd.compress(content)
 
 
 def dot11(body=BODY, control=0x0040):
