@@ -12,8 +12,8 @@ from typing import Any
 from sniffd.calibration.acceptance import Verdict, judge
 from sniffd.errors import HistoryError
 from sniffd.history.file import History, open_history
+from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import for_calibration
-from sniffd.history.rows import EnteredCount
 from sniffd.history.store import Store
 from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.reasons import ADVICE, Reason, why_lost
@@ -155,7 +155,7 @@ class Room:
             return
         with self._calibrating, suppress(HistoryError):
             with open_history(self.store.path) as history:
-                entries = history.head_counts()
+                entries = history.head_counts.entries()
             if entries != self.head_counts:
                 former, self.verdict, self.head_counts = self.verdict, self._judge(entries), entries
                 if self.verdict.fit or former.fit:

@@ -69,7 +69,7 @@ def test_a_history_of_format_1_opens_whole(tmp_path):
     path = shutil.copy(STORED / "history-v1.db", tmp_path)
     with open_history(Path(path), write=True) as history:
         history.check()
-        room, ticks, entries = history.room(), history.ticks(0, 1 << 32), history.head_counts()
+        room, ticks, entries = history.room(), history.ticks(0, 1 << 32), history.head_counts.entries()
     assert room.model_dump(exclude_defaults=True) == {
         "name": "Café 6",
         "capacity": 24,

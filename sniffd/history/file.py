@@ -10,15 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from sniffd.errors import HistoryError
-from sniffd.history.rows import (
-    APPLICATION_ID,
-    COLUMNS,
-    FORMAT_VERSION,
-    SCALE,
-    SCHEMA,
-    EnteredCount,
-    StoredTick,
-)
+from sniffd.history.head_count_tables import HeadCountTables
+from sniffd.history.rows import COLUMNS, SCALE, StoredTick
+from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS
 from sniffd.history.sums import Span, Summary, Tally
 from sniffd.settings.room import RoomSettings
 from sniffd.tick import UNITS
@@ -42,6 +36,7 @@ class History:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.head_counts = HeadCountTables(database)
 
     def close(self) -> None:
         self._database.close()
@@ -150,19 +145,6 @@ class History:
         counted, occupied = min(round(counted), seconds), min(round(occupied), seconds)
         return Summary(span.start, seconds, devices, people, counted, occupied)
 
-    def head_counts(self) -> list[EnteredCount]:
-        rows = self._database.execute(f"SELECT id, counted, {_NAMES} FROM head_counts ORDER BY time, id")
-        return [EnteredCount(number, people, _tick(row)) for number, people, *row in rows]
-
-    def add_head_count(self, people: int, tick: StoredTick) -> None:
-        with self._database:
-            statement = f"INSERT INTO head_counts (counted, {_NAMES}) VALUES (?, {_VALUES})"
-            self._database.execute(statement, [people, *tick.to_row()])
-
-    def remove_head_counts(self, ids: Iterable[int]) -> None:
-        with self._database:
-            self._database.executemany("DELETE FROM head_counts WHERE id = ?", zip(ids))
-
     def _one(self, query: str, *parameters: float) -> Any:
         return self._database.execute(query, parameters).fetchone()
 
@@ -214,7 +196,7 @@ def open_history(path: Path, *, write: bool = False) -> Iterator[History]:
 def history_in_memory() -> History:
     """Any thread may use it, one at a time."""
     database = sqlite3.connect(":memory:", check_same_thread=False)
-    database.executescript(SCHEMA)
+    _migrate(database)
     return History(database)
 
 
@@ -228,13 +210,26 @@ def _check_format(database: sqlite3.Connection, path: Path, file: Path, write: b
     if is_empty:
         if not write:
             raise HistoryError(f"{path} is empty; check that it is the right file")
-        database.executescript(SCHEMA)
+        _migrate(database)
     elif application != APPLICATION_ID:
         raise HistoryError(_NOT_A_HISTORY.format(path=path))
-    elif version != FORMAT_VERSION:
+    elif version not in MIGRATIONS:
         raise HistoryError(
-            f"{path} has format {version}, and this sniffd reads {FORMAT_VERSION}; upgrade sniffd"
+            f"{path} has format {version}, and this sniffd reads 1 to {FORMAT_VERSION}; upgrade sniffd"
         )
+    elif write and version < FORMAT_VERSION:  # a reader leaves the file in its format
+        History(database).check()
+        _migrate(database)
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """All or nothing."""
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        (version,) = database.execute("PRAGMA user_version").fetchone()  # another writer may have been first
+        for later in range(version + 1, FORMAT_VERSION + 1):
+            for statement in (*MIGRATIONS[later], f"PRAGMA user_version = {later}"):
+                database.execute(statement)
 
 
 _NOT_A_HISTORY = "{path} is not a history of sniffd's, and is left as it is; name another file"

@@ -7,7 +7,8 @@ from sniffd.calibration.device_counts import DeviceCounts
 from sniffd.calibration.fit import CalibrationData
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.history.file import History
-from sniffd.history.rows import EnteredCount, StoredTick
+from sniffd.history.head_count_tables import EnteredCount
+from sniffd.history.rows import StoredTick
 
 
 def for_calibration(entries: Sequence[EnteredCount]) -> CalibrationData:
@@ -19,7 +20,7 @@ def read_for_calibration(
     history: History, typed: Sequence[HeadCount]
 ) -> tuple[list[HeadCount], DeviceCounts]:
     """The stored head counts with the `typed` ones, and the ticks of their hours, which a plot shows."""
-    entries = history.head_counts()
+    entries = history.head_counts.entries()
     counts = sorted([*typed, *(HeadCount(entry.tick.time, entry.people) for entry in entries)])
     hours = sorted({int(count.time // 3600) * 3600 for count in counts})
     ticks = {tick.time: tick for hour in hours for tick in history.ticks(hour, hour + 3600)}

@@ -1,12 +1,10 @@
-"""Format 1 of a history: its tables, and a tick as a row of them. docs/history.md describes it."""
+"""A tick as a row of a history. docs/history.md describes it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from sniffd.tick import Tick
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"SNFD")
 # Counts are stored in hundredths. SQLite needs two or three bytes for such an integer, and eight for a float.
 SCALE = 100
 # These belong to the format, so they stay even if the limits of a tick change.
@@ -21,22 +19,10 @@ _SERIES = ("devices_above", "joined_above", "probing_above")
 _COUNT_COLUMNS = (*_COUNTS, *(f"{series}_{-limit}" for series in _SERIES for limit in STORED_LIMITS_DBM))
 COLUMNS = ("time", "seconds", "occupied", *_COUNT_COLUMNS, "warnings")
 
-_AFTER_TIME = (
+COLUMNS_AFTER_TIME = (
     "seconds INTEGER NOT NULL, occupied INTEGER, "
     f"{', '.join(f'{column} INTEGER' for column in _COUNT_COLUMNS)}, warnings TEXT NOT NULL"
 )
-# A head count has a copy of its tick, so that the calibration outlasts the ticks of that day.
-SCHEMA = f"""
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS ticks (time INTEGER PRIMARY KEY, {_AFTER_TIME});
-    CREATE TABLE IF NOT EXISTS head_counts (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, counted INTEGER NOT NULL, time INTEGER NOT NULL, {_AFTER_TIME}
-    );
-    CREATE TABLE IF NOT EXISTS room (setting TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
-    PRAGMA application_id = {APPLICATION_ID};
-    PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
-"""
 
 
 class StoredTick(NamedTuple):
@@ -85,11 +71,3 @@ class StoredTick(NamedTuple):
         return cls(
             time, seconds, None if occupied is None else bool(occupied), **fields, warnings=warnings.split()
         )
-
-
-class EnteredCount(NamedTuple):
-    """A head count from the page, with the tick that was current then."""
-
-    id: int
-    people: int
-    tick: StoredTick

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
 from sniffd.history.file import DAY_SECONDS, History, history_in_memory, open_history
 from sniffd.history.rows import StoredTick
@@ -96,6 +97,7 @@ class Store:
             history.describe_room(settings.room, keep_unset=not self._live)
             if ticks and self._live:
                 history.drop_old(ticks[-1].time, settings.history.keep_days)
+            history.head_counts.note_setup(Setup.of(settings), [tick.time for tick in ticks])
             repeated = len(ticks) - history.add(ticks)
             with self._in_memory:
                 self._memory.remove(tick.time for tick in ticks)

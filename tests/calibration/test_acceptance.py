@@ -6,8 +6,8 @@ import pytest
 
 from sniffd.calibration.acceptance import judge
 from sniffd.calibration.people import to_people
+from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import for_calibration
-from sniffd.history.rows import EnteredCount
 from sniffd.settings.loading import load_settings
 from tests.support.counted_room import write_capture, write_counts
 from tests.support.frames import START

@@ -95,7 +95,7 @@ def another_database(path):
 
 def later_format(path):
     with closing(sqlite3.connect(write_history(path))) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
 
 
 def spoiled(change):
@@ -148,7 +148,7 @@ def test_any_damage_is_read_past_or_named(path):
         path.write_bytes(data)
         refused += 1
         with suppress(HistoryError), open_history(path, write=True) as history:
-            history.head_counts()
+            history.head_counts.entries()
             history.add([stored_tick(START - 30)])
             make_report(history, "room", history.room(), START, START + 3600)
             refused -= 1

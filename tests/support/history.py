@@ -1,7 +1,10 @@
 """Made-up histories."""
 
+from sniffd.calibration.setup import Setup
 from sniffd.history.file import open_history
+from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import STORED_LIMITS_DBM, StoredTick
+from sniffd.settings import Settings
 from sniffd.settings.room import RoomSettings
 
 # (people, devices): each person has about two devices.
@@ -14,12 +17,13 @@ def stored_tick(time, devices=10.0, seconds=30, **fields):
     return tick._replace(**fields)
 
 
-def write_history(path, ticks=(), head_counts=(), **room):
+def write_history(path, ticks=(), head_counts=(), setup=None, **room):
+    setup = setup or Setup.of(Settings())
     with open_history(path, write=True) as history:
         history.describe_room(RoomSettings(**{"timezone": "UTC", **room}))
         history.add(ticks)
         for people, tick in head_counts:
-            history.add_head_count(people, tick)
+            history.head_counts.put(EnteredCount(0, people, tick, setup))
     return path
 
 

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from sniffd.errors import UserError
+from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick
 from sniffd.room import Room
 from sniffd.web.access import Right, check_write
@@ -49,7 +50,7 @@ def list_head_counts(room: Room, request: Request) -> dict[str, object]:
             "warnings": tick.warnings,
             "data_frames": tick.joined_devices is not None,
         }
-        for number, people, tick in room.head_counts
+        for number, people, tick, *_ in room.head_counts
     ]
     verdict, obstacle = room.verdict, None if Right.COUNT_HEADS in request.state.rights else _NO_CREDENTIALS
     calibration = {"text": verdict.text, "needed": verdict.needed, "mean_error": verdict.mean_error}
@@ -65,17 +66,18 @@ def add_head_count(room: Room, request: Request) -> dict[str, object]:
     if (status := room.status()).tick is None:
         raise HTTPException(HTTPStatus.CONFLICT, f"there is no count to compare it with: {status.problem}")
     with room.changing_head_counts() as history:
-        if len(history.head_counts()) >= MAX_HEAD_COUNTS:
+        if len(history.head_counts.entries()) >= MAX_HEAD_COUNTS:
             reason = f"there are {MAX_HEAD_COUNTS} head counts, which is the most; remove some"
             raise HTTPException(HTTPStatus.CONFLICT, reason)
-        history.add_head_count(body.people, StoredTick.of(status.tick, room.settings.window.interval_seconds))
+        tick = StoredTick.of(status.tick, room.settings.window.interval_seconds)
+        history.head_counts.put(EnteredCount(0, body.people, tick))
     return list_head_counts(room, request)
 
 
 def remove_head_counts(room: Room, request: Request) -> dict[str, object]:
     body = _change(room, request, _Removal, '{"ids": [N]}, with ids from head-counts.json')
     with room.changing_head_counts() as history:
-        history.remove_head_counts(body.ids)
+        history.head_counts.remove(body.ids)
     return list_head_counts(room, request)
 
 
