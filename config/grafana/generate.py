@@ -181,7 +181,10 @@ def typical_week() -> table.Panel:
     local = "vector(time() + 3600 * ($utc_offset))"
     day = f'count_values("day", (day_of_week({local}) + 6) % 7 + 1)'
     hour = f'label_replace(count_values("hour", hour({local})), "hour", "0$1", "hour", "(.)")'
-    filed = f"avg({metric('devices')}) * on () group_left (day) {day} * on () group_left (hour) {hour}"
+    filed = f"* on () group_left (day) {day} * on () group_left (hour) {hour}"
+    people, devices = (
+        f"avg_over_time((avg({metric(unit)}) {filed})[4w:5m])" for unit in ("people", "devices")
+    )
     matrix: dict[str, object] = {
         "rowField": "day",
         "columnField": "hour",
@@ -194,9 +197,12 @@ def typical_week() -> table.Panel:
     return (
         table.Panel()
         .title("A typical week")
-        .description("Mean devices per chosen sensor, over the four weeks up to the end of the time range.")
+        .description(
+            "Mean people per calibrated sensor, over the four weeks up to the end of the time range. "
+            "Until one of the chosen sensors has a calibration, it shows devices."
+        )
         .datasource(SOURCE)
-        .targets([*table_queries(f"avg_over_time(({filed})[4w:5m])")])
+        .targets([*table_queries(f"{people} or on () {devices}")])
         .transformations(
             transformations(
                 ("sortBy", {"sort": [{"field": "hour"}]}),

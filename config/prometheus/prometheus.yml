@@ -5,12 +5,15 @@ global:
 rule_files:
   - alerts.yml
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["127.0.0.1:9093"]
+
 scrape_configs:
-  - job_name: sniffd # the alert SniffdDown looks for this name
+  # A sniffd on this machine that asks for no credentials. If there is none, remove this job.
+  - job_name: sniffd
     static_configs:
       - targets: ["127.0.0.1:9802"]
-      # One entry for each further sensor, whose http.listen must be reachable from here.
-      # Give its address: the builds of Prometheus from its makers cannot resolve a name in .local.
-      # `sniffd fuse` labels its rooms itself, so give it no room.
-      # - targets: ["192.168.1.20:9802"]
-      #   labels: { room: library }
+
+  # Below, paste the job that the installer prints on each sensor. Each has its own name and token.

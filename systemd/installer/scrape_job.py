@@ -1,11 +1,13 @@
 """The job for prometheus.yml that scrapes this machine.
 
 It names an address: another host seldom knows this one's bare name, and the builds of Prometheus from its
-makers cannot resolve a name in .local.
+makers cannot resolve a name in .local. A job holds one token, so each sensor has a job of its own, and the
+job and its files are named after that address.
 """
 
 import ipaddress
 import json
+import re
 import socket
 import subprocess
 from pathlib import Path
@@ -16,6 +18,7 @@ from cryptography import x509
 from sniffd.settings.http import HttpSettings
 
 _NO_ADDRESS = "THE_ADDRESS_OF_THIS_MACHINE"
+_SHIPPED_TARGET = "127.0.0.1:9802"
 
 
 def is_loopback(host: str) -> bool:
@@ -26,19 +29,22 @@ def prometheus_advice(http: HttpSettings) -> str:
     host, port = http.address
     address = _address(host)
     target = f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
-    lines = ["", "Add this under scrape_configs in prometheus.yml:", "", "  - job_name: sniffd"]
+    job = "sniffd-" + re.sub(r"[^\w.]+", "-", target).strip("-")
+    lines = ["", "Add this under scrape_configs in prometheus.yml:", "", f"  - job_name: {job}"]
     lines += ["    static_configs:", f'      - targets: ["{target}"]']
     if http.cert_file:
         lines += ["    scheme: https", "    tls_config:"]
-        lines += [f"      ca_file: sniffd-ca.pem  # a copy of {http.cert_file}, or of its issuer's"]
+        lines += [f"      ca_file: {job}.pem  # a copy of {http.cert_file}, or of its issuer's"]
         if name := _certified_name(http.cert_file):
             lines += [f"      server_name: {json.dumps(name)}"]
     if http.token_file:
         lines += ["    authorization:"]
-        lines += [f"      credentials_file: sniffd-token  # a copy of {http.token_file}"]
+        lines += [f"      credentials_file: {job}.token  # a copy of {http.token_file}"]
     elif http.username:
         lines += ["    basic_auth:", f"      username: {json.dumps(http.username, ensure_ascii=False)}"]
-        lines += [f"      password_file: sniffd-password  # a copy of {http.password_file}"]
+        lines += [f"      password_file: {job}.password  # a copy of {http.password_file}"]
+    if target == _SHIPPED_TARGET:
+        lines += ["", "In sniffd's own prometheus.yml, it would take the place of the job `sniffd`."]
     if is_loopback(host):
         lines += ["", f"For a Prometheus on another host, run this again with --listen 0.0.0.0:{port}."]
     elif address == _NO_ADDRESS:

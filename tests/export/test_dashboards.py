@@ -19,7 +19,16 @@ import pytest
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START, beacon_frame, pcap_bytes
 from tests.support.leaks import distinctive_frames
-from tests.support.program import ROOT, Daemon, assert_refused, eventually, needs, replay_ticks, sniffd
+from tests.support.program import (
+    ROOT,
+    Daemon,
+    assert_refused,
+    eventually,
+    free_port,
+    needs,
+    replay_ticks,
+    sniffd,
+)
 from tests.support.prometheus import promtool, running_prometheus
 
 pytestmark = needs("prometheus", "promtool")
@@ -62,7 +71,8 @@ def replay_arguments(folder):
 def scraped(sensor, folder):
     """A Prometheus with the shipped configuration, once it has a count of the sensor."""
     shipped = (PROMETHEUS / "prometheus.yml").read_text()
-    (folder / "prometheus.yml").write_text(shipped.replace(":9802", f":{sensor.port}").replace("15s", "1s"))
+    ours = shipped.replace(":9802", f":{sensor.port}").replace(":9093", f":{free_port()}")
+    (folder / "prometheus.yml").write_text(ours.replace("15s", "1s"))
     shutil.copy(PROMETHEUS / "alerts.yml", folder)
     with running_prometheus(folder) as server:
         eventually(lambda: server.query("rate(sniffd_estimates_total[1m]) > 0 and sniffd_devices > 0"))
@@ -111,7 +121,7 @@ def test_a_healthy_sensor_raises_no_alert(prometheus):
     def rules():
         return [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
 
-    eventually(lambda: prometheus.values("sniffd:capacity:people") == [80])
+    eventually(lambda: prometheus.values("sniffd:room:info") == [1])
     eventually(lambda: all(rule["health"] == "ok" and not rule.get("alerts") for rule in rules()))
 
 
@@ -157,6 +167,24 @@ def test_the_typical_week_files_a_count_under_its_local_day_and_hour(prometheus,
     [(labels, devices)] = prometheus.query(query, time=THURSDAY_AT_NINE + 86_400)
     assert labels == {"day": day, "hour": hour}
     assert devices > 0
+
+
+def test_the_typical_week_shows_people_once_there_is_a_calibration_and_never_mixes_in_devices(tmp_path):
+    series = [
+        {"series": 'sniffd_devices{instance="pi"}', "values": "30x35"},
+        {"series": 'sniffd_people{instance="pi"}', "values": "_x18 12x17"},
+    ]
+    checks = [
+        {
+            "expr": chosen(QUERIES["A typical week A"]).replace("[4w:", "[1d:"),
+            "eval_time": time,
+            "exp_samples": [{"labels": f'{{day="4", hour="{hour}"}}', "value": value} for hour in hours],
+        }
+        for time, hours, value in [("80m", ["00", "01"], 30), ("170m", ["01", "02"], 12)]
+    ]
+    test = {"interval": "5m", "input_series": series, "promql_expr_test": checks}
+    (tmp_path / "week.yml").write_text(json.dumps({"tests": [test]}))
+    assert "SUCCESS" in promtool("test", "rules", tmp_path / "week.yml")
 
 
 @pytest.mark.parametrize("label", ["room", "room=", "1st=a", "__name__=a", "min_rssi_dbm=1"])

@@ -32,13 +32,13 @@ def two_networks():
 def test_the_job_works_as_printed_with_the_certificate_of_the_docs_and_a_login(two_networks, tmp_path):
     recipe = re.search(r"openssl req.*?key.pem", (ROOT / "docs/prometheus.md").read_text(), re.DOTALL)[0]
     subprocess.run(recipe.replace("/etc/sniffd/", ""), shell=True, cwd=tmp_path, check=True)
-    (tmp_path / "sniffd-password").write_text("secret\n")
+    (tmp_path / "sniffd-192.0.2.2-9802.password").write_text("secret\n")
     http = HttpSettings(
         listen="0.0.0.0:9802",
-        cert_file=(tmp_path / "cert.pem").rename(tmp_path / "sniffd-ca.pem"),
+        cert_file=(tmp_path / "cert.pem").rename(tmp_path / "sniffd-192.0.2.2-9802.pem"),
         key_file=tmp_path / "key.pem",
         username="o'neil\\lab #2",
-        password_file=tmp_path / "sniffd-password",
+        password_file=tmp_path / "sniffd-192.0.2.2-9802.password",
     )
     job = prometheus_advice(http).split("\n\n")[1]
     start = "global: {scrape_interval: 1s}\nscrape_configs:\n"
