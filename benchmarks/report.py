@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from sniffd.history.file import DAY_SECONDS, open_history
-from sniffd.history.rows import STORED_LIMITS_DBM, StoredTick
+from sniffd.history.file import open_history
+from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
 from sniffd.settings.room import RoomSettings
 
 START, DAYS, INTERVAL_SECONDS = 1_767_225_600, 365, 30

@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class HistoryError(UserError):
     """A history's file cannot be used."""
+
+
+class DamageError(HistoryError):
+    """A history's file is damaged."""

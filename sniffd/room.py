@@ -11,10 +11,12 @@ from typing import Any
 
 from sniffd.calibration.acceptance import Verdict, judge
 from sniffd.errors import HistoryError
-from sniffd.history.file import History, open_history
+from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import for_calibration
+from sniffd.history.past import Past
 from sniffd.history.store import Store
+from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.reasons import ADVICE, Reason, why_lost
 from sniffd.settings import Settings
@@ -48,7 +50,7 @@ class Room:
         self.settings, self.source, self.name = settings, source, name
         self.totals = FrameTotals()
         self.live = source in ("radio", "sniffers")
-        self.store = Store(history, self.live)
+        self.store = Store(history, self.live, name)
         self.head_counts: Sequence[EnteredCount] = []
         self.verdict = self._judge([])
         interval = settings.window.interval_seconds / min(speed, 1)
@@ -139,8 +141,19 @@ class Room:
 
     def save(self) -> None:
         """Also takes up the head counts of a file that was put in the history's place."""
-        self.store.save_or_report(self.settings)
+        self.store.save_or_report(self.settings, self._held_calibration())
         self._read_head_counts()
+
+    def past(self, history: History) -> Past:
+        """`history` is from the store. The present settings and calibration count, saved or not."""
+        status = self.status()
+        timeline = self.store.described(history, self.settings.room, [status.now])
+        name = status.title + (" (simulated)" if self.source == "simulation" else "")
+        return Past(name, history, timeline, self._held_calibration())
+
+    def _held_calibration(self) -> HeldCalibration | None:
+        calibration, limit_dbm = self.calibration, self.settings.filter.min_rssi_dbm
+        return HeldCalibration(calibration, limit_dbm, self.verdict.mean_error) if calibration else None
 
     @contextmanager
     def changing_head_counts(self) -> Iterator[History]:
@@ -154,7 +167,7 @@ class Room:
         if self.store.path is None:
             return
         with self._calibrating, suppress(HistoryError):
-            with open_history(self.store.path) as history:
+            with self.store.reading() as history:
                 entries = history.head_counts.entries()
             if entries != self.head_counts:
                 former, self.verdict, self.head_counts = self.verdict, self._judge(entries), entries

@@ -69,7 +69,11 @@ def test_a_history_of_format_1_opens_whole(tmp_path):
     path = shutil.copy(STORED / "history-v1.db", tmp_path)
     with open_history(Path(path), write=True) as history:
         history.check()
-        room, ticks, entries = history.room(), history.ticks(0, 1 << 32), history.head_counts.entries()
+        room, ticks, entries = (
+            history.room(),
+            history.ticks(0, 1 << 32),
+            history.head_counts.entries(),
+        )
     assert room.model_dump(exclude_defaults=True) == {
         "name": "Café 6",
         "capacity": 24,
@@ -92,7 +96,7 @@ def test_a_history_of_format_1_opens_whole(tmp_path):
     rows = sniffd("report", path, "--by", "hour", "--format", "csv").stdout.splitlines()
     assert rows[3] == (
         "Café 6,2027-01-15T10:00:00+01:00,17.95,23.9,2027-01-15T10:59:30+01:00,"
-        "8.97,11.95,2027-01-15T10:59:30+01:00,0.374,0.498,1.0,1.0"
+        "8.97,11.95,2027-01-15T10:59:30+01:00,0.748,0.996,1.0,1.0,0.0,0.0,devices,"
     )
 
 

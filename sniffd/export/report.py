@@ -1,116 +1,144 @@
-"""Reports as a table to read, as CSV and JSON to process, and as one HTML file to send or print."""
+"""Reports as a table to read, and as CSV and JSON to process."""
 
 import csv
 import json
-from collections.abc import Sequence
 from typing import TextIO
 
-from sniffd.history.report import By, Report, label
+from sniffd.history.by import By
+from sniffd.history.findings import daily_peaks
+from sniffd.history.report import Building, Report, Row, label
 from sniffd.history.sums import Summary
-from sniffd.settings.opening_hours import WEEKDAYS
+from sniffd.settings.dates import closed_dates, dated_hours
+from sniffd.tick import UNITS
 
 JSON_FORMAT_VERSION = 1
+UNIT_WORDS = {"devices": "devices", "people": "people", "mixed": "people and devices"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SETTINGS = {"floor", "capacity", "timezone", "opening_hours", "special_hours", "closed"}
+_PEAK_FORMATS = {By.HOUR: "%H:%M", By.DAY: "%H:%M"}
+_DATED = "%Y-%m-%d %H:%M"
 
 
-def write_csv(reports: Sequence[Report], by: By, out: TextIO) -> None:
-    # A spreadsheet would run a name such as "=1+1", unless it starts with an apostrophe.
-    rows = [
-        {"room": "'" * report.name.startswith(_FORMULA_STARTS) + report.name, **_row(report, row, by)}
-        for report in reports
-        for row in report.rows(by)
-    ]
-    writer = csv.DictWriter(out, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
+def write_csv(building: Building, by: By, out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    for number, report in enumerate(building.reports):
+        rows = [
+            {
+                "room": _as_text(report.name),
+                **_row(report, row, by),
+                "floor": _as_text(report.room.floor or ""),
+            }
+            for row in report.rows(by)
+        ]
+        writer.writerows([rows[0].keys()] * (not number) + [row.values() for row in rows])
 
 
-def write_json(reports: Sequence[Report], by: By, out: TextIO) -> None:
-    rooms = [
-        {
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a name such as "=1+1", unless it starts with an apostrophe."""
+    return "'" * (name.startswith(_FORMULA_STARTS) and not name[1:].isdecimal()) + name
+
+
+def write_json(building: Building, by: By, out: TextIO) -> None:
+    def entry(report: Report) -> dict[str, object]:
+        peaks = daily_peaks(report)
+        return {
             "room": report.name,
-            **report.room.model_dump(include={"capacity", "timezone", "opening_hours"}),
-            "from": report.room.local(report.start).isoformat(),
-            "to": report.room.local(report.end).isoformat(),
+            **report.room.model_dump(include=_SETTINGS),
+            "from": report.room.local(report.period.start).isoformat(),
+            "to": report.room.local(report.period.end).isoformat(),
+            "calibration_error": report.calibration_error,
+            "daily_peak_mean": peaks and round(peaks.mean, 2),
+            "daily_peak_percentile_90": peaks and round(peaks.percentile_90, 2),
             "total": _figures(report, report.total),
             "rows": [_row(report, row, by) for row in report.rows(by)],
         }
-        for report in reports
-    ]
-    print(json.dumps({"format_version": JSON_FORMAT_VERSION, "by": by, "rooms": rooms}), file=out)
+
+    whole = {
+        "format_version": JSON_FORMAT_VERSION,
+        "by": by,
+        "rooms": [entry(report) for report in (*building.rooms, building.total) if report],
+        "floors": list(map(entry, building.floors)),
+    }
+    print(json.dumps(whole), file=out)
 
 
-def write_table(reports: Sequence[Report], by: By, out: TextIO) -> None:
-    for number, report in enumerate(reports):
+def write_table(building: Building, by: By, out: TextIO) -> None:
+    for number, report in enumerate(building.reports):
         table = readable_table(report, by)
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        print("\n" * bool(number) + f"{report.name}: {describe(report)}\n", file=out)
+        facts = "; ".join(filter(None, [describe(report), describe_hours(report)]))
+        print("\n" * bool(number) + f"{report.name}: {facts}\n", file=out)
         for first, *others in table:
             print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="  ", file=out)
 
 
-def write_html(reports: Sequence[Report], by: By, out: TextIO) -> None:
-    """It has no script, and loads nothing."""
-    from sniffd.templating import render  # the other formats start sooner without Jinja
-
-    rooms = [
-        (report, describe(report), _typical_week(report), readable_table(report, by)) for report in reports
-    ]
-    html = render("export/templates/report.html", reports=reports, rooms=rooms, by=by, weekdays=WEEKDAYS)
-    # As ASCII, the file is right whatever the encoding of standard output.
-    out.write(html.encode("ascii", "xmlcharrefreplace").decode())
-
-
-def _typical_week(report: Report) -> dict[tuple[int, int], float | None]:
-    """The mean count at each weekday and hour at which the room is open."""
-    unit, hours = report.total.unit, report.grouped(lambda start: (start.weekday(), start.hour))
-    return {at: tally.mean if (tally := row.tally(unit)) else None for at, row in hours.items()}
-
-
 def describe(report: Report) -> str:
     room = report.room
-    first, last = room.local(report.start), room.local(report.end - 1)
-    facts = [f"{first:%Y-%m-%d} to {last:%Y-%m-%d}, in {room.timezone or first.tzname()} time"]
-    facts += [f"capacity {room.capacity}"] if room.capacity else []
+    first, last = room.local(report.period.start), room.local(report.period.end - 1)
+    return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}, in {room.timezone or first.tzname()} time"
+
+
+def describe_hours(report: Report) -> str:
+    room = report.room
+    first, last = (room.local(time).date() for time in (report.period.start, report.period.end - 1))
+    facts = [f"capacity {room.capacity}"] if room.capacity else []
     facts += [f"open {', '.join(room.opening_hours)}"] if room.opening_hours else []
+    facts += [
+        f"{dates}: {hours}" for dates, hours in dated_hours(room.special_hours) if dates.meet(first, last)
+    ]
+    if closed := sorted({dates for dates in closed_dates(room.closed) if dates.meet(first, last)}):
+        facts.append(f"closed {', '.join(map(str, closed))}")
+    if report.settings_changed:
+        facts.append("earlier days have the hours and capacity that held then")
     return "; ".join(facts)
 
 
 def readable_table(report: Report, by: By) -> list[list[str]]:
-    """The header, the rows, and the total."""
+    """The header, the rows, and the total. A column that does not apply is left out."""
 
-    def cells(name: str, row: Summary, peak_format: str) -> list[str]:
-        count, capacity = row.tally(), report.room.capacity
-        figures = ["-"] * (6 if capacity else 4)
-        if count:
-            peak_time = report.room.local(count.peak_time).strftime(peak_format)
-            shares = [f"{count.mean / capacity:.0%}", f"{count.peak / capacity:.0%}"] if capacity else []
-            figures = [row.unit, f"{count.mean:.1f}", f"{count.peak:.1f}", peak_time, *shares]
-        occupied = "-" if row.hours_occupied is None else f"{row.hours_occupied:,.1f}"
-        return [name, *figures, occupied, f"{row.coverage:.0%}"]
+    def cells(name: str, row: Summary, peak_format: str) -> dict[str, str]:
+        count, share = row.count, row.share
+        figures = {
+            "Count of": count and report.unit,
+            "Mean": count and f"{count.mean:.1f}",
+            "Peak": count and f"{count.peak:.1f}",
+            "Peak at": count and report.room.local(count.peak_time).strftime(peak_format),
+            "Mean full": share and f"{share.mean:.0%}",
+            "Peak full": share and f"{share.peak:.0%}",
+            "Hours over": share and f"{row.hours_over_capacity:,.1f}",
+            "Hours occupied": count and f"{row.hours_occupied:,.1f}",
+            "Coverage": f"{row.coverage:.0%}",
+            "In doubt": count and f"{row.share_in_doubt:.0%}",
+        }
+        return {by.capitalize(): name} | {column: text or "-" for column, text in figures.items()}
 
-    shares = ["Mean full", "Peak full"] if report.room.capacity else []
-    header = [by.capitalize(), "Count of", "Mean", "Peak", "Peak at", *shares, "Hours occupied", "Coverage"]
-    dated = "%Y-%m-%d %H:%M"
-    rows = [cells(label(row, by), row, dated if by is By.WEEKDAY else "%H:%M") for row in report.rows(by)]
-    return [header, *rows, cells("All", report.total, dated)]
+    rows = [cells(label(start, by), row, _PEAK_FORMATS.get(by, _DATED)) for start, row in report.rows(by)]
+    rows.append(cells("All", report.total, _DATED))
+    unused = set() if report.room.capacity else {"Mean full", "Peak full", "Hours over"}
+    unused |= set() if report.total.share_in_doubt else {"In doubt"}
+    header = [column for column in rows[0] if column not in unused]
+    return [header, *([row[column] for column in header] for row in rows)]
 
 
-def _row(report: Report, row: Summary, by: By) -> dict[str, object]:
-    when = {"weekday": label(row, by)} if by is By.WEEKDAY else {"start": row.start.isoformat()}
-    return {**when, **_figures(report, row)}
+def _row(report: Report, row: Row, by: By) -> dict[str, object]:
+    when = {"weekday": label(row.start, by)} if by is By.WEEKDAY else {"start": row.start.isoformat()}
+    return {**when, **_figures(report, row.figures)}
 
 
 def _figures(report: Report, row: Summary) -> dict[str, object]:
     figures: dict[str, object] = {}
-    for kind, tally in (("devices", row.devices), ("people", row.people)):
+    for kind in UNITS:
+        tally = row.tallies.get(kind)
         figures[f"{kind}_mean"] = tally and round(tally.mean, 2)
         figures[f"{kind}_peak"] = tally and tally.peak
         figures[f"{kind}_peak_time"] = tally and report.room.local(tally.peak_time).isoformat()
-    count, capacity = row.tally(), report.room.capacity
+    count, share = row.count, row.share
     return figures | {
-        "capacity_share_mean": count and capacity and round(count.mean / capacity, 3),
-        "capacity_share_peak": count and capacity and round(count.peak / capacity, 3),
-        "hours_occupied": row.hours_occupied and round(row.hours_occupied, 2),
+        "capacity_share_mean": share and round(share.mean, 3),
+        "capacity_share_peak": share and round(share.peak, 3),
+        "hours_occupied": count and round(row.hours_occupied, 2),
         "coverage": round(row.coverage, 4),
+        "hours_over_capacity": share and round(row.hours_over_capacity, 2),
+        "share_in_doubt": count and round(row.share_in_doubt, 4),
+        "unit": report.unit,
     }

@@ -4,39 +4,45 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from sniffd.errors import HistoryError
+from sniffd.errors import DamageError, HistoryError
 from sniffd.history.head_count_tables import HeadCountTables
-from sniffd.history.rows import COLUMNS, SCALE, StoredTick
-from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS
-from sniffd.history.sums import Span, Summary, Tally
+from sniffd.history.rows import COLUMNS, DAY_SECONDS, StoredTick
+from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS, add_room, named_rooms, table
+from sniffd.history.series import Series
+from sniffd.history.tick_arrays import HeldCalibration, read_series
+from sniffd.history.timeline import Timeline
 from sniffd.settings.room import RoomSettings
-from sniffd.tick import UNITS
 from sniffd.user_files import cannot_read, expand_home
 
-DAY_SECONDS = 86_400
 _NEVER = 1 << 62
-_SPANS_PER_LOCK = 200
-_ROOM_SETTINGS = {"name", "capacity", "timezone", "opening_hours"}
 _NAMES, _VALUES = ", ".join(COLUMNS), ", ".join("?" * len(COLUMNS))
-_BETWEEN = "FROM ticks WHERE time >= ? AND time < ?"
-# The low 32 bits of each maximum say how long before the end it was, so one pass finds the peak and its time.
-_TALLIES = ", ".join(
-    f"count({unit}), avg({unit}), avg({unit}_low), avg({unit}_high), max({unit} << 32 | ?2 - time)"
-    for unit in UNITS
-)
+_CALIBRATION = TypeAdapter[HeldCalibration | None](HeldCalibration | None)
 
 
 class History:
-    """Times are Unix seconds. A span includes its start, and not its end."""
+    """One room of a file. Times are Unix seconds. A span includes its start, and not its end."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, room_name: str = "") -> None:
+        self.room_name = room_name  # as in fusion.rooms; empty for a daemon's only room
         self._database = database
-        self.head_counts = HeadCountTables(database)
+        self._ticks, self._records = table("ticks", room_name), table("room", room_name)
+        self._tick_tables = [f"main.{self._ticks}"]
+        self._between = f"FROM {self._ticks} WHERE time >= ? AND time < ?"
+        self.head_counts = HeadCountTables(database, lambda name: table(name, room_name))
+
+    def rooms(self) -> list[str]:
+        """The names of all that the file holds."""
+        named = named_rooms(self._database)
+        return [""] * (not named or bool(self._one("SELECT 1 FROM main.ticks LIMIT 1"))) + named
+
+    def of_room(self, name: str) -> "History":
+        return History(self._database, name)
 
     def close(self) -> None:
         self._database.close()
@@ -50,9 +56,10 @@ class History:
         self._database.deserialize(unsaved, name="unsaved")
         # SQLite looks among the temporary names first, so this view hides the table.
         self._database.execute(
-            "CREATE TEMP VIEW ticks AS SELECT * FROM main.ticks UNION ALL "
-            "SELECT * FROM unsaved.ticks WHERE time NOT IN (SELECT time FROM main.ticks)"
+            f"CREATE TEMP VIEW {self._ticks} AS SELECT * FROM main.{self._ticks} UNION ALL "
+            f"SELECT * FROM unsaved.ticks WHERE time NOT IN (SELECT time FROM main.{self._ticks})"
         )
+        self._tick_tables.append("unsaved.ticks")
 
     def check(self) -> None:
         """Reads the whole file, and raises an error at any damage."""
@@ -62,43 +69,61 @@ class History:
     def size_bytes(self) -> int:
         return int(self._one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0])
 
-    def room(self) -> RoomSettings:
-        rows = self._database.execute("SELECT setting, json FROM room")
-        return RoomSettings(
-            **{name: json.loads(str(value)) for name, value in rows if name in _ROOM_SETTINGS}
-        )
+    def records(self) -> dict[str, Any]:
+        """The room's settings, its calibration, and whatever else was given to `put_records`."""
+        rows = self._database.execute(f"SELECT setting, json FROM {self._records}")
+        return {name: json.loads(str(value)) for name, value in rows}
 
-    def describe_room(self, room: RoomSettings, keep_unset: bool = False) -> None:
-        """Stores what reports need to know. SQLite writes nothing if it is all as before."""
-        values = room.model_dump(mode="json", include=_ROOM_SETTINGS, exclude_unset=keep_unset)
+    def put_records(self, values: Mapping[str, object]) -> None:
+        """Each is stored as JSON, under its name. SQLite writes nothing if it is all as before."""
         with self._database:
             self._database.executemany(
-                "INSERT INTO room VALUES (?1, ?2) "
+                f"INSERT INTO {self._records} VALUES (?1, ?2) "
                 "ON CONFLICT (setting) DO UPDATE SET json = ?2 WHERE json != ?2",
                 [(name, json.dumps(value)) for name, value in values.items()],
             )
+
+    def timeline(self) -> Timeline:
+        try:
+            return Timeline.from_records(self.records())
+        except (ValueError, TypeError, AttributeError, OverflowError):
+            raise _DescriptionError from None
+
+    def room(self) -> RoomSettings:
+        """As it was last described."""
+        return self.timeline().latest
+
+    def describe_room(self, room: RoomSettings) -> None:
+        """For all of its time. A store keeps the earlier settings too."""
+        self.put_records(Timeline({date.min: room}).to_records())
+
+    def calibration(self) -> HeldCalibration | None:
+        return _CALIBRATION.validate_python(self.records().get("calibration"))
+
+    def hold_calibration(self, held: HeldCalibration | None) -> None:
+        self.put_records({"calibration": _CALIBRATION.dump_python(held, mode="json")})
 
     def add(self, ticks: Iterable[StoredTick]) -> int:
         """Returns how many were new. A time that is taken keeps its tick, since a clock may be wrong."""
         with self._database:
             rows = (tick.to_row() for tick in ticks)
             return self._database.executemany(
-                f"INSERT OR IGNORE INTO ticks ({_NAMES}) VALUES ({_VALUES})", rows
+                f"INSERT OR IGNORE INTO {self._ticks} ({_NAMES}) VALUES ({_VALUES})", rows
             ).rowcount
 
     def remove(self, times: Iterable[int]) -> None:
         with self._database:
-            self._database.executemany("DELETE FROM ticks WHERE time = ?", zip(times))
+            self._database.executemany(f"DELETE FROM {self._ticks} WHERE time = ?", zip(times))
 
     def keep_only(self, start: int, end: int = _NEVER) -> None:
         with self._database:
-            self._database.execute("DELETE FROM ticks WHERE time < ? OR time >= ?", [start, end])
+            self._database.execute(f"DELETE FROM {self._ticks} WHERE time < ? OR time >= ?", [start, end])
 
     def drop_old(self, now: int, keep_days: int) -> None:
         """Keeps today, and `keep_days` days that have ticks. So a clock that jumps ahead ages nothing."""
         start = now - now % DAY_SECONDS
         for _ in range(keep_days):
-            (earlier,) = self._one("SELECT max(time) FROM ticks WHERE time < ?", start)
+            (earlier,) = self._one(f"SELECT max(time) FROM {self._ticks} WHERE time < ?", start)
             if earlier is None:
                 return
             start = earlier - earlier % DAY_SECONDS
@@ -107,55 +132,48 @@ class History:
     def span(self) -> tuple[int, int] | None:
         """The times of the first tick and the last."""
         first, last = (
-            self._one(f"SELECT time FROM ticks ORDER BY time {end} LIMIT 1") for end in ("", "DESC")
+            self._one(f"SELECT time FROM {self._ticks} ORDER BY time {end} LIMIT 1") for end in ("", "DESC")
         )
         return (first[0], last[0]) if first else None
 
     def ticks(self, start: int = 0, end: int = _NEVER, step: int = 1) -> list[StoredTick]:
         """The last of each `step` seconds, in order."""
-        query = f"SELECT max(time), {_NAMES} {_BETWEEN} GROUP BY time / ? ORDER BY 1"
+        query = f"SELECT max(time), {_NAMES} {self._between} GROUP BY time / ? ORDER BY 1"
         return [_tick(row) for _, *row in self._database.execute(query, [start, end, step])]
 
     def tick_at(self, time: float) -> StoredTick | None:
         """The tick that was current then."""
-        row = self._one(f"SELECT {_NAMES} FROM ticks WHERE time <= ? ORDER BY time DESC LIMIT 1", time)
+        row = self._one(
+            f"SELECT {_NAMES} FROM {self._ticks} WHERE time <= ? ORDER BY time DESC LIMIT 1", time
+        )
         return tick if row and time < (tick := _tick(row)).time + tick.seconds else None
 
-    def longest_interval(self, start: int, end: int) -> int:
-        return int(self._one(f"SELECT max(seconds) {_BETWEEN}", start, end)[0] or 0)
+    def next_time(self, start: int) -> int | None:
+        """Of the first tick from `start` on."""
+        row = self._one(f"SELECT time {self._between} ORDER BY time LIMIT 1", start, _NEVER)
+        return int(row[0]) if row else None
 
-    def summaries(self, spans: Sequence[Span]) -> list[Summary]:
-        """Of each span. Taking the lock for each would be slow, and for all would keep a writer waiting."""
-        summaries: list[Summary] = []
-        for first in range(0, len(spans), _SPANS_PER_LOCK):
-            with self._database:
-                self._database.execute("BEGIN")
-                summaries += map(self._summary, spans[first : first + _SPANS_PER_LOCK])
-        return summaries
+    def counted_seconds(self, start: int, end: int, most_ticks: int) -> float:
+        query = f"SELECT total(seconds) FROM (SELECT seconds {self._between} LIMIT ?)"
+        return float(self._one(query, start, end, most_ticks)[0])
 
-    def _summary(self, span: Span) -> Summary:
-        *tallies, counted, occupied = self._one(
-            f"SELECT {_TALLIES}, total(seconds), total(seconds * occupied) "
-            "FROM ticks WHERE time >= ?1 AND time < ?2",
-            span.since,
-            span.until,
-        )
-        devices, people = (_tally(span.until, *row) for row in (tallies[:5], tallies[5:]))
-        seconds = span.until - span.since
-        counted, occupied = min(round(counted), seconds), min(round(occupied), seconds)
-        return Summary(span.start, seconds, devices, people, counted, occupied)
+    def has_people(self, start: int, end: int) -> bool:
+        """Whether there are ticks, and all have people."""
+        lacking = self._one(f"SELECT 1 {self._between} AND people IS NULL LIMIT 1", start, end)
+        return not lacking and (self.next_time(start) or end) < end
+
+    def series(
+        self, stretches: Iterable[tuple[int, int]], calibration: HeldCalibration | None, ranges: bool
+    ) -> Series:
+        """Most callers want `Past.series`."""
+        return read_series(self._database, self._tick_tables, stretches, calibration, ranges)
 
     def _one(self, query: str, *parameters: float) -> Any:
         return self._database.execute(query, parameters).fetchone()
 
 
-def _tally(
-    end: int, ticks: int, mean: float, low: float | None, high: float | None, peak: int
-) -> Tally | None:
-    if not ticks:
-        return None
-    counts = (mean, mean if low is None else low, mean if high is None else high, peak >> 32)
-    return Tally._make([ticks, *(count / SCALE for count in counts), end - (peak & 0xFFFF_FFFF)])
+class _DescriptionError(Exception):
+    pass
 
 
 def _tick(row: Sequence[Any]) -> StoredTick:
@@ -167,7 +185,28 @@ def _tick(row: Sequence[Any]) -> StoredTick:
 
 
 @contextmanager
-def open_history(path: Path, *, write: bool = False) -> Iterator[History]:
+def open_history(path: Path, room: str | None = None, *, write: bool = False) -> Iterator[History]:
+    """Of a hub's room or, by default, of the file's only one. With `write`, a missing room is added."""
+    with open_database(path, write=write) as database:
+        rooms = History(database).rooms()
+        if room is None and len(rooms) == 1:
+            room = rooms[0]
+        elif room and room not in rooms and write:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                add_room(database, room)
+        elif room is None or room not in ("", *rooms):
+            names = ", ".join(filter(None, rooms))
+            raise HistoryError(
+                f"{path} holds the rooms {names}; choose one with --room"
+                if names
+                else f"{path} holds no room {room}"
+            )
+        yield History(database, room)
+
+
+@contextmanager
+def open_database(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
     """Raises HistoryError, also from within the block. With `write`, a missing or empty file is set up."""
     file = expand_home(path).absolute()
     try:
@@ -180,10 +219,10 @@ def open_history(path: Path, *, write: bool = False) -> Iterator[History]:
             sqlite3.connect(f"{file.as_uri()}?mode={'rwc' if write else 'rw'}", uri=True)
         ) as database:
             _check_format(database, path, file, write)
-            yield History(database)
+            yield database
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # the second if its message quotes damage
-        raise HistoryError(_explain(path, error)) from None
-    except (ValidationError, json.JSONDecodeError):
+        raise _explain(path, error) from None
+    except (ValidationError, json.JSONDecodeError, _DescriptionError):
         raise HistoryError(
             f"{path} describes its room in a way that cannot be read; upgrade sniffd"
         ) from None
@@ -233,7 +272,10 @@ def _migrate(database: sqlite3.Connection) -> None:
 
 
 _NOT_A_HISTORY = "{path} is not a history of sniffd's, and is left as it is; name another file"
-_DAMAGED = "{path} is damaged, and is left as it is; put a backup in its place, or move it away to start anew"
+_DAMAGED = (
+    "{path} is damaged, and is left as it is; put a backup in its place, "
+    "or restart the daemon, which saves what can be read"
+)
 _NO_ACCESS = "cannot use {path}; check that its folder exists, and the permissions of both"
 _BY_ERROR_CODE: Mapping[int, str] = {
     sqlite3.SQLITE_NOTADB: _NOT_A_HISTORY,
@@ -246,6 +288,8 @@ _BY_ERROR_CODE: Mapping[int, str] = {
 }
 
 
-def _explain(path: Path, error: Exception) -> str:
+def _explain(path: Path, error: Exception) -> HistoryError:
     primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return _BY_ERROR_CODE.get(primary_code, _DAMAGED).format(path=path)
+    if message := _BY_ERROR_CODE.get(primary_code):
+        return HistoryError(message.format(path=path))
+    return DamageError(_DAMAGED.format(path=path))

@@ -1,7 +1,7 @@
 """A history's head counts, and the record of what shaped its counts."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sniffd.calibration.setup import Setup
@@ -40,13 +40,16 @@ class EnteredCount(NamedTuple):
 class HeadCountTables:
     """A file of format 1 can be read, but not written."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, table: Callable[[str], str]) -> None:
+        """`table` gives the name that a table has for this room."""
         self._database = database
+        self._entries, self._removed = table("head_counts"), table("removed_head_counts")
+        self._setups, self._ticks = table("setups"), table("ticks")
 
     def entries(self) -> list[EnteredCount]:
         """In time order."""
         added = "NULL, 1, NULL" if self._is_format_1() else "setup, confirmed, request"
-        query = f"SELECT id, counted, {added}, {_NAMES} FROM head_counts ORDER BY time, id"
+        query = f"SELECT id, counted, {added}, {_NAMES} FROM {self._entries} ORDER BY time, id"
         return list(map(_entry, self._database.execute(query)))
 
     def put(self, entry: EnteredCount) -> int:
@@ -54,7 +57,7 @@ class HeadCountTables:
         number, people, tick, setup, confirmed, request = entry
         row = [number or None, people, setup.model_dump_json(), confirmed, request, *tick.to_row()]
         statement = (
-            f"REPLACE INTO head_counts (id, counted, setup, confirmed, request, {_NAMES}) "
+            f"REPLACE INTO {self._entries} (id, counted, setup, confirmed, request, {_NAMES}) "
             f"VALUES ({', '.join('?' * len(row))})"
         )
         with self._database:
@@ -62,27 +65,26 @@ class HeadCountTables:
 
     def remove(self, ids: Iterable[int]) -> None:
         with self._database:
-            self._move(list(ids), "head_counts", "removed_head_counts")
+            self._move(list(ids), self._entries, self._removed)
             self._database.execute(
-                "DELETE FROM removed_head_counts "
-                "WHERE rowid <= (SELECT max(rowid) FROM removed_head_counts) - ?",
+                f"DELETE FROM {self._removed} WHERE rowid <= (SELECT max(rowid) FROM {self._removed}) - ?",
                 [_KEPT_FOR_UNDO],
             )
 
     def restore(self, ids: Iterable[int]) -> None:
         with self._database:
-            self._move(list(ids), "removed_head_counts", "head_counts")
+            self._move(list(ids), self._removed, self._entries)
 
     def setups(self) -> dict[int, Setup]:
         """By the time of the first tick that each shaped, in order."""
         if self._is_format_1():
             return {}
-        rows = self._database.execute("SELECT since, setup FROM setups ORDER BY since")
+        rows = self._database.execute(f"SELECT since, setup FROM {self._setups} ORDER BY since")
         return {since: _setup(text) for since, text in rows}
 
     def setup_at(self, time: int) -> Setup:
         """What shaped the tick of that time."""
-        query = "SELECT setup FROM setups WHERE since <= ? ORDER BY since DESC LIMIT 1"
+        query = f"SELECT setup FROM {self._setups} WHERE since <= ? ORDER BY since DESC LIMIT 1"
         row = None if self._is_format_1() else self._database.execute(query, [time]).fetchone()
         return _setup(row and row[0])
 
@@ -90,10 +92,10 @@ class HeadCountTables:
         """Call it before ticks of these times, in order, are added. Ticks that are there keep their setup."""
         if not times:
             return
-        query = "SELECT time FROM ticks WHERE time BETWEEN ? AND ?"
+        query = f"SELECT time FROM {self._ticks} WHERE time BETWEEN ? AND ?"
         stored = {time for (time,) in self._database.execute(query, [times[0], times[-1]])}
         (following,) = self._database.execute(
-            "SELECT min(time) FROM ticks WHERE time > ?", [times[-1]]
+            f"SELECT min(time) FROM {self._ticks} WHERE time > ?", [times[-1]]
         ).fetchone()
         wanted = dict.fromkeys(times, setup)
         wanted |= {time: self.setup_at(time) for time in (*stored, following) if time is not None}
@@ -107,15 +109,15 @@ class HeadCountTables:
         assumed = setup.model_copy(update={"estimator": FORMAT_1_SETUP.estimator})
         with self._database:
             self._database.execute(
-                "UPDATE head_counts SET setup = ? WHERE setup IS NULL OR setup = ?",
+                f"UPDATE {self._entries} SET setup = ? WHERE setup IS NULL OR setup = ?",
                 [assumed.model_dump_json(), FORMAT_1_SETUP.model_dump_json()],
             )
-            (first,) = self._database.execute("SELECT min(time) FROM ticks").fetchone()
+            (first,) = self._database.execute(f"SELECT min(time) FROM {self._ticks}").fetchone()
             if first is not None and self.setup_at(first) == FORMAT_1_SETUP:
                 self._put_setup(first, assumed)
 
     def _put_setup(self, since: int, setup: Setup) -> None:
-        self._database.execute("REPLACE INTO setups VALUES (?, ?)", [since, setup.model_dump_json()])
+        self._database.execute(f"REPLACE INTO {self._setups} VALUES (?, ?)", [since, setup.model_dump_json()])
 
     def _move(self, ids: Sequence[int], source: str, target: str) -> None:
         self._database.executemany(f"INSERT INTO {target} SELECT * FROM {source} WHERE id = ?", zip(ids))

@@ -1,104 +1,119 @@
-"""Sums a history up by hour, day or weekday, in the room's time zone and within its opening hours."""
+"""A report on a room or on several together, and its rows by hour, day, week, month or weekday."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime, time, timedelta
-from enum import StrEnum
-from functools import cache
-from itertools import groupby
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import Literal, NamedTuple
 
-from sniffd.errors import UserError
-from sniffd.history.file import DAY_SECONDS, History
-from sniffd.history.sums import Span, Summary, summed
-from sniffd.settings.opening_hours import WEEKDAYS, minute_of_week, open_minutes
+import numpy as np
+
+from sniffd.history.by import By
+from sniffd.history.periods import Period
+from sniffd.history.series import Times
+from sniffd.history.spans import Spans
+from sniffd.history.sums import Summary, Sums, ratio
+from sniffd.settings.opening_hours import WEEKDAYS
 from sniffd.settings.room import RoomSettings
+from sniffd.tick import Unit
 
-MAX_DAYS = 3660
-Key = TypeVar("Key", bound=Hashable)
+_KEYS: dict[By, Callable[[Spans], Times]] = {
+    By.HOUR: lambda spans: spans.hour,
+    By.DAY: lambda spans: spans.day,
+    By.WEEK: lambda spans: spans.day - spans.weekday,
+    By.MONTH: lambda spans: spans.day.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.int64),
+    By.WEEKDAY: lambda spans: spans.weekday,
+}
 
 
-class By(StrEnum):
-    HOUR = "hour"
-    DAY = "day"
-    WEEKDAY = "weekday"
+class Row(NamedTuple):
+    start: datetime  # by weekday, its first open moment
+    figures: Summary
 
 
 @dataclass(frozen=True)
 class Report:
+    """Of one room or, with `members`, of several together."""
+
     name: str
-    room: RoomSettings
-    start: int
-    end: int
-    hours: Sequence[Summary]  # in order; an hour is in several parts if the room closes and opens within it
+    room: RoomSettings  # as on the period's last day
+    period: Period
+    unit: Unit | Literal["mixed"]
+    spans: Spans
+    sums: Sums
+    members: Sequence["Report"] = ()
+    calibration_error: float | None = None
+    settings_changed: bool = False  # its hours or capacity were others on some day of the period
+
+    @cached_property
+    def total(self) -> Summary:
+        return self.grouped(lambda spans: 0 * spans.day)[0]
+
+    @cached_property
+    def typical_week(self) -> dict[tuple[int, int], Summary]:
+        """By each weekday and hour at which it is open."""
+        cells = self.grouped(lambda spans: 24 * spans.weekday + spans.hour_of_day)
+        return {divmod(key, 24): cell for key, cell in cells.items()}
+
+    @cached_property
+    def days(self) -> list[Row]:
+        return self.rows(By.DAY)
+
+    def rows(self, by: By) -> list[Row]:
+        return [Row(self._start(by, key, row), row) for key, row in self.grouped(_KEYS[by]).items()]
+
+    def grouped(self, key: Callable[[Spans], Times]) -> dict[int, Summary]:
+        keys, sums = self.sums.grouped(key(self.spans))
+        if self.members:
+            sums = _with_means_of(self.members, key, keys, sums)
+        return dict(zip(keys.tolist(), sums.summaries(), strict=True))
+
+    def _start(self, by: By, key: int, row: Summary) -> datetime:
+        if by in (By.HOUR, By.WEEKDAY):
+            return self.room.local(key if by is By.HOUR else row.since)
+        return self.room.local(self.room.midnight(date(1970, 1, 1) + timedelta(key)))
+
+
+@dataclass(frozen=True)
+class Building:
+    rooms: Sequence[Report]
+    floors: Sequence[Report] = ()
+    total: Report | None = None
+    earlier: "Building | None" = None
 
     @property
-    def total(self) -> Summary:
-        return summed(self.hours)
-
-    def rows(self, by: By) -> list[Summary]:
-        if by is By.HOUR:  # the offset tells apart the hour that is repeated when the clocks go back
-            return list(self.grouped(lambda start: start.isoformat()).values())
-        if by is By.DAY:
-            days = self.grouped(datetime.date).values()
-            return [row._replace(start=self.room.local(_midnight(row.start, self.room))) for row in days]
-        return [row for _, row in sorted(self.grouped(datetime.weekday).items())]
-
-    def grouped(self, key: Callable[[datetime], Key]) -> dict[Key, Summary]:
-        groups = defaultdict(list)
-        for hour in self.hours:
-            groups[key(hour.start)].append(hour)
-        return {name: summed(hours) for name, hours in groups.items()}
+    def reports(self) -> list[Report]:
+        return [*self.rooms, *self.floors, *filter(None, [self.total])]
 
 
-def label(row: Summary, by: By) -> str:
-    if by is By.WEEKDAY:
-        return WEEKDAYS[row.start.weekday()]
-    return f"{row.start:%a %Y-%m-%d %H:%M}" if by is By.HOUR else f"{row.start:%a %Y-%m-%d}"
+def label(start: datetime, by: By) -> str:
+    formats = {By.HOUR: "%a %Y-%m-%d %H:%M", By.MONTH: "%Y-%m"}
+    return WEEKDAYS[start.weekday()] if by is By.WEEKDAY else f"{start:{formats.get(by, '%a %Y-%m-%d')}}"
 
 
-def make_report(
-    history: History, name: str, room: RoomSettings, start: int | None, end: int | None
-) -> Report:
-    """Without a start or an end, it has the whole of the first day with a count, or of the last."""
-    if start is None or end is None:
-        if (span := history.span()) is None:
-            raise UserError(f"{name} has no counts yet; a daemon saves them every few minutes")
-        first, last = map(room.local, span)
-        if (start or 0) > span[1] or (end is not None and end <= span[0]):
-            raise UserError(f"{name} has counts only from {first:%Y-%m-%d} to {last:%Y-%m-%d}")
-        start = _midnight(first, room) if start is None else start
-        end = _midnight(last, room, days_later=1) if end is None else end
-    period = f"from {room.local(start):%Y-%m-%d %H:%M} to {room.local(end):%Y-%m-%d %H:%M}"
-    if start >= end:
-        raise UserError(f"{name}: there is no time {period}; check its start and its end")
-    if end - start > MAX_DAYS * DAY_SECONDS:
-        raise UserError(f"{name}: {period} is over {MAX_DAYS:,} days; choose a later start or an earlier end")
-    if not (hours := history.summaries(list(_open_spans(room, start, end)))):
-        raise UserError(f"{name} is closed {period}; choose other times, or other opening hours")
-    return Report(name, room, start, end, hours)
+def floor_name(floor: str) -> str:
+    return f"Floor {floor}" if len(floor.lstrip("-")) <= 2 else floor
 
 
-def _midnight(moment: datetime, room: RoomSettings, days_later: int = 0) -> int:
-    return round(datetime.combine(moment.date() + timedelta(days_later), time(), room.zone).timestamp())
-
-
-def _open_spans(room: RoomSettings, start: int, end: int) -> Iterator[Span]:
-    """It steps in Unix time, so a day may have 23 hours or 25."""
-    while start < end:
-        local = room.local(start)
-        hour, hour_start = local.replace(minute=0, second=0), start - 60 * local.minute - local.second
-        for opens, closes in _open_parts(room.opening_hours, minute_of_week(hour)):
-            if (since := max(hour_start + opens, start)) < (until := min(hour_start + closes, end)):
-                yield Span(hour, since, until)
-        start = hour_start + 3600
-
-
-@cache
-def _open_parts(opening_hours: tuple[str, ...], first_minute: int) -> list[tuple[int, int]]:
-    """Of one hour of the week, in seconds from its start."""
-    opened = open_minutes(opening_hours)
-    runs = groupby(range(60), lambda minute: first_minute + minute in opened)
-    parts = [list(minutes) for is_open, minutes in runs if is_open]
-    return [(60 * part[0], 60 * (part[-1] + 1)) for part in parts]
+def _with_means_of(members: Sequence[Report], key: Callable[[Spans], Times], keys: Times, sums: Sums) -> Sums:
+    """Each room adds its own mean for as long as it is open, so that an outage does not pass for nobody."""
+    weighted = {name: np.zeros(len(keys)) for name in sums.weighted}
+    opened, counted, in_doubt, places = np.zeros((4, len(keys)))
+    for member in members:
+        own_keys, own = member.sums.grouped(key(member.spans))
+        at, seconds = np.searchsorted(keys, own_keys), own.seconds
+        opened[at] += seconds["open"]
+        counted[at] += seconds["counted"]
+        in_doubt[at] += seconds["in_doubt"]
+        has_count = seconds["counted"] > 0
+        capacity = ratio(own.weighted["count"], own.weighted["share"])
+        place_seconds = seconds["open"] * np.where(
+            np.isnan(capacity), member.room.capacity or np.nan, capacity
+        )
+        places[at] += np.where(has_count, place_seconds, 0)
+        for name, total in weighted.items():
+            total[at] += np.where(has_count, own.means(name) * seconds["open"], 0)
+    any_open = sums.seconds["open"]
+    weighted["share"] = ratio(weighted["count"], places) * any_open
+    scaled = {"counted": any_open * counted / opened, "in_doubt": any_open * in_doubt / opened}
+    return replace(sums, seconds={**sums.seconds, **scaled, "weight": any_open}, weighted=weighted)

@@ -1,5 +1,7 @@
 """A history's tables. A new file is made in format 1 and then migrated, so it is the same as an old one."""
 
+import sqlite3
+
 from sniffd.history import head_count_tables
 from sniffd.history.rows import COLUMNS_AFTER_TIME
 
@@ -16,3 +18,28 @@ MIGRATIONS = {
     2: (*head_count_tables.TO_FORMAT_2,),
 }
 FORMAT_VERSION = max(MIGRATIONS)
+
+
+# A daemon's only room has these tables. Each room of a hub has a copy of them all, such as ticks_lab, so that
+# its ticks lie together on the disk.
+_ROOM_TABLES = ("ticks", "room", "head_counts", "removed_head_counts", "setups")
+
+
+def table(name: str, room: str) -> str:
+    """Quoted, for a statement."""
+    return '"{}"'.format((f"{name}_{room}" if room else name).replace('"', '""'))
+
+
+def named_rooms(database: sqlite3.Connection) -> list[str]:
+    """In the order in which they were added."""
+    query = "SELECT substr(name, 7) FROM main.sqlite_master WHERE type = 'table' AND name GLOB 'ticks_*'"
+    return [name for (name,) in database.execute(query)]
+
+
+def add_room(database: sqlite3.Connection, room: str) -> None:
+    """Unless it is there. Call it within a transaction."""
+    for name in _ROOM_TABLES if room else ():
+        (statement,) = database.execute("SELECT sql FROM sqlite_master WHERE name = ?", [name]).fetchone()
+        database.execute(
+            f"CREATE TABLE IF NOT EXISTS {table(name, room)} {statement[statement.index('(') :]}"
+        )

@@ -4,16 +4,20 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
-from sniffd.history.file import DAY_SECONDS, History, history_in_memory, open_history
-from sniffd.history.rows import StoredTick
+from sniffd.history.file import History, history_in_memory
+from sniffd.history.rows import DAY_SECONDS, StoredTick
+from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.history.timeline import Timeline
+from sniffd.history.watched_file import watched_file
 from sniffd.settings import Settings
+from sniffd.settings.room import RoomSettings
 from sniffd.tick import Tick
 
 log = logging.getLogger(__name__)
@@ -32,15 +36,23 @@ Result = TypeVar("Result")
 class Store:
     """Without a file, memory keeps the last 24 hours. While a file is at fault, the ticks wait there."""
 
-    def __init__(self, path: Path | None, live: bool) -> None:
-        """Only a `live` store drops old ticks from its file, and doubts the clock."""
-        self.path, self._live = path, live
-        self.problem: str | None = None
+    def __init__(self, path: Path | None, live: bool, room: str = "") -> None:
+        """Only a `live` store drops old ticks, doubts the clock, and rescues a damaged file.
+
+        The stores of a hub's rooms share one file, in which `room` names each.
+        """
+        self.path, self._live, self._room = path, live, room
+        self._file = watched_file(path) if path else None
+        self._problem: str | None = None
+        self._logged: str | None = None
         self.dropped = self._waiting = 0
         self._memory = history_in_memory()
         self._in_memory, self._saving = threading.Lock(), threading.Lock()
-        self._checked = False
         self._due_at = math.inf
+
+    @property
+    def problem(self) -> str | None:
+        return self._problem or (self._file.damage if self._file else None)
 
     @property
     def due(self) -> bool:
@@ -64,8 +76,8 @@ class Store:
         """Every tick, saved or not. Nothing is written, and `add` does not wait for the block."""
         with self._in_memory:
             unsaved = self._memory.serialize()
-        path = None if memory_only else self.path
-        with open_history(path) if path else closing(history_in_memory()) as history:
+        file = None if memory_only else self._file
+        with file.reading(self._room) if file else closing(history_in_memory()) as history:
             history.include(unsaved)
             yield history
 
@@ -77,24 +89,41 @@ class Store:
             return read(history)
 
     def writing(self) -> AbstractContextManager[History]:
-        """The file, unless it is at fault: nothing is written to one that is damaged."""
-        if self.problem or self.path is None:
-            raise HistoryError(self.problem or "there is no history file")
-        return open_history(self.path, write=True)
+        """The file, unless it is at fault."""
+        if self._problem or self._file is None:
+            raise HistoryError(self._problem or "there is no history file")
+        return self._file.writing(self._room, rescue=self._live)
 
-    def save(self, settings: Settings) -> None:
-        """Raises HistoryError."""
-        if self.path is None:
+    def described(self, history: History, room: RoomSettings, times: Sequence[int]) -> Timeline:
+        """The history's timeline, once ticks of these times are added under these settings."""
+        timeline = history.timeline()
+        may_be_another_room = not self._live and timeline.latest.name and not room.name
+        if not times or may_be_another_room:
+            return timeline.filled_in(room)
+        if self._live:
+            return timeline.changed(room, times[0])
+        # A replay changes only what its settings name, and only for its own days.
+        before = timeline.filled_in(room).on(timeline.latest.local(times[0]).date())
+        own = before.model_copy(update=room.model_dump(exclude_unset=True))
+        return timeline.changed(own, times[0], times[-1] if history.next_time(times[-1] + 1) else None)
+
+    def save(self, settings: Settings, calibration: HeldCalibration | None = None) -> None:
+        """`calibration` is the one fitted to head counts, if any. Raises HistoryError."""
+        if self._file is None:
             return
         pause = min(_SOON_SECONDS, SAVE_SECONDS) if self._due_at == math.inf else SAVE_SECONDS
         self._due_at = time.monotonic() + pause
-        with self._saving, open_history(self.path, write=True) as history:
+        with self._saving, self._file.writing(self._room, rescue=self._live) as history:
             with self._in_memory:
                 ticks = self._memory.ticks()
-            if not self._checked:
-                history.check()
-                self._checked = True
-            history.describe_room(settings.room, keep_unset=not self._live)
+            if not self._live:
+                self._refuse_another_rooms(history, settings.room)
+            timeline = self.described(history, settings.room, [tick.time for tick in ticks])
+            history.put_records(timeline.to_records())
+            if settings.calibration:
+                calibration = HeldCalibration(settings.calibration, settings.filter.min_rssi_dbm, None)
+            if (self._live and ticks) or (calibration and not history.calibration()):
+                history.hold_calibration(calibration)
             if ticks and self._live:
                 history.drop_old(ticks[-1].time, settings.history.keep_days)
             history.head_counts.note_setup(Setup.of(settings), [tick.time for tick in ticks])
@@ -106,21 +135,32 @@ class Store:
         if repeated and self._live:
             log.warning(f"{_REPEATED}; check the clock", self.path, repeated)
 
-    def save_or_report(self, settings: Settings) -> None:
+    def save_or_report(self, settings: Settings, calibration: HeldCalibration | None = None) -> None:
         """For a daemon, which goes on counting whatever is wrong with the file."""
         wrong_clock = self.path and self._live and time.time() < _EARLIEST_LIVE_TIME
         problem = "the machine's clock is years behind; set it, or check NTP" if wrong_clock else None
         try:
-            self.save(settings)
+            self.save(settings, calibration)
         except HistoryError as error:
-            self._checked, problem = False, str(error)
-        if problem:
+            problem = str(error)
+        self._problem = problem
+        if self.problem:
             self._due_at = min(self._due_at, time.monotonic() + _SOON_SECONDS)
-            if problem != self.problem:
-                log.warning("counting goes on, but the history is not saved: %s", problem)
-        elif self.problem:
+            if self.problem != self._logged:
+                log.warning("counting goes on, but the history is not saved: %s", self.problem)
+        elif self._logged:
             log.info("the history is saved again, in %s", self.path)
-        self.problem = problem
+        self._logged = self.problem
+
+    def _refuse_another_rooms(self, history: History, room: RoomSettings) -> None:
+        stored = history.timeline().latest.name
+        if not self._room and history.rooms() != [""]:
+            raise HistoryError(f"{self.path} is a hub's history, and is left as it is; name another file")
+        if stored and room.name and stored.casefold() != room.name.casefold():
+            raise HistoryError(
+                f"{self.path} is the history of {stored}, and the settings are for {room.name}; "
+                "name another file"
+            )
 
 
 @contextmanager

@@ -1,75 +1,150 @@
-"""What ticks add up to. The chart, the CSV and the report all read these records."""
+"""What a series adds up to in spans of time. The chart, the CSV and the report all read these records."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
-from typing import NamedTuple
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-from sniffd.tick import Unit
+import numpy as np
 
+from sniffd.history.series import Counts, Series, Times
 
-class Span(NamedTuple):
-    """Some time to sum up. It includes `since` and not `until`, which are Unix seconds."""
-
-    start: datetime  # of the hour or step that it lies in, in the room's time
-    since: int
-    until: int
+# A window that is filling counts too few. So light, it gives the mean only where there is nothing else.
+_FILLING_WEIGHT = 1e-9
 
 
 class Tally(NamedTuple):
-    """One kind of count, over some ticks."""
+    """One kind of count. The mean is weighted by time."""
 
-    ticks: int
     mean: float
-    low: float  # the means of the range's ends
-    high: float
     peak: float
     peak_time: int  # the first, if it was reached several times
 
 
-class Summary(NamedTuple):
-    start: datetime  # as in its first Span
-    open_seconds: int
-    devices: Tally | None
-    people: Tally | None
-    counted_seconds: int
-    occupied_seconds: int
+@dataclass(frozen=True)
+class Summary:
+    since: int
+    open_seconds: float
+    coverage: float
+    share_in_doubt: float  # of the time that has a count
+    hours_occupied: float
+    hours_over_capacity: float
+    # By the names in Series.counts, and "share" of the capacity. One that was not known throughout is absent.
+    tallies: Mapping[str, Tally]
 
     @property
-    def coverage(self) -> float:
-        return self.counted_seconds / self.open_seconds
+    def count(self) -> Tally | None:
+        return self.tallies.get("count")
 
     @property
-    def hours_occupied(self) -> float | None:
-        return self.occupied_seconds / 3600 if self.devices else None
-
-    @property
-    def unit(self) -> Unit:
-        """People if most of the ticks have them. If not, devices stand in for them."""
-        calibrated = self.people and self.devices and 2 * self.people.ticks >= self.devices.ticks
-        return "people" if calibrated else "devices"
-
-    def tally(self, unit: Unit | None = None) -> Tally | None:
-        return self.people if (unit or self.unit) == "people" else self.devices
+    def share(self) -> Tally | None:
+        return self.tallies.get("share")
 
 
-def summed(parts: Sequence[Summary]) -> Summary:
-    if len(parts) == 1:
-        return parts[0]
-    return Summary(
-        parts[0].start,
-        sum(part.open_seconds for part in parts),
-        _summed_tally(part.devices for part in parts),
-        _summed_tally(part.people for part in parts),
-        sum(part.counted_seconds for part in parts),
-        sum(part.occupied_seconds for part in parts),
-    )
+@dataclass(frozen=True)
+class Sums:
+    """Each array has one entry for each span."""
+
+    since: Times
+    seconds: Mapping[str, Counts]  # open, counted, in_doubt, occupied, over_capacity, and the means' weight
+    weighted: Mapping[str, Counts]
+    peaks: Mapping[str, Counts]  # -inf where there was no count
+    peak_times: Mapping[str, Times]
+
+    @classmethod
+    def of(cls, series: Series, since: Times, until: Times, capacity: Counts | None = None) -> Self:
+        """`capacity` is each span's, or NaN."""
+        capacity = np.full(len(since), np.nan) if capacity is None else capacity
+        series, sizes = series.within(since, until)
+        runs, lengths = _Runs(sizes), (series.until - series.since).astype(float)
+        weights = np.where(series.filling, _FILLING_WEIGHT * lengths, lengths)
+        seconds = {
+            "open": (until - since).astype(float),
+            "counted": runs.sum(lengths),
+            "in_doubt": runs.sum(lengths * series.in_doubt),
+            "occupied": runs.sum(lengths * series.occupied),
+            "over_capacity": runs.sum(lengths * (series.counts["count"] > np.repeat(capacity, sizes))),
+            "weight": runs.sum(weights),
+        }
+        weighted = {name: runs.sum(weights * counts) for name, counts in series.counts.items()}
+        peaks, times = {}, {}
+        for name, counts in series.counts.items():
+            peaks[name], times[name] = runs.peak(counts, series.since)
+        weighted["share"], peaks["share"] = weighted["count"] / capacity, peaks["count"] / capacity
+        return cls(since, seconds, weighted, peaks, times | {"share": times["count"]})
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = (
+            {name: np.concatenate([getattr(part, field)[name] for part in parts]) for name in names}
+            for field, names in vars(parts[0]).items()
+            if field != "since"
+        )
+        return cls(np.concatenate([part.since for part in parts]), *columns)
+
+    def grouped(self, keys: Times) -> tuple[Times, Self]:
+        """The distinct keys in order, and the sums of the spans that have each."""
+        order = np.argsort(keys, kind="stable")
+        distinct, first, sizes = np.unique(keys[order], return_index=True, return_counts=True)
+        runs, peaks, times = _Runs(sizes), {}, {}
+        for name, each in self.peaks.items():
+            peaks[name], times[name] = runs.peak(each[order], self.peak_times[name][order])
+        seconds, weighted = (
+            {name: runs.sum(column[order]) for name, column in columns.items()}
+            for columns in (self.seconds, self.weighted)
+        )
+        return distinct, type(self)(self.since[order][first], seconds, weighted, peaks, times)
+
+    def means(self, name: str = "count") -> Counts:
+        """NaN where there was no count."""
+        return ratio(self.weighted[name], self.seconds["weight"])
+
+    def summaries(self) -> Iterator[Summary]:
+        seconds = self.seconds
+        tallies = (
+            zip(self.means(name).tolist(), peaks.tolist(), self.peak_times[name].tolist(), strict=True)
+            for name, peaks in self.peaks.items()
+        )
+        figures = np.column_stack(
+            [
+                seconds["open"],
+                seconds["counted"] / seconds["open"],
+                np.nan_to_num(ratio(seconds["in_doubt"], seconds["counted"])),
+                seconds["occupied"] / 3600,
+                seconds["over_capacity"] / 3600,
+            ]
+        )
+        for since, row, *kinds in zip(self.since.tolist(), figures.tolist(), *tallies, strict=True):
+            opened, coverage, in_doubt, occupied, over = row
+            known = {
+                name: Tally(*kind)
+                for name, kind in zip(self.peaks, kinds, strict=True)
+                if math.isfinite(kind[0] + kind[1])
+            }
+            yield Summary(since, opened, coverage, in_doubt, occupied, over, known)
 
 
-def _summed_tally(parts: Iterable[Tally | None]) -> Tally | None:
-    if not (tallies := list(filter(None, parts))):
-        return None
-    ticks = sum(each.ticks for each in tallies)
-    mean, low, high = (
-        sum(getattr(each, name) * each.ticks for each in tallies) / ticks for name in ("mean", "low", "high")
-    )
-    return max(tallies, key=lambda each: each.peak)._replace(ticks=ticks, mean=mean, low=low, high=high)
+def ratio(part: Counts, whole: Counts) -> Counts:
+    """NaN where the whole is 0."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+class _Runs:
+    """Reduces an array whose entries stand in runs of these sizes. A run may be empty."""
+
+    def __init__(self, sizes: Times) -> None:
+        self._sizes, self._filled = sizes, sizes > 0
+        self._starts = (sizes.cumsum() - sizes)[self._filled]
+
+    def sum(self, values: Counts) -> Counts:
+        sums = np.zeros(len(self._sizes))
+        sums[self._filled] = np.add.reduceat(values, self._starts)
+        return sums
+
+    def peak(self, values: Counts, times: Times) -> tuple[Counts, Times]:
+        """The highest value of each run, and its first time."""
+        peaks, peak_times = np.full(len(self._sizes), -np.inf), np.zeros(len(self._sizes), np.int64)
+        peaks[self._filled] = np.maximum.reduceat(values, self._starts)
+        reached = np.flatnonzero(~(values < np.repeat(peaks, self._sizes)))  # unlike ==, true for NaN
+        peak_times[self._filled] = times[reached[np.searchsorted(reached, self._starts)]]
+        return peaks, peak_times

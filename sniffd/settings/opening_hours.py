@@ -4,15 +4,16 @@ What could mean two things raises a ValueError that says how to write it.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _HOUR, _HALF_DAY, _DAY_MINUTES = 60, 12 * 60, 24 * 60
 WEEK_MINUTES = 7 * _DAY_MINUTES
 
+Periods = tuple[tuple[int, int], ...]  # when it opens and closes, in minutes from one day's midnight
 Days = frozenset[int]  # Monday is 0
 _EVERY_DAY = frozenset(range(7))
 _DAYS_BY_WORD = {"daily": _EVERY_DAY, "weekday": frozenset(range(5)), "weekend": frozenset({5, 6})}
@@ -35,8 +36,45 @@ class _Part(NamedTuple):
     hours: str
 
 
-def minute_of_week(moment: datetime) -> int:
-    return moment.weekday() * _DAY_MINUTES + moment.hour * 60 + moment.minute
+@cache
+def open_periods(entries: tuple[str, ...], weekday: int) -> Periods:
+    return _periods(open_minutes(entries), weekday)
+
+
+def _periods(minutes: Container[int], weekday: int) -> Periods:
+    runs = groupby(range(_DAY_MINUTES), lambda minute: weekday * _DAY_MINUTES + minute in minutes)
+    opened = [list(run) for is_open, run in runs if is_open]
+    return tuple((run[0], run[-1] + 1) for run in opened)
+
+
+def read_literally(entries: Sequence[str]) -> tuple[str, ...]:
+    """A history of format 1 may hold hours with two meanings. It added them up, on the 24-hour clock.
+
+    Returns the same hours, written so that they have one meaning.
+    """
+    minutes: set[int] = set()
+    days, have_hours = Days(), False
+    for part in _parts(";".join(entries)):
+        if part.days:
+            days = part.days | (Days() if have_hours else days)
+        elif part.hours:
+            opens, closes = (_Clock(*groups).minutes() for groups in re.findall(_CLOCK, part.hours))
+            period = range(opens, closes + _DAY_MINUTES * (closes <= opens))
+            minutes |= {
+                (day * _DAY_MINUTES + at) % WEEK_MINUTES for day in days or _EVERY_DAY for at in period
+            }
+        else:
+            minutes = {minute for minute in minutes if minute // _DAY_MINUTES not in days}
+        have_hours = not part.days
+    return tuple(
+        f"{name[:3]} {_written(opens)}-{_written(closes)}"
+        for day, name in enumerate(WEEKDAYS)
+        for opens, closes in _periods(minutes, day)
+    )
+
+
+def _written(minute: int) -> str:
+    return f"{minute // _HOUR:02}:{minute % _HOUR:02}"
 
 
 @cache

@@ -1,10 +1,13 @@
-from datetime import UTC, datetime, tzinfo
+import os
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
-from sniffd.settings.opening_hours import minute_of_week, open_minutes
+from sniffd.settings.dates import check_overlaps, closed_dates, dated_hours, has_dates, split_at_dates
+from sniffd.settings.opening_hours import Periods, open_minutes, open_periods
 from sniffd.settings.section import ListOf, Section
 
 
@@ -12,6 +15,9 @@ class RoomSettings(Section):
     """The room, for the page, reports and alerts."""
 
     name: str | None = Field(None, max_length=80, description="As people call it.", examples=["Lab 6"])
+    floor: str | None = Field(
+        None, max_length=40, description="Rooms on one floor are summed up together.", examples=["2"]
+    )
     capacity: int | None = Field(None, ge=1, le=100_000, description="In people.", examples=[24])
     timezone: str | None = Field(
         None, description="The default is the machine's.", examples=["Europe/Prague"]
@@ -22,6 +28,18 @@ class RoomSettings(Section):
         description="Reports leave out all other times. Without them the room is always open.",
         examples=[["Mon-Fri 08:00-18:00", "Sat 09:00-13:00"]],
     )
+    special_hours: tuple[str, ...] = Field(
+        (),
+        max_length=200,
+        description="Other opening hours for some dates, such as a vacation.",
+        examples=[["2025-07-01 to 2025-08-31: Mon-Fri 10:00-16:00"]],
+    )
+    closed: tuple[str, ...] = Field(
+        (),
+        max_length=1000,
+        description="Reports leave out these days. Both ends are included.",
+        examples=[["2025-12-24", "2025-12-27 to 2026-01-02"]],
+    )
     occupied_threshold: float = Field(
         0.5, gt=0, description="The room is occupied from this many people or, with no calibration, devices."
     )
@@ -29,7 +47,22 @@ class RoomSettings(Section):
         300, ge=0, le=86_400, description="It stays occupied for this long after the count falls below that."
     )
 
-    @field_validator("name")
+    @field_validator("floor", mode="before")
+    @classmethod
+    def _number_as_text(cls, floor: object) -> object:
+        return str(floor) if type(floor) is int else floor
+
+    @field_validator("closed", "special_hours", mode="before")
+    @classmethod
+    def _as_entries(cls, typed: object) -> object:
+        """TOML reads a date without quotes as a date."""
+        if isinstance(typed, str | date):
+            return split_at_dates(str(typed))
+        if isinstance(typed, list):
+            return [str(entry) if isinstance(entry, date) else entry for entry in typed]
+        return typed
+
+    @field_validator("name", "floor")
     @classmethod
     def _check_name(cls, name: str | None) -> str | None:
         name = " ".join((name or "").split())
@@ -50,7 +83,21 @@ class RoomSettings(Section):
     @field_validator("opening_hours")
     @classmethod
     def _check_opening_hours(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        if any(map(has_dates, entries)):
+            raise ValueError("it takes no dates; put those in room.special_hours or room.closed")
         open_minutes(entries)
+        return entries
+
+    @field_validator("special_hours")
+    @classmethod
+    def _check_special_hours(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        check_overlaps(dated_hours(entries))
+        return entries
+
+    @field_validator("closed")
+    @classmethod
+    def _check_closed(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        closed_dates(entries)
         return entries
 
     @property
@@ -61,11 +108,32 @@ class RoomSettings(Section):
     def local(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, UTC).astimezone(self.zone)
 
+    def midnight(self, day: date) -> int:
+        return round(datetime.combine(day, time(), self.zone).timestamp())
+
     def is_open(self, time: float) -> bool | None:
-        """None without opening hours."""
-        if not self.opening_hours:
+        """None where nothing is set about that."""
+        if not (self.opening_hours or self.special_hours or self.closed):
             return None
-        return minute_of_week(self.local(time)) in open_minutes(self.opening_hours)
+        local = self.local(time)
+        minute = 60 * local.hour + local.minute
+        return any(opens <= minute < closes for opens, closes in self.open_periods(local.date()))
+
+    def open_periods(self, day: date) -> Periods:
+        if any(dates.include(day) for dates in closed_dates(self.closed)):
+            return ()
+        special = ((hours,) for dates, hours in dated_hours(self.special_hours) if dates.include(day))
+        return open_periods(next(special, self.opening_hours), day.weekday())
+
+
+def machine_timezone() -> str | None:
+    """The name of the machine's zone, if it has one."""
+    source = os.environ.get("TZ", "/etc/localtime").lstrip(":")
+    if source.startswith("/"):
+        source = str(Path(source).resolve()) if Path(source).exists() else "UTC"
+    with suppress(ValueError):
+        return RoomSettings(timezone=source.rpartition("zoneinfo/")[2] or "UTC").timezone
+    return None
 
 
 def _zone(name: str | None) -> tzinfo | None:

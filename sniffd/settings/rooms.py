@@ -7,16 +7,10 @@ from sniffd.settings.loading import load_settings
 
 
 def settings_by_room(fusers: Settings) -> dict[str, Settings]:
-    """Each room has a history of its own: history.db becomes history-lab.db."""
-    files, history = fusers.fusion.room_files(), fusers.history.file
+    files = fusers.fusion.room_files()
     if len(files) > 1:  # the rooms share the fuser's settings, but cannot share a name
         fusers = fusers.changed(room={"name": None})
-    return {
-        name: room_settings(fusers, path).changed(
-            history={"file": history and history.parent / f"{history.stem}-{name}{history.suffix}"}
-        )
-        for name, path in files.items()
-    }
+    return {name: room_settings(fusers, path) for name, path in files.items()}
 
 
 def room_settings(fusers: Settings, path: Path | None) -> Settings:
@@ -27,5 +21,8 @@ def room_settings(fusers: Settings, path: Path | None) -> Settings:
     return fusers.changed(
         window=own.window.model_dump(include={"length_seconds"}, exclude_unset=True),
         filter=own.filter.model_dump(exclude_unset=True),
-        room=own.room.model_dump(exclude_unset=True),
+        room=own.room.model_dump(exclude_unset=True)
+        # The building's holidays also hold for a room that has some of its own.
+        | {"closed": tuple(dict.fromkeys(fusers.room.closed + own.room.closed))}
+        | {"special_hours": own.room.special_hours + fusers.room.special_hours},
     ).model_copy(update={"calibration": own.calibration or fusers.calibration})

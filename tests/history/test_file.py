@@ -10,9 +10,10 @@ from contextlib import closing, suppress
 import pytest
 
 from sniffd.errors import HistoryError
-from sniffd.history.file import DAY_SECONDS, open_history
-from sniffd.history.report import make_report
-from sniffd.history.rows import STORED_LIMITS_DBM, StoredTick
+from sniffd.history.file import open_history
+from sniffd.history.past import Past
+from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
+from sniffd.history.summing import make_report
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START
 from tests.support.history import all_ticks, stored_tick, write_history
@@ -150,7 +151,7 @@ def test_any_damage_is_read_past_or_named(path):
         with suppress(HistoryError), open_history(path, write=True) as history:
             history.head_counts.entries()
             history.add([stored_tick(START - 30)])
-            make_report(history, "room", history.room(), START, START + 3600)
+            make_report([Past.of(history)], str(START), str(START + 3600))
             refused -= 1
     assert 0 < refused < 300
 

@@ -7,8 +7,9 @@ import pytest
 from sniffd.errors import UserError
 from sniffd.history.periods import parse_bound
 from sniffd.settings.room import RoomSettings
-from tests.support.history import stored_tick, write_history
+from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.program import assert_refused, sniffd
+from tests.support.ticks import counting_room, make_tick
 
 
 def at(text):
@@ -55,21 +56,117 @@ def test_every_figure_of_a_day(path):
         "capacity_share_peak": "0.9",
         "hours_occupied": "3.0",
         "coverage": "0.25",
+        "hours_over_capacity": "0.0",
+        "share_in_doubt": "0.0",
+        "unit": "devices",
+        "floor": "",
     }
     figures = ("devices_mean", "hours_occupied", "coverage")
     assert [tuesday[name] for name in figures] == ["", "", "0.0"]
     assert [wednesday[name] for name in figures] == ["0.0", "0.0", "0.0417"]
 
 
-def test_people_take_over_from_devices_once_there_is_a_calibration(path):
-    write_history(path, steady(MONDAY, 24) + steady(MONDAY + 86_400, 24, people=4), capacity=20)
-    table = rows(path)
+def total(*arguments):
+    return json.loads(sniffd("report", *arguments, "--format", "json", check=True).stdout)["rooms"][-1][
+        "total"
+    ]
+
+
+def calibrated_late(path, **options):
+    return write_history(path, steady(MONDAY, 24, 30) + steady(MONDAY + 86_400, 24, people=4), **options)
+
+
+def test_without_the_calibration_a_period_that_has_people_only_in_part_is_in_devices(path):
+    table = rows(calibrated_late(path, capacity=20))
+    assert column(table, "unit") == ["devices"] * 2
     assert (column(table, "people_mean"), column(table, "capacity_share_mean")) == (
         ["", "4.0"],
-        ["0.5", "0.2"],
+        ["1.5", "0.5"],
     )
-    lines = [line.split() for line in sniffd("report", path).stdout.splitlines()[3:]]
-    assert [line[2:4] for line in lines[:2]] == [["devices", "10.0"], ["people", "4.0"]]
+    assert [total(path)[name] for name in ("people_mean", "capacity_share_peak")] == [None, 1.5]
+    assert total(path, "--from", "2025-03-11")["unit"] == "people"
+
+
+def test_the_calibration_that_a_daemon_used_serves_the_earlier_ticks(path):
+    above = {"probing_above": {-60: 20}, "joined_above": {-60: 8}}
+    write_history(path, steady(MONDAY, 24, 30, **above) + steady(MONDAY + 86_400, 24, people=4), capacity=10)
+    calibration = {"format_version": 3, "devices": [0, 10], "people": [0, 5], "joined_weight": 0.5}
+    settings = {"calibration": calibration | {"signal_limit_dbm": -60}}
+    counting_room(settings=settings, history=path).save()
+    assert column(rows(path), "people_mean") == ["12.0", "4.0"]
+    figures = [
+        total(path)[name] for name in ("unit", "people_mean", "capacity_share_peak", "hours_over_capacity")
+    ]
+    assert figures == ["people", 8, 1.2, 24]
+
+
+def test_head_counts_alone_serve_the_earlier_ticks(path):
+    calibrated_late(path, head_counts=head_counts_of(TWO_EACH, MONDAY))
+    assert float(rows(path)[0]["people_mean"]) == pytest.approx(15, abs=1)
+
+
+def test_a_mean_is_weighted_by_time(path):
+    slow = [stored_tick(time, 20, seconds=300) for time in range(MONDAY, MONDAY + 43_200, 300)]
+    assert total(write_history(path, slow + steady(MONDAY + 43_200, 12, 0)))["devices_mean"] == 10
+
+
+@pytest.mark.parametrize("intervals", [(30, 300), (45, 60), (70, 3600)])
+def test_no_second_counts_twice(path, intervals):
+    for seconds in intervals:
+        write_history(path, [stored_tick(MONDAY + at, seconds=seconds) for at in range(0, 7 * 3600, seconds)])
+    assert total(path)["hours_occupied"] == 7
+
+
+def test_a_filling_window_is_in_a_mean_only_where_there_is_nothing_else(path):
+    filling = {"devices": 2, "warnings": ["partial_window", "no_signal"]}
+    ticks = steady(MONDAY, 0.25, **filling) + steady(MONDAY + 900, 0.75) + steady(MONDAY + 3600, 1, **filling)
+    table = rows(write_history(path, ticks), "--by", "hour")[:2]
+    assert (column(table, "devices_mean"), total(path)["devices_mean"]) == (["10.0", "2.0"], 10)
+    assert column(table, "share_in_doubt") == ["0.25", "1.0"]
+
+
+def test_every_format_says_how_much_was_in_doubt(path):
+    write_history(path, steady(MONDAY, 3) + steady(MONDAY + 3 * 3600, 1, warnings=["signal_stuck"]))
+    assert total(path)["share_in_doubt"] == 0.25
+    header, *_, last = sniffd("report", path).stdout.splitlines()[2:]
+    assert (header.endswith("In doubt"), last.split()[-1]) == (True, "25%")
+    assert "25% of that was in doubt" in " ".join(sniffd("report", path, "--format", "html").stdout.split())
+
+
+@pytest.mark.parametrize(("days", "hours"), [(365, 0.01), (-4000, 0.5), (365 * 50, 30)])
+def test_what_a_wrong_clock_left_does_not_set_the_period(path, days, hours):
+    write_history(path, steady(MONDAY, 48) + steady(MONDAY + days * 86_400, hours))
+    assert (total(path)["coverage"], total(path, "--from", "2025-03-11")["coverage"]) == (1, 1)
+    assert "wrong clock" in sniffd("report", path).stderr
+
+
+def test_a_short_visit_long_after_is_in_the_period(path):
+    assert len(rows(write_history(path, steady(MONDAY, 48) + steady(MONDAY + 99 * 86_400, 2)))) == 100
+
+
+def test_the_history_holds_the_zone_that_was_in_use(path, monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    counting_room(make_tick(), history=path).save()
+    monkeypatch.setenv("TZ", "America/Chicago")
+    assert rows(path)[0]["start"].endswith("+09:00")
+
+
+def test_weeks_months_and_closed_days(path):
+    ticks = [stored_tick(MONDAY + 3600 * hour, hour // 24, seconds=3600) for hour in range(28 * 24)]
+    write_history(path, ticks[24:], closed=["2025-03-11"], capacity=25)
+    weeks, months = (rows(path, "--by", by) for by in ("week", "month"))
+    assert [row["start"][5:10] for row in weeks + months] == [
+        "03-10",
+        "03-17",
+        "03-24",
+        "03-31",
+        "03-01",
+        "04-01",
+    ]
+    assert column(weeks, "devices_mean") == ["4.0", "10.0", "17.0", "24.0"]
+    assert column(months, "hours_over_capacity") == ["0.0", "48.0"]
+    closed = rows(path, "--by", "week", "--closed", "2025-03-13 to 2025-03-30", "--closed", "6.4.2025")
+    assert [(row["devices_peak"], row["coverage"]) for row in closed] == [("2.0", "1.0"), ("26.0", "1.0")]
 
 
 @pytest.mark.parametrize(
@@ -159,6 +256,9 @@ def test_an_unclear_time_is_refused(typed, words):
         (["--from", "2025-04", "--to", "2025-03"], "check its start and its end"),
         (["--from", "1999-01"], "over 3,660 days"),
         (["--timezone", "Prague"], "--timezone: Prague is no time zone"),
+        (["--closed", "03/04/2025"], "--closed"),
+        (["--room", "Hall"], "there is no Hall"),
+        (["--compare-from", "2025-02"], "add --format html"),
         (["--capacity", "0"], "--capacity"),
         (["--opening-hours", "Sun 9-17"], "is closed"),
     ],

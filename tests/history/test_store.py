@@ -85,15 +85,12 @@ def test_a_full_disk_loses_nothing_once_there_is_room_again(small_disk, caplog):
     assert (len(all_ticks(path)), up_and_dropped(store)) == (400, [1, 0])
 
 
-def test_a_damaged_file_is_left_alone_until_it_is_moved_away(tmp_path, monkeypatch):
+def test_ticks_past_the_limit_are_dropped_while_the_file_is_at_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(store_module, "MAX_WAITING_TICKS", 5)
-    path = write_history(tmp_path / "room.db", [stored_tick(30 * number) for number in range(1000)])
-    path.write_bytes(damaged := path.read_bytes()[:40960] + bytes(4096) + path.read_bytes()[45056:])
-    store = Store(path, live=True)
-    add(store, range(8))
+    (path := tmp_path / "room.db").write_text("no history")
+    add(store := Store(path, live=True), range(8))
     store.save_or_report(SETTINGS)
-    assert "is damaged" in store.problem
-    assert path.rename(tmp_path / "damaged.db").read_bytes() == damaged
+    assert path.rename(tmp_path / "other").read_text() == "no history"
     store.save_or_report(SETTINGS)
     assert (len(all_ticks(path)), up_and_dropped(store)) == (5, [1, 3])
 

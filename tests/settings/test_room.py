@@ -1,8 +1,12 @@
+from datetime import date, timedelta
+
 import pytest
 from pydantic import ValidationError
 
+from sniffd.settings import Settings
 from sniffd.settings.opening_hours import open_minutes
 from sniffd.settings.room import RoomSettings
+from sniffd.settings.rooms import room_settings
 from tests.support.frames import START  # a Friday, at 08:00 UTC
 
 OFFICE = {day * 1440 + minute for day in range(5) for minute in range(9 * 60, 17 * 60)}
@@ -48,3 +52,50 @@ def test_unclear_opening_hours_are_refused(typed, words):
 def test_a_room_is_open_by_its_own_clock():
     rooms = [RoomSettings(opening_hours="Fri 9-17", timezone=zone) for zone in ("utc", "Europe/Prague")]
     assert [room.is_open(START) for room in (*rooms, RoomSettings())] == [False, True, None]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["2025-12-24", "2025-12-27 to 2026-01-02"],
+        [date(2025, 12, 24), " 27.12.2025 \N{EN DASH} 2.1.2026"],
+        "2025/12/24, 2025-12-27..2026-01-02",
+        '["2025-12-24", "2025-12-27 - 2026-01-02"]',
+    ],
+)
+def test_closed_days_include_both_ends(typed):
+    room, days = RoomSettings(closed=typed), (date(2025, 12, 23) + timedelta(at) for at in range(12))
+    assert [day.day for day in days if room.open_periods(day)] == [23, 25, 26, 3]
+
+
+def test_hours_for_fewer_dates_are_an_exception_to_those_for_more():
+    special = "2027-01-01 to 2027-01-31: Mon-Fri 10-12, 13-16, 2027-01-15: 7-9"
+    room = RoomSettings(opening_hours="9-17", special_hours=special, closed="2027-01-18", timezone="UTC")
+    periods = [room.open_periods(date(2027, 1, 14) + timedelta(at)) for at in (0, 1, 2, 4, 18)]
+    assert periods == [((600, 720), (780, 960)), ((420, 540),), (), (), ((540, 1020),)]
+    assert [room.is_open(START + seconds) for seconds in (3599, 3600)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("setting", "typed", "words"),
+    [
+        ("closed", "03/04/2025", "year first"),
+        ("closed", "Sunday", "not a day"),
+        ("closed", "2025-02-30", "no day of the calendar"),
+        ("closed", "2025-12-27 to 2025-01-02", "ends before it starts"),
+        ("special_hours", "Mon-Fri 9-17", "starts with no date"),
+        ("special_hours", "2025-07-01: closed", "room.closed"),
+        ("special_hours", "2025-07-01: 9-5", "two ways"),
+        ("special_hours", "2025-07-01 to 2025-07-31: 9-12; 2025-07-31 to 2025-08-09: 9-13", "07-31 has two"),
+        ("opening_hours", "2025-07-01 to 2025-07-31: 9-12", "room.special_hours"),
+    ],
+)
+def test_unclear_dates_are_refused(setting, typed, words):
+    with pytest.raises(ValidationError, match=words):
+        RoomSettings(**{setting: typed})
+
+
+def test_a_hubs_closed_days_hold_beside_a_rooms_own(tmp_path):
+    (path := tmp_path / "lab.toml").write_text("[room]\nfloor = 2\nclosed = 2025-05-05")
+    room = room_settings(Settings(room={"closed": ["2025-12-24"]}), path).room
+    assert (room.floor, room.closed) == ("2", ("2025-12-24", "2025-05-05"))

@@ -222,7 +222,7 @@ def test_a_restarted_fuser_names_a_sniffer_that_died_before(site):
     finally:
         site.start_sniffer("window")
         assert second.stop() == 0
-    assert "Lab 6" in sniffd("report", site.folder / "history-lab.db").stdout
+    assert "Lab 6" in sniffd("report", site.folder / "history.db").stdout
 
 
 def test_the_count_is_absent_during_a_broker_outage_and_then_resumes(site):

@@ -40,6 +40,16 @@ def emulate(browser, width, height, scheme="light", scale=1):
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [preference]})
 
 
+def tap(browser, selector):
+    """With a finger, at the element's middle."""
+    script = """const element = document.querySelector(arguments[0]);
+        element.scrollIntoView({ block: "center" });
+        const { x, y, width, height } = element.getBoundingClientRect();
+        return { x: x + width / 2, y: y + height / 2 }"""
+    for kind, points in (("touchStart", [browser.execute_script(script, selector)]), ("touchEnd", [])):
+        browser.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
 def texts(browser, selector):
     """Read in one step, because the page replaces its elements as it updates."""
     script = "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText ?? e.textContent)"

@@ -17,10 +17,10 @@ def stored_tick(time, devices=10.0, seconds=30, **fields):
     return tick._replace(**fields)
 
 
-def write_history(path, ticks=(), head_counts=(), setup=None, **room):
+def write_history(path, ticks=(), head_counts=(), setup=None, room="", **settings):
     setup = setup or Setup.of(Settings())
-    with open_history(path, write=True) as history:
-        history.describe_room(RoomSettings(**{"timezone": "UTC", **room}))
+    with open_history(path, room, write=True) as history:
+        history.describe_room(RoomSettings(**{"timezone": "UTC", **settings}))
         history.add(ticks)
         for people, tick in head_counts:
             history.head_counts.put(EnteredCount(0, people, tick, setup))

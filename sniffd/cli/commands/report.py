@@ -1,4 +1,3 @@
-import logging
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -9,10 +8,7 @@ from pydantic import ValidationError
 
 from sniffd.cli.logs import discard_output
 from sniffd.errors import UserError
-from sniffd.export.report import write_csv, write_html, write_json, write_table
-from sniffd.history.file import open_history
-from sniffd.history.periods import parse_bound
-from sniffd.history.report import By, make_report
+from sniffd.history.by import By
 from sniffd.settings.loading import plain_message
 from sniffd.settings.room import RoomSettings
 
@@ -24,19 +20,8 @@ class Format(StrEnum):
     HTML = "html"
 
 
-log = logging.getLogger(__name__)
-
-_CHECKED_BYTES = 32 << 20
-_WRITERS = {
-    Format.TABLE: write_table,
-    Format.CSV: write_csv,
-    Format.JSON: write_json,
-    Format.HTML: write_html,
-}
-
-
 def report(
-    files: Annotated[list[Path], typer.Argument(metavar="DB...", help="The history of each room.")],
+    files: Annotated[list[Path], typer.Argument(metavar="DB...", help="The history of each room or hub.")],
     by: Annotated[By, typer.Option(case_sensitive=False, help="What a row sums up.")] = By.DAY,
     start: Annotated[
         str | None,
@@ -45,12 +30,28 @@ def report(
     end: Annotated[
         str | None, typer.Option("--to", metavar="TIME", help="Likewise. A month or a day is included.")
     ] = None,
+    total: Annotated[bool, typer.Option("--total", help="Add each floor, and all rooms together.")] = False,
+    rooms: Annotated[
+        list[str] | None, typer.Option("--room", metavar="NAME", help="Only this room. May be repeated.")
+    ] = None,
+    compare_from: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With html: the start of the period to compare with.")
+    ] = None,
+    compare_to: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Its end.  [default: it is as long as the report's]")
+    ] = None,
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Like Europe/Prague, in place of the room's.")
     ] = None,
     opening_hours: Annotated[
         str | None,
         typer.Option(metavar="HOURS", help='Like "Mon-Fri 08:00-18:00" or 0-24, in place of the room\'s.'),
+    ] = None,
+    closed: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="DATES", help='Like "2025-12-27 to 2026-01-02", in place of the room\'s. May be repeated.'
+        ),
     ] = None,
     capacity: Annotated[int | None, typer.Option(metavar="N", help="In place of the room's.")] = None,
     format: Annotated[Format, typer.Option(case_sensitive=False, help="How to print it.")] = Format.TABLE,
@@ -59,27 +60,26 @@ def report(
 
     Gives the mean, the peak, the hours occupied and the coverage, within each room's opening hours.
     """
-    given = _checked_room(timezone=timezone, opening_hours=opening_hours, capacity=capacity)
-    reports = []
-    for path in files:
-        with open_history(path) as history:
-            # Damage in a large file shows as it is read. A check would read years for a report of one month.
-            if history.size_bytes() <= _CHECKED_BYTES:
-                history.check()
-            room = history.room().model_copy(update=given)
-            since, until = (
-                parse_bound(start, room.zone, is_end=False),
-                parse_bound(end, room.zone, is_end=True),
-            )
-            reports.append(make_report(history, room.name or str(path), room, since, until))
-            if reports[-1].total.devices is None and (span := history.span()):
-                log.warning(
-                    "%s has no count in that time and its opening hours; its counts run from %s to %s",
-                    path,
-                    *(room.local(time).date() for time in span),
-                )
+    given = _checked_room(timezone=timezone, opening_hours=opening_hours, capacity=capacity, closed=closed)
+    if opening_hours is not None:
+        given["special_hours"] = ()
+    if (compare_from or compare_to) and format is not Format.HTML:
+        raise UserError("--compare-from and --compare-to are for the summary; add --format html")
+
+    from sniffd.cli.histories import open_rooms
+    from sniffd.export.report import write_csv, write_json, write_table
+    from sniffd.history.summing import make_report
+
+    writers = {Format.TABLE: write_table, Format.CSV: write_csv, Format.JSON: write_json}
+    comparison = None
+    if format is Format.HTML:
+        from sniffd.export.report_page import write_html  # the other formats start sooner without Jinja
+
+        writers[format], comparison = write_html, (compare_from, compare_to)
+    with open_rooms(files, rooms or (), given) as pasts:
+        building = make_report(pasts, start, end, total, comparison)
     try:
-        _WRITERS[format](reports, by, sys.stdout)
+        writers[format](building, by, sys.stdout)
         sys.stdout.flush()
     except BrokenPipeError:
         discard_output()

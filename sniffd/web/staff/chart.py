@@ -4,11 +4,14 @@ import math
 import re
 from datetime import timedelta
 
+import numpy as np
 from starlette.requests import Request
 
 from sniffd.errors import UserError
-from sniffd.history.file import DAY_SECONDS, History
-from sniffd.history.sums import Span, Summary, summed
+from sniffd.history.past import Past
+from sniffd.history.rows import DAY_SECONDS
+from sniffd.history.sums import Summary, Sums
+from sniffd.history.timeline import Timeline
 from sniffd.room import Room
 from sniffd.status import Status
 from sniffd.tick import UNITS
@@ -25,39 +28,51 @@ def chart_data(room: Room, request: Request) -> dict[str, object]:
         raise UserError("span is day, week or month, and back is 0 to 999")
     status, (length, step) = room.status(), _SPANS[span]
     end = status.now + 1 - int(back) * length
-    return room.store.read_what_is_left(lambda history: _chart(status, history, end - length, end, step))
+    return room.store.read_what_is_left(
+        lambda history: _chart(status, room.past(history), end - length, end, step)
+    )
 
 
-def _chart(status: Status, history: History, start: int, end: int, step: int) -> dict[str, object]:
-    local, first_time = status.settings.room.local, min([end, *(history.span() or ())])
-    # A step that is shorter than the interval would look like an outage.
-    step = max(step, status.settings.window.interval_seconds, history.longest_interval(start, end))
+def _chart(status: Status, past: Past, start: int, end: int, step: int) -> dict[str, object]:
+    room, first_time = status.settings.room, min([end, *(past.history.span() or ())])
     last = (end - 1) // step
     first = math.ceil(start / step)  # the step before is cut short, and might look like an outage
     if first_time < end:
         first = min(max(first, first_time // step), last - _FEWEST_STEPS)
-    times = range(first * step, end, step)
-    steps = history.summaries([Span(local(time), time, min(time + step, end)) for time in times])
+    times = np.arange(first * step, end, step)
+    unit = past.unit(first * step, end)
+    series = past.series([(first * step, end)], unit, ranges=True)
+    steps = Sums.of(series, times, np.minimum(times + step, end)).summaries()
+    this_month = room.local(status.now).date().replace(day=1)
+    last_month = (this_month - timedelta(1)).replace(day=1)
+    counted_at = past.history.next_time(room.midnight(last_month))
     return {
         "start": start,
         "end": end,
         "step_seconds": step,
         "first_time": first_time,
         "stored": status.history is not None,
-        "last_month": f"{local(status.now).replace(day=1) - timedelta(1):%Y-%m}",
-        "unit": summed(steps).unit,
-        "steps": list(map(_step, times, steps)),
+        "last_month": f"{last_month:%Y-%m}"
+        if counted_at and counted_at < room.midnight(this_month)
+        else None,
+        "unit": unit,
+        "steps": [_step(past.timeline, summary) for summary in steps],
     }
 
 
-def _step(time: int, summary: Summary) -> dict[str, object]:
+def _step(timeline: Timeline, summary: Summary) -> dict[str, object]:
     """It has its offset, so that the page shows the room's time, whatever zone the viewer is in."""
-    step: dict[str, object] = {
-        "time": time,
-        "offset": int((summary.start.utcoffset() or timedelta()).total_seconds()),
-    }
+    offset = timeline.latest.local(summary.since).utcoffset() or timedelta()
+    step: dict[str, object] = {"time": summary.since, "offset": int(offset.total_seconds())}
+    if all(timeline.is_open(summary.since + at) is False for at in (0, summary.open_seconds - 1)):
+        step["closed"] = True
     for unit in UNITS:
-        if tally := summary.tally(unit):
-            means = {name: round(getattr(tally, name), 1) for name in ("mean", "low", "high")}
-            step[unit] = {**means, "peak": tally.peak, "peak_time": tally.peak_time}
+        if tally := summary.tallies.get(unit):
+            ends = {end: round(summary.tallies[f"{unit}_{end}"].mean, 1) for end in ("low", "high")}
+            step[unit] = {
+                "mean": round(tally.mean, 1),
+                **ends,
+                "peak": tally.peak,
+                "peak_time": tally.peak_time,
+            }
     return step

@@ -1,6 +1,5 @@
 """What the staff's port answers. Starlette runs each plain function on a thread."""
 
-import io
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -14,22 +13,15 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from sniffd.errors import UserError
-from sniffd.export.report import write_csv, write_html
-from sniffd.history.periods import parse_bound
-from sniffd.history.report import By, make_report
 from sniffd.room import Room
 from sniffd.status import problems_of
 from sniffd.templating import render
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import add_head_count, list_head_counts, remove_head_counts
+from sniffd.web.staff.reports import report
 from sniffd.web.staff.status_json import last_day, status_report
 
 _NO_STORE = {"Cache-Control": "no-store"}
-_REPORT_HEADERS = {
-    "csv": {"Content-Disposition": 'attachment; filename="occupancy.csv"'},
-    "html": {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"},
-}
 _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
     "/status.json": ("GET", lambda room, request: _status(room, brief="brief" in request.query_params)),
     "/chart.json": ("GET", chart_data),
@@ -51,6 +43,7 @@ def staff_routes(rooms: Sequence[Room], collectors: Iterable[Collector] = ()) ->
     routes += [
         Route("/", lambda _: _page("overview", ["overview.js"], rooms=[room.status() for room in rooms])),
         Route("/rooms.json", briefly),
+        *_report_routes(rooms, ""),
         Route("/healthz", lambda _: _health(problems_of(room.status() for room in rooms))),
     ]
     for room in rooms:
@@ -77,17 +70,20 @@ def _room_routes(room: Room, prefix: str) -> list[Route]:
     def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
         return JSONResponse(answer(room, request), headers=_NO_STORE)
 
-    scripts = ["chart.js", "history.js", "head-counts.js", "status.js"]
+    scripts = ["chart.js", "history.js", "period.js", "head-counts.js", "status.js"]
     return [
         Route(f"{prefix}/", lambda _: _page("room", scripts, room=room.status())),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
-        Route(f"{prefix}/report.csv", partial(_report, room, "csv")),
-        Route(f"{prefix}/report.html", partial(_report, room, "html")),
+        *_report_routes([room], prefix),
         *(
             Route(prefix + path, partial(as_json, answer), methods=[method])
             for path, (method, answer) in _JSON_ROUTES.items()
         ),
     ]
+
+
+def _report_routes(rooms: Sequence[Room], prefix: str) -> list[Route]:
+    return [Route(f"{prefix}/report.{format}", partial(report, rooms, format)) for format in ("csv", "html")]
 
 
 def _status(room: Room, brief: bool) -> dict[str, object]:
@@ -115,17 +111,3 @@ def _page(name: str, scripts: Iterable[str], **values: object) -> Response:
 
 def _static(name: str) -> str:
     return (files(__package__) / "static" / name).read_text(encoding="utf-8")
-
-
-def _report(room: Room, format: str, request: Request) -> Response:
-    """As `sniffd report` would print it."""
-    query, settings, text = request.query_params, room.settings.room, io.StringIO()
-    if (by := query.get("by", By.DAY)) not in list(By):
-        raise UserError("by is hour, day or weekday")
-    name = room.status().title + (" (simulated)" if room.source == "simulation" else "")
-    start = parse_bound(query.get("from"), settings.zone, is_end=False)
-    end = parse_bound(query.get("to"), settings.zone, is_end=True)
-    with room.store.reading() as history:
-        report = make_report(history, name, settings, start, end)
-    (write_csv if format == "csv" else write_html)([report], By(by), text)
-    return Response(text.getvalue(), headers=_REPORT_HEADERS[format] | _NO_STORE, media_type=f"text/{format}")

@@ -2,7 +2,7 @@
 
 import time
 
-from sniffd.history.file import DAY_SECONDS
+from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.store import Store
 from sniffd.status import Status
 from sniffd.tick import COUNT_FIELDS

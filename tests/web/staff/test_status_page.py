@@ -1,5 +1,6 @@
 """The status page in a real Chromium."""
 
+import csv
 import threading
 
 import pytest
@@ -15,11 +16,11 @@ from sniffd.status import Reception
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from sniffd.web.access import Access
 from sniffd.web.staff.routes import staff_routes
-from tests.support.browser import accessibility_faults, emulate, texts
+from tests.support.browser import accessibility_faults, emulate, tap, texts
 from tests.support.frames import START
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.http_server import serving
-from tests.support.program import eventually, needs
+from tests.support.program import eventually, http_get, needs
 from tests.support.ticks import counting_room, make_tick, show
 
 pytestmark = needs("chromium", "chromedriver")
@@ -143,6 +144,64 @@ def test_a_week_a_month_and_the_time_before_can_be_seen_and_reported(browser, vi
     assert texts(browser, ".week tbody th") == ["Mon", "Tue", "Wed", "Thu", "Fri"]
     assert texts(browser, ".week td") == ["10"] * 5 * 12
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+
+
+def test_coming_back_from_a_report_keeps_the_time_shown(browser, visit, full_room):
+    emulate(browser, 360, 740)
+    visit(routes_of(full_room))
+    tap(browser, "[data-span=week]")
+    await_words(browser, "#span", "Fri, Jan 8")
+    tap(browser, "#earlier")
+    await_words(browser, "#span", "Fri, Jan 1,")
+    # A page that listens for this is loaded anew, as on a phone that is short of memory.
+    browser.execute_script("addEventListener('unload', () => {})")
+    tap(browser, "#report")
+    await_words(browser, "h1", "OCCUPANCY REPORT")
+    browser.back()
+    await_words(browser, "#span", "Fri, Jan 1,")
+    assert texts(browser, "[aria-pressed=true]") == ["Week"]
+
+
+@pytest.mark.parametrize(("span", "hours_ago"), [("week", 130), ("day", 3)])
+def test_closed_hours_are_marked_and_the_download_is_what_was_shown(
+    browser, visit, tmp_path, span, hours_ago
+):
+    ticks = [stored_tick(START - 3600 * hour, 32 if hour == hours_ago else 9, 3600) for hour in range(1, 200)]
+    settings = {"room": {"timezone": "UTC", "opening_hours": "Mon-Wed 9-17", "capacity": 9}}
+    path = write_history(tmp_path / "room.db", ticks)
+    emulate(browser, 360, 740)
+    visit(routes_of(counting_room(make_tick(), settings=settings, history=path)))
+    tap(browser, f"[data-span={span}]")
+    await_words(browser, "#summary", "Peak: 32 devices")
+    assert texts(browser, "#marks span") == ["Capacity of 9", "Closed"]
+    assert len(texts(browser, "#chart .closed")) == (4 if span == "week" else 1)
+    download, report = (browser.find_element(By.ID, name).get_attribute("href") for name in ("csv", "report"))
+    rows = csv.DictReader(http_get(download)[1].splitlines())
+    assert (max(float(row["devices_peak"]) for row in rows), http_get(report)[0]) == (32, 200)
+    chart, marks = (browser.find_element(By.ID, name).rect for name in ("chart", "marks"))
+    assert marks["y"] >= chart["y"] + chart["height"]
+
+
+def test_a_new_site_offers_no_report_on_last_month(browser, visit, tmp_path):
+    visit(routes_of(room_with(make_tick(), history=write_history(tmp_path / "room.db"))), "#chart .line")
+    assert not browser.find_element(By.ID, "last-month").is_displayed()
+
+
+def test_any_period_can_be_reported_and_fits_a_phone(browser, visit, full_room):
+    emulate(browser, 320, 740)
+    full_room.settings = full_room.settings.changed(room={"opening_hours": ()})
+    visit(routes_of(full_room))
+    tap(browser, "#period summary")
+    for name, value in (("from", "2026-12-21"), ("to", "2027-01-03"), ("by", "week")):
+        browser.execute_script(
+            "document.getElementsByName(arguments[0])[0].value = arguments[1]", name, value
+        )
+    tap(browser, "#period-report")
+    await_words(browser, ".note", "2026-12-21 to 2027-01-03")
+    assert texts(browser, ".summed tbody th") == ["Mon 2026-12-21", "Mon 2026-12-28", "All"]
+    assert (len(texts(browser, ".week td")), texts(browser, ".week .over")) == (7 * 24, ["44"])
+    ends = "return [...document.querySelectorAll('td, th, svg')].map((e) => e.getBoundingClientRect().right)"
+    assert max(browser.execute_script(ends)) <= 320
 
 
 def test_a_head_count_is_entered_and_removed_on_a_phone(browser, visit, full_room):

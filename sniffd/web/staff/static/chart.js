@@ -77,14 +77,17 @@ function drawChart(svg, chart, chosen, capacity) {
   for (const [step, text] of timeMarks(steps, (right - left) / PIXELS_PER_TIME_LABEL)) {
     if (x(step) < width - PIXELS_PER_TIME_LABEL / 4) shapes.push(label(text, x(step), height - 4));
   }
+  const shade = (name, run) => {
+    const [from, to] = [Math.max(x(run[0]) - stepWidth / 2, left), Math.min(x(run.at(-1)) + stepWidth / 2, right)];
+    shapes.push(shape("rect", { class: name, x: from, y: top, width: Math.max(to - from, 2), height: bottom - top }));
+    return [from, to];
+  };
+  for (const run of runsOf(steps, (step) => step.closed)) shade("closed", run);
   for (const gap of gapsOf(chart)) {
-    const [from, to] = [Math.max(x(gap[0]) - stepWidth / 2, left), Math.min(x(gap.at(-1)) + stepWidth / 2, right)];
-    shapes.push(shape("rect", { class: "gap", x: from, y: top, width: Math.max(to - from, 2), height: bottom - top }));
+    const [from, to] = shade("gap", gap);
     if (to - from >= PIXELS_PER_GAP_LABEL) shapes.push(label("no count", (from + to) / 2, top + 16, "over"));
   }
-  if (capacity && capacity <= counts.at(-1)) {
-    shapes.push(across("capacity", capacity), label("capacity", left + 28, y(capacity) - 4, "over"));
-  }
+  if (capacity && capacity <= counts.at(-1)) shapes.push(across("capacity", capacity));
   for (const kind of kinds) {
     const points = (run, figure) => run.map((step) => `${x(step)},${y(step[kind][figure])}`).join(" ");
     for (const run of runsOf(steps, (step) => step[kind])) {

@@ -33,9 +33,14 @@ function showChart() {
   const when = moment(chosen.time, chosen.offset);
   const values = kindsIn([chosen]).map((kind) => element("span", kind, amount(kind, chosen[kind].mean)));
   const parts = [element("span", "", when), ...(values.length ? values : [element("span", "", "no count")])];
+  if (chosen.closed) parts.push(element("span", "", "closed"));
   Object.assign(byId("time"), { max: steps.length - 1, value: steps.indexOf(chosen) });
   byId("time").setAttribute("aria-valuetext", parts.map((part) => part.textContent).join(", "));
   update(byId("legend"), ...parts);
+  // These stand under the chart, where no line can cover them.
+  const marks = { capacity: `Capacity of ${whole(view.capacity)}`, closed: "Closed" };
+  const drawn = Object.keys(marks).filter((name) => byId("chart").querySelector(`.${name}`));
+  update(byId("marks"), ...drawn.map((name) => element("span", name, marks[name])));
 }
 
 function showChartText() {
@@ -56,11 +61,12 @@ function showChartText() {
   if (gaps.length > LISTED_GAPS) sentences.push(`Earlier gaps: ${gaps.length - LISTED_GAPS}.`);
   update(byId("summary"), ...sentences.map((sentence) => element("span", "", `${sentence} `)));
 
-  const period = `from=${Math.min(Math.max(start, first_time), end - 1)}&to=${end}`;
-  byId("csv").href = `report.csv?by=hour&${period}`;
-  byId("report").href = `report.html?by=${view.span === "day" ? "hour" : "day"}&${period}`;
+  const period = `from=${Math.min(Math.max(first.time, first_time), end - 1)}&to=${end}`;
+  const wasClosed = steps.every((step) => step.closed || step.time + step_seconds <= first_time);
+  byId("csv").href = `report.csv?by=hour&all_hours&${period}`;
+  byId("report").href = `report.html?by=${view.span === "day" ? "hour" : "day"}${wasClosed ? "&all_hours" : ""}&${period}`;
   byId("last-month").href = `report.html?from=${last_month}&to=${last_month}`;
-  byId("last-month").hidden = !stored;
+  byId("last-month").hidden = !(stored && last_month);
   byId("unstored").hidden = stored;
   byId("earlier").disabled = start <= first_time;
   byId("later").disabled = view.back === 0;
@@ -76,9 +82,11 @@ function choose(index) {
 function turnTo(span, back) {
   Object.assign(view, { span, back: Math.max(back, 0), chosenTime: null });
   for (const button of document.querySelectorAll("[data-span]")) button.ariaPressed = button.dataset.span === span;
+  history.replaceState({ span, back: view.back }, ""); // for the way back from a report
   loadChart();
 }
 
+if (history.state?.span) turnTo(history.state.span, history.state.back);
 for (const button of document.querySelectorAll("[data-span]")) button.onclick = () => turnTo(button.dataset.span, 0);
 byId("earlier").onclick = () => turnTo(view.span, view.back + 1);
 byId("later").onclick = () => turnTo(view.span, view.back - 1);

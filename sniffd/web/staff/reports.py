@@ -1,0 +1,41 @@
+"""The reports that the page links to, as `sniffd report` would print them."""
+
+import io
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sniffd.errors import UserError
+from sniffd.export.report import write_csv
+from sniffd.export.report_page import write_html
+from sniffd.history.by import By
+from sniffd.history.summing import make_report
+from sniffd.room import Room
+
+_HEADERS = {
+    "csv": {"Content-Disposition": 'attachment; filename="occupancy.csv"'},
+    "html": {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"},
+}
+_ALWAYS_OPEN = dict.fromkeys(("opening_hours", "special_hours", "closed"), ())
+
+
+def report(rooms: Sequence[Room], format: str, request: Request) -> Response:
+    """With `all_hours` it has the closed hours too, as the chart does."""
+    query, text = request.query_params, io.StringIO()
+    if (by := query.get("by", By.DAY)) not in list(By):
+        raise UserError("by is hour, day, week, month or weekday")
+    start, end, compare_from, compare_to = (
+        query.get(name) or None for name in ("from", "to", "compare_from", "compare_to")
+    )
+    with ExitStack() as histories:
+        pasts = [room.past(histories.enter_context(room.store.reading())) for room in rooms]
+        if "all_hours" in query:
+            pasts = [replace(past, timeline=past.timeline.overridden(_ALWAYS_OPEN)) for past in pasts]
+        comparison = (compare_from, compare_to) if format == "html" else None
+        building = make_report(pasts, start, end, len(rooms) > 1, comparison)
+    (write_csv if format == "csv" else write_html)(building, By(by), text)
+    headers = _HEADERS[format] | {"Cache-Control": "no-store"}
+    return Response(text.getvalue(), headers=headers, media_type=f"text/{format}")
