@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sniffd.calibration.people import note_if_outdated, people_of
+from sniffd.calibration.carry_over import calibration_of
+from sniffd.calibration.people import people_of
 from sniffd.counting.access_points import AccessPoints
 from sniffd.counting.bursts import STATION, Burst, BurstBuilder
 from sniffd.counting.estimator import Estimator
@@ -65,8 +66,7 @@ class Pipeline:
             settings.filter.min_rssi_dbm, settings.window.steady, settings.filter.learn_equipment
         )
         self._occupancy = Occupancy(settings.room)
-        if settings.calibration:
-            note_if_outdated(settings.calibration)
+        self._calibration = calibration_of(settings)
 
     def set_listening(self, listening: bool, now: float) -> None:
         self._window.set_listening(listening, now)
@@ -158,7 +158,7 @@ class Pipeline:
         """The last step of `count`."""
         settings, window = self._settings, pending.window
         estimate = self._estimator.finish(window, prepared, count)
-        calibration, limit_dbm = settings.calibration or calibration, settings.filter.min_rssi_dbm
+        calibration, limit_dbm = self._calibration or calibration, settings.filter.min_rssi_dbm
         people, low, high = people_of(estimate, calibration, limit_dbm) if calibration else (None, None, None)
         tick = Tick(
             time=pending.time,

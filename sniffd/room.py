@@ -9,11 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sniffd.calibration.acceptance import Verdict, judge
+from sniffd.calibration.acceptance import Verdict
+from sniffd.calibration.carry_over import carry_over
+from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
-from sniffd.history.head_counts import for_calibration
+from sniffd.history.head_counts import Assessment, assess, assess_beside
 from sniffd.history.past import Past
 from sniffd.history.store import Store
 from sniffd.history.tick_arrays import HeldCalibration
@@ -28,10 +30,6 @@ log = logging.getLogger(__name__)
 
 _STALE_AFTER_INTERVALS = 3
 _MIN_STALE_SECONDS = 10
-_SETTINGS_WIN = Verdict(
-    "The calibration in the settings is in use. To fit one from these head counts in its place, remove the "
-    "section `[calibration]` and restart sniffd."
-)
 
 
 class Room:
@@ -52,7 +50,9 @@ class Room:
         self.live = source in ("radio", "sniffers")
         self.store = Store(history, self.live, name)
         self.head_counts: Sequence[EnteredCount] = []
-        self.verdict = self._judge([])
+        self.setup, self._setup_assumed = Setup.of(settings), False
+        self._from_settings = carry_over(settings)
+        self.assessment = self._assess([])
         interval = settings.window.interval_seconds / min(speed, 1)
         self.stale_after_seconds = max(_STALE_AFTER_INTERVALS * interval, _MIN_STALE_SECONDS)
         self._read_reception = read_reception
@@ -65,9 +65,13 @@ class Room:
         self._read_head_counts()
 
     @property
+    def verdict(self) -> Verdict:
+        return self.assessment.verdict
+
+    @property
     def calibration(self) -> Calibration | None:
         fit = self.verdict.fit
-        return fit.calibration if fit else self.settings.calibration
+        return fit.calibration if fit else self._from_settings.calibration
 
     def start_pipeline(self, sniffers: int, **options: Any) -> Pipeline:
         """A source calls this first, and again if its clock steps back. The options are Pipeline's."""
@@ -137,11 +141,16 @@ class Room:
             history=history if store.path else None,
             calibrated=self.calibration is not None,
             calibration_error=self.verdict.mean_error,
+            calibration_warnings=[*filter(None, [self._from_settings.warning]), *self.assessment.warnings],
         )
 
     def save(self) -> None:
         """Also takes up the head counts of a file that was put in the history's place."""
         self.store.save_or_report(self.settings, self._held_calibration())
+        if not self._setup_assumed:
+            with suppress(HistoryError), self.store.writing() as history:
+                history.head_counts.assume_setup(self.setup)
+                self._setup_assumed = True
         self._read_head_counts()
 
     def past(self, history: History) -> Past:
@@ -170,19 +179,22 @@ class Room:
             with self.store.reading() as history:
                 entries = history.head_counts.entries()
             if entries != self.head_counts:
-                former, self.verdict, self.head_counts = self.verdict, self._judge(entries), entries
-                if self.verdict.fit or former.fit:
+                former, self.assessment, self.head_counts = self.assessment, self._assess(entries), entries
+                if (self.verdict.fit or former.verdict.fit) and self.verdict.text != former.verdict.text:
                     log.info("%s: %s", self.store.path, self.verdict.text)
+                for warning in self.assessment.warnings:
+                    if warning not in former.warnings:
+                        log.warning("%s: %s", self.store.path, warning)
 
-    def _judge(self, entries: Sequence[EnteredCount]) -> Verdict:
+    def _assess(self, entries: Sequence[EnteredCount]) -> Assessment:
         """The fit is not stored. It is made anew from the head counts at each start, and at each change."""
-        if self.settings.calibration:
-            return _SETTINGS_WIN
         try:
-            return judge(for_calibration(entries), self.settings.filter.min_rssi_dbm)
+            if calibration := self._from_settings.calibration:
+                return assess_beside(calibration, entries, self.settings, self.setup)
+            return assess(entries, self.settings, self.setup)
         except Exception:  # the count of devices must go on
             log.exception("the fit of a calibration failed")
-            return Verdict("The fit of a calibration failed; see the log.")
+            return Assessment(Verdict("The fit of a calibration failed; see the log."))
 
     def _estimate_problem(self, latest: Tick | None) -> str | None:
         if latest is None:

@@ -1,6 +1,6 @@
 """A running room at one moment, which is all that an output needs to show its present."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -52,6 +52,7 @@ class Status:
     history: HistoryHealth | None  # None without a history file
     calibrated: bool
     calibration_error: float | None  # in people, if the head counts on the page gave the calibration
+    calibration_warnings: Sequence[str] = ()  # of what a change of settings or model has cost
 
     @property
     def title(self) -> str:

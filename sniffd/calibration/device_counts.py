@@ -22,19 +22,19 @@ class DeviceCounts(NamedTuple):
     devices_above: ByTimeAndLimit
     probing_above: ByTimeAndLimit
     joined_above: ByTimeAndLimit
-    in_doubt: Collection[int] = ()  # the times of the ticks with a warning
+    warnings: Mapping[int, Sequence[str]] = {}
 
     @classmethod
     def of(cls, ticks: Iterable[Tick], interval_seconds: int) -> Self:
-        devices, probing, joined, in_doubt = {}, {}, {}, set()
+        devices, probing, joined, warnings = {}, {}, {}, {}
         for tick in ticks:
             if not tick.lost:
                 devices[tick.time], probing[tick.time] = tick.devices_above, tick.probing_above
                 if tick.joined_above:
                     joined[tick.time] = tick.joined_above
                 if tick.warnings:
-                    in_doubt.add(tick.time)
-        return cls(interval_seconds, devices, probing, joined, in_doubt)
+                    warnings[tick.time] = tick.warnings
+        return cls(interval_seconds, devices, probing, joined, warnings)
 
 
 def tick_of(count: HeadCount, interval_seconds: int) -> int:

@@ -1,7 +1,8 @@
 """Fits a site's signal limit, and its map from devices to people, to head counts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from sniffd.calibration.device_counts import ByTimeAndLimit, DeviceCounts, cover
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.people import error_scale, to_people
 from sniffd.counting.groups import Floats, Mask
-from sniffd.counting.model import shipped_model
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
@@ -35,8 +35,12 @@ class CalibrationData:
     counted_above: Mapping[int, Floats]  # from probe requests, until `with_joined` adds to it
     joined_above: Mapping[int, Floats] | None = None  # only if every head count has one
     devices_above: Mapping[int, Floats] = field(default_factory=dict)  # the count without a calibration
-    in_doubt: int = 0  # how many of the head counts have a tick with a warning
-    without_joined: int = 0  # likewise, with no data frames read
+    warnings: Sequence[Sequence[str]] = ()  # of each head count's tick
+    without_joined: int = 0  # how many of the head counts have a tick with no data frames read
+    # The rest is of head counts from the page, which may be older than the signal limit and the model.
+    unconfirmed: frozenset[HeadCount] = frozenset()
+    devices_then: Floats | None = None
+    limit_then_dbm: int | None = None
 
     @classmethod
     def of(cls, counts: list[HeadCount], counted: DeviceCounts) -> Self:
@@ -59,7 +63,7 @@ class CalibrationData:
             by_limit(counted.probing_above),
             None if without_joined else by_limit(counted.joined_above),
             by_limit(counted.devices_above),
-            sum(tick in counted.in_doubt for tick in ticks),
+            [counted.warnings.get(tick, ()) for tick in ticks],
             without_joined,
         )
 
@@ -69,9 +73,24 @@ class CalibrationData:
         above = {limit: devices + weight * joined[limit] for limit, devices in self.counted_above.items()}
         return CalibrationData(self.times, self.people, above)
 
-    def only(self, rows: Mask) -> "CalibrationData":
-        above = {limit: devices[rows] for limit, devices in self.counted_above.items()}
-        return CalibrationData(self.times[rows], self.people[rows], above)
+    def only(self, rows: Mask) -> Self:
+        def kept(series: Mapping[int, Floats]) -> dict[int, Floats]:
+            return {limit: devices[rows] for limit, devices in series.items()}
+
+        return replace(
+            self,
+            times=self.times[rows],
+            people=self.people[rows],
+            counted_above=kept(self.counted_above),
+            joined_above=self.joined_above and kept(self.joined_above),
+            devices_above=kept(self.devices_above),
+            warnings=list(compress(self.warnings, rows)),
+            devices_then=None if self.devices_then is None else self.devices_then[rows],
+        )
+
+    @property
+    def counts(self) -> list[HeadCount]:
+        return list(map(HeadCount, self.times.tolist(), self.people.tolist()))
 
     @property
     def occasions(self) -> int:
@@ -95,11 +114,18 @@ class CalibrationData:
         """The mean error of always giving the usual head count."""
         return float(np.abs(self.people - np.median(self.people)).mean())
 
+    def devices_at(self, limit_dbm: int) -> Floats:
+        """The count without a calibration. It interpolates between two limits."""
+        above = self.devices_above or self.counted_above
+        by_head_count = np.array(list(above.values())).T
+        return np.array([np.interp(limit_dbm, list(above), counts) for counts in by_head_count])
+
+    def error_of(self, estimates: Floats) -> float:
+        return float(np.abs(estimates - self.people).mean())
+
     def error_of_devices(self, limit_dbm: int) -> float:
-        """The mean error of taking each device for a person. It interpolates between two limits."""
-        by_head_count = np.array(list(self.devices_above.values())).T
-        devices = [np.interp(limit_dbm, list(self.devices_above), counts) for counts in by_head_count]
-        return float(np.abs(devices - self.people).mean())
+        """The mean error of taking each device for a person."""
+        return self.error_of(self.devices_at(limit_dbm))
 
 
 @dataclass(frozen=True)
@@ -147,7 +173,6 @@ def _fit_weighted(data: CalibrationData, joined_weight: float, usual_limit_dbm: 
         people=best.people,
         spread=round(spread, 2),
         joined_weight=joined_weight,
-        estimator=shipped_model().version,
     )
     return CalibrationFit(best.limit_dbm, calibration, float(errors.mean()))
 

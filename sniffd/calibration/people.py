@@ -1,25 +1,12 @@
 """A site's map from devices to people."""
 
-import logging
 import math
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from sniffd.counting.estimator import Estimate
-from sniffd.counting.model import shipped_model
 from sniffd.settings.counting import Calibration
-
-log = logging.getLogger(__name__)
-
-
-@cache  # once for each calibration
-def note_if_outdated(calibration: Calibration) -> None:
-    if calibration.estimator != shipped_model().version:
-        log.info(
-            "the calibration was made with another version of the estimator; calibrating again would help"
-        )
 
 
 def to_people(devices: float, known_devices: Sequence[float], known_people: Sequence[float]) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from sniffd.calibration.device_counts import DeviceCounts, tick_of, time_span
+from sniffd.calibration.device_counts import ByTimeAndLimit, DeviceCounts, tick_of, time_span
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.prometheus_server import PrometheusServer
 from sniffd.errors import UserError
@@ -19,14 +19,15 @@ _TOTAL, _PROBING, _JOINED = (
     "sniffd_probing_devices_above",
     "sniffd_joined_devices_above",
 )
+_WARNING = "sniffd_estimate_warning"
 _STEP_SECONDS = 30
 _QUERY_SECONDS = 86_400  # Prometheus refuses more than 11,000 steps in one query
 _MAX_CHOICES_SHOWN = 5
 
 
 class _Series(NamedTuple):
-    sensor: frozenset[tuple[str, str]]  # its labels, less the limit
-    limit_dbm: int
+    sensor: frozenset[tuple[str, str]]  # its labels, less the one below
+    label: str  # the signal limit, or the reason of a warning
     samples: list[tuple[int, float]]
 
 
@@ -49,7 +50,22 @@ def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCou
         raise UserError(f"{server.url} holds {len(sensors)} sensors; choose one with --label:\n{choices}")
     # Version 0.1.0 served only the total, which was then the count from probe requests.
     total = _by_time(found)
-    return DeviceCounts(_STEP_SECONDS, total, total | _by_time(query(_PROBING)), _by_time(query(_JOINED)))
+    warnings = defaultdict(list)
+    for span in _spans(counts):
+        for series in _query_range(server, f"{_selector(_WARNING, labels)} == 1", *span, by="reason"):
+            for time, _ in series.samples:
+                warnings[time].append(series.label)
+    probing = total | _by_time(query(_PROBING))
+    return DeviceCounts(_STEP_SECONDS, total, probing, _by_time(query(_JOINED)), dict(warnings))
+
+
+def read_devices_around(
+    url: str, labels: Sequence[str], counts: Sequence[HeadCount], margin: int
+) -> ByTimeAndLimit:
+    """The devices by time and limit, from `margin` seconds before each day's head counts to as long after."""
+    server, selector = PrometheusServer(url), _selector(_TOTAL, labels)
+    spans = ((start - margin, end + margin) for start, end in _spans(counts))
+    return _by_time([series for span in spans for series in _query_range(server, selector, *span)])
 
 
 def _by_time(found: Sequence[_Series]) -> dict[int, dict[int, float]]:
@@ -57,7 +73,7 @@ def _by_time(found: Sequence[_Series]) -> dict[int, dict[int, float]]:
     for series in found:
         for time, devices in series.samples:
             if 0 <= devices < math.inf:
-                devices_above[time][series.limit_dbm] = devices
+                devices_above[time][int(series.label)] = devices
     return dict(sorted(devices_above.items()))
 
 
@@ -88,13 +104,15 @@ def _choices(sensors: Sequence[Mapping[str, str]]) -> str:
     return ", or ".join(choices[:_MAX_CHOICES_SHOWN]) + (", ..." if choices[_MAX_CHOICES_SHOWN:] else "")
 
 
-def _query_range(server: PrometheusServer, selector: str, start: int, end: int) -> list[_Series]:
+def _query_range(
+    server: PrometheusServer, selector: str, start: int, end: int, by: str = LIMIT_LABEL
+) -> list[_Series]:
     data = server.ask("query_range", query=selector, start=start, end=end, step=_STEP_SECONDS)
     try:
         return [
             _Series(
-                frozenset(label for label in series["metric"].items() if label[0] != LIMIT_LABEL),
-                int(series["metric"][LIMIT_LABEL]),
+                frozenset(label for label in series["metric"].items() if label[0] != by),
+                series["metric"][by],
                 [(round(time), float(value)) for time, value in series["values"]],
             )
             for series in data["result"]

@@ -37,7 +37,12 @@ def check_output(output: Path, config: Path | None) -> None:
 def write_calibrated(output: Path, config: Path | None, calibration: Calibration) -> None:
     """The settings and comments of `config`, with the calibration. `output` may be `config` itself."""
     document = tomlkit.parse(read_settings_text(config) if config else "")
-    document.setdefault("calibration", {}).update(calibration.model_dump(mode="json"))
+    section = document.setdefault("calibration", {})
+    for key, value in calibration.model_dump(mode="json").items():
+        if value is None:
+            section.pop(key, None)
+        else:
+            section[key] = value
     try:
         _replace(output.resolve(), document.as_string(), like=output if output.exists() else config)
     except OSError as error:

@@ -38,7 +38,7 @@ class Setup(BaseModel):
     def of(cls, settings: Settings) -> Self:
         capture, ignored = settings.capture, sorted(set(settings.filter.ignored_prefixes()))
         channels = " ".join(map(str, sorted(set(capture.channels))))
-        return cls(
+        setup = cls(
             estimator=model_in_use(settings).version,
             min_rssi_dbm=settings.filter.min_rssi_dbm,
             # It is too short to give an address away.
@@ -47,6 +47,9 @@ class Setup(BaseModel):
             channels=channels + (" and the access points'" if capture.follow_access_points else ""),
             data_frames=capture.data_frames,
         )
+        # A fuser does not know these, which are its sniffers' own.
+        unknown = ("ignore_checksum", "channels", "data_frames") if settings.fusion.rooms else ()
+        return setup.model_copy(update=dict.fromkeys(unknown))
 
     def changes_since(self, earlier: "Setup | Calibration") -> list[str]:
         """The names of the settings that keep an earlier count from being compared with one of these."""

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -34,6 +34,8 @@ class Model:
     cues: tuple[str, ...]  # the inputs of the first layer
     layers: Sequence[Layer]
     range: RangeConstants
+    # By an earlier model's version: this model's count over that one's, on real air.
+    ratios: Mapping[str, float] = field(default_factory=dict)
 
     def outputs(self, cues: Matrix) -> Matrix:
         """(rows, cues) to (rows, outputs). Every layer but the last keeps only what is above 0."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sniffd import __version__
 from sniffd.doctor.adapters import check_adapters
+from sniffd.doctor.calibration import check_calibration
 from sniffd.doctor.files import check_files
 from sniffd.doctor.findings import Finding, problem
 from sniffd.doctor.port import check_port
@@ -32,6 +33,7 @@ def check_up(config: Path | None, flags: dict[str, str | None]) -> Iterator[Find
         settings, valid = Settings(), False
     if valid:
         yield from check_files(settings)
+        yield from check_calibration(settings)
         yield from check_port(settings.http)
     try:
         require_privileges(settings.capture.manage)

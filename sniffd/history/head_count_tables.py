@@ -30,7 +30,7 @@ class EnteredCount(NamedTuple):
     """A head count from the page, with the tick that was current then."""
 
     id: int  # 0 until it is stored
-    people: int
+    people: float  # whole, unless it is from a sheet
     tick: StoredTick
     setup: Setup = FORMAT_1_SETUP
     confirmed: bool = False  # it is to be fitted even if it looks odd
@@ -74,13 +74,6 @@ class HeadCountTables:
     def restore(self, ids: Iterable[int]) -> None:
         with self._database:
             self._move(list(ids), self._removed, self._entries)
-
-    def setups(self) -> dict[int, Setup]:
-        """By the time of the first tick that each shaped, in order."""
-        if self._is_format_1():
-            return {}
-        rows = self._database.execute(f"SELECT since, setup FROM {self._setups} ORDER BY since")
-        return {since: _setup(text) for since, text in rows}
 
     def setup_at(self, time: int) -> Setup:
         """What shaped the tick of that time."""

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
 from sniffd.history.file import History, history_in_memory
@@ -120,8 +121,8 @@ class Store:
                 self._refuse_another_rooms(history, settings.room)
             timeline = self.described(history, settings.room, [tick.time for tick in ticks])
             history.put_records(timeline.to_records())
-            if settings.calibration:
-                calibration = HeldCalibration(settings.calibration, settings.filter.min_rssi_dbm, None)
+            if from_settings := carry_over(settings).calibration:
+                calibration = HeldCalibration(from_settings, settings.filter.min_rssi_dbm, None)
             if (self._live and ticks) or (calibration and not history.calibration()):
                 history.hold_calibration(calibration)
             if ticks and self._live:

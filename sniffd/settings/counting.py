@@ -80,6 +80,11 @@ class Calibration(Section):
     estimator: str | None = Field(
         None, description="The version of the estimator whose counts it was fitted to.", examples=["0a1b2c3d"]
     )
+    window_seconds: int | None = Field(
+        None, description="It is set aside under another window.length_seconds than this.", examples=[300]
+    )
+    channels: str | None = Field(None, description="Likewise for capture.channels.", examples=["1 6 11"])
+    ignore_checksum: str | None = Field(None, description="Likewise for filter.ignore.", examples=["e3b0"])
 
     @field_validator("format_version")
     @classmethod

@@ -8,6 +8,7 @@ from sniffd.settings.loading import load_settings
 
 def settings_by_room(fusers: Settings) -> dict[str, Settings]:
     files = fusers.fusion.room_files()
+    fusers = fusers.changed(fusion={"rooms": fusers.fusion.rooms or tuple(files)})  # it marks a fuser
     if len(files) > 1:  # the rooms share the fuser's settings, but cannot share a name
         fusers = fusers.changed(room={"name": None})
     return {name: room_settings(fusers, path) for name, path in files.items()}

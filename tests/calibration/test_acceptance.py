@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from sniffd.calibration.acceptance import judge
 from sniffd.calibration.people import to_people
+from sniffd.calibration.setup import Setup
 from sniffd.history.head_count_tables import EnteredCount
-from sniffd.history.head_counts import for_calibration
+from sniffd.history.head_counts import assess
+from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from tests.support.counted_room import write_capture, write_counts
 from tests.support.frames import START
@@ -15,15 +16,20 @@ from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_h
 from tests.support.program import FIXTURES, assert_refused, eventually, http_post, sniffd
 from tests.support.ticks import counting_room
 
+TODAY = Setup.of(Settings())
 
-def fit_entries(entries, limit_dbm):
-    verdict = judge(for_calibration(entries), limit_dbm)
+
+def fit_entries(entries):
+    settings = Settings().changed(capture={"data_frames": True})
+    verdict = assess([entry._replace(setup=TODAY) for entry in entries], settings, Setup.of(settings)).verdict
     return verdict.fit, verdict
 
 
-def fitted(pairs):
+def fitted(pairs, confirmed=False):
     counts = head_counts_of(pairs, START)
-    return fit_entries([EnteredCount(number, *count) for number, count in enumerate(counts)], -75)
+    return fit_entries(
+        [EnteredCount(number, *count, confirmed=confirmed) for number, count in enumerate(counts)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +49,7 @@ def test_it_says_how_many_more_are_needed_and_of_what_kind(pairs, needed, words)
 
 def test_head_counts_in_one_quarter_hour_are_one_occasion():
     [(people, tick)] = head_counts_of([(5, 10)], START)
-    assert fit_entries([EnteredCount(number, people, tick) for number in range(30)], -75)[1].needed == 9
+    assert fit_entries([EnteredCount(number, people, tick) for number in range(30)])[1].needed == 9
 
 
 def test_a_fit_that_helps_is_used_and_its_error_is_shown():
@@ -56,14 +62,14 @@ def test_a_fit_that_helps_is_used_and_its_error_is_shown():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"warnings": ["partial_window"]}, "in doubt at 1 of the entries"),
+        ({"warnings": ["partial_window"]}, "in doubt at 1 of the entries (partial_window)"),
         ({"joined_above": {-75: 2.0}}, f"no data frames were read at {len(TWO_EACH) - 1} of the entries"),
     ],
 )
 def test_entries_that_weaken_the_fit_are_pointed_out(change, words):
     entries = [EnteredCount(number, *count) for number, count in enumerate(head_counts_of(TWO_EACH, START))]
     entries[0] = entries[0]._replace(tick=entries[0].tick._replace(**change))
-    assert words in fit_entries(entries, -75)[1].text
+    assert words in fit_entries(entries)[1].text
     assert "of the entries" not in fitted(TWO_EACH)[1].text
 
 
@@ -79,6 +85,25 @@ def test_a_fit_that_does_not_help_is_not_used(pairs, words):
     fit, verdict = fitted(pairs)
     assert (fit, verdict.mean_error) == (None, None)
     assert words in verdict.text
+
+
+@pytest.mark.parametrize("confirmed", [False, True])
+@pytest.mark.parametrize("entry", [(100, 20), (1000, 2), (0, 200), (3, 60), (60, 120), (80, 80), (30, 25)])
+def test_one_entry_never_switches_a_fit_off(entry, confirmed):
+    fit, _ = fitted([*TWO_EACH, entry], confirmed)
+    assert to_people(16, fit.calibration.devices, fit.calibration.people) == pytest.approx(8, abs=1.5)
+
+
+def test_a_true_full_house_is_fitted_and_can_be_the_tenth_entry():
+    fit, verdict = fitted([*TWO_EACH[:9], (60, 125)])
+    assert to_people(125, fit.calibration.devices, fit.calibration.people) == pytest.approx(60, rel=0.1)
+    assert not verdict.odd
+
+
+def test_a_slip_is_left_out_by_name():
+    fit, verdict = fitted([*TWO_EACH, (100, 20)])
+    assert fit == fitted(TWO_EACH)[0]
+    assert "at odds with the devices: 100 people" in verdict.text
 
 
 def test_a_calibration_in_the_settings_wins(tmp_path):
@@ -132,7 +157,7 @@ def test_the_command_fits_the_stored_head_counts(tmp_path):
     calibration = load_settings(tmp_path / "site.toml").calibration
     assert to_people(20, calibration.devices, calibration.people) == pytest.approx(10, abs=1)
     assert (tmp_path / "fit.svg").exists()
-    assert calibration == counting_room(history=path).calibration
+    assert calibration.people == counting_room(history=path).calibration.people
     assert "[filter]" not in (tmp_path / "site.toml").read_text()
 
 

@@ -34,6 +34,13 @@ def run(room, command):
     return done
 
 
+def the_map(path):
+    """The calibration, less the settings that it was made with."""
+    return load_settings(path).calibration.model_dump(
+        exclude={"ignore_checksum", "window_seconds", "channels"}
+    )
+
+
 @pytest.fixture(scope="module")
 def calibrated(room):
     return run(room, "calibrate room.pcap --config base.toml --output site.toml --plot fit.svg")
@@ -109,7 +116,7 @@ def test_a_calibration_of_another_format_is_replaced_in_place(room, calibrated):
     with pytest.raises(UserError, match="; upgrade it, or calibrate again"):
         load_settings(room / "again.toml")
     run(room, "calibrate --sniffer door=room.pcap --config again.toml --output again.toml")
-    assert load_settings(room / "again.toml").calibration == load_settings(room / "site.toml").calibration
+    assert the_map(room / "again.toml") == the_map(room / "site.toml")
 
 
 @pytest.mark.parametrize(
@@ -145,9 +152,7 @@ def test_history_from_prometheus_gives_the_same_calibration(room, calibrated, tm
     promtool("tsdb", "create-blocks-from", "openmetrics", "history", "data", cwd=tmp_path)
     with running_prometheus(tmp_path) as prometheus:
         run(room, f"calibrate --prometheus {prometheus.url} --output history.toml --plot history.png")
-    from_history, from_capture = load_settings(room / "history.toml"), load_settings(room / "site.toml")
-    assert from_history.calibration == from_capture.calibration
-    assert from_history.calibration.signal_limit_dbm == from_capture.calibration.signal_limit_dbm
+    assert the_map(room / "history.toml") == the_map(room / "site.toml")
 
 
 def table(output):

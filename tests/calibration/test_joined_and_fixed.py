@@ -5,10 +5,10 @@ import logging
 import numpy as np
 import pytest
 
+from sniffd.calibration.carry_over import _log_once
 from sniffd.calibration.device_counts import DeviceCounts
 from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.calibration.people import note_if_outdated
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
@@ -75,11 +75,11 @@ def last_tick(stored, data_frames):
 
 
 def test_format_1_goes_on_mapping_probe_requests_alone_and_says_once_that_it_is_old(caplog):
-    note_if_outdated.cache_clear()
+    _log_once.cache_clear()
     with caplog.at_level(logging.INFO):
         on, off = (last_tick("calibration-v1.toml", data_frames) for data_frames in (True, False))
     assert (on.devices, on.people, off.devices, off.people) == (20, 8, 16, 8)
-    assert caplog.text.count("calibrating again would help") == 1
+    assert caplog.text.count("made with another model") == 1
 
 
 def test_format_2_maps_both_counts_and_warns_if_one_is_missing():

@@ -33,6 +33,10 @@ def stored(tmp_path_factory):
         for room, limit, devices in (("lab", -75, 8), ("lab", -60, 4), (ODD_NAME, -75, 20))
         for day, time in enumerate(TIMES)
     ]
+    samples += [
+        f'sniffd_estimate_warning{{job="sniffd",room="lab",reason="signal_stuck"}} {day} {time}\n'
+        for day, time in enumerate(TIMES)
+    ]
     (folder / "history").write_text("".join(samples) + "# EOF\n", encoding="utf-8")
     (folder / "prometheus.yml").touch()
     promtool("tsdb", "create-blocks-from", "openmetrics", "history", "data", cwd=folder)
@@ -90,6 +94,7 @@ def proxy(status, body=b"", location=None):
 def test_reads_every_limit_of_the_chosen_sensor(url):
     history = read_device_counts(url.removeprefix("http://") + "/", ["room=lab"], COUNTS)
     assert history.devices_above == {TIMES[0]: {-75: 8, -60: 4}, TIMES[1]: {-75: 9, -60: 5}}
+    assert history.warnings == {TIMES[1]: ["signal_stuck"]}
 
 
 def test_a_label_stays_text(url):

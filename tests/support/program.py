@@ -112,9 +112,13 @@ class Daemon:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_path = log_path
-        with log_path.open("w") as log:
-            command = [*prefix, *SNIFFD, *map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        self._command = [*prefix, *SNIFFD, *map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
+        self.start()
+
+    def start(self):
+        """After `stop`, it comes back on the same port."""
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
 
     @property
     def log(self):

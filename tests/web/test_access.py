@@ -94,7 +94,10 @@ def test_another_machine_is_told_what_it_lacks_and_gets_in_with_credentials(url,
     assert http_post(add, TWELVE, **right, Origin="http://pi.local")[0] == 200
 
 
-@pytest.mark.parametrize(("action", "change"), [("add", TWELVE), ("remove", {"ids": [1]})])
+@pytest.mark.parametrize(
+    ("action", "change"),
+    [("add", TWELVE), ("edit", {"id": 1, **TWELVE}), ("remove", {"ids": [1]}), ("restore", {"ids": [1]})],
+)
 def test_a_token_only_reads(guarded_url, room, action, change):
     http_post(f"{guarded_url}/head-counts/add", TWELVE, Authorization=basic("right"))
     token = {"Authorization": "Bearer right"}
@@ -144,6 +147,6 @@ def test_what_cannot_be_taken_is_refused_with_its_cause(url, room, monkeypatch):
     assert (http_get(add)[0], http_post(f"{url}/healthz", TWELVE)[0]) == (405, 405)
     assert http_get(Request(add, b"", {"Content-Length": str(MAX_BODY_BYTES + 1)}))[0] == 413
     monkeypatch.setattr(head_counts, "MAX_HEAD_COUNTS", 1)
-    assert [http_post(add, TWELVE)[0] for _ in range(2)] == [200, 409]
+    assert [http_post(add, {"people": people})[0] for people in (12, 12, 13)] == [200, 200, 409]
     room.reception = Reception("wlan1 is gone")
     assert http_post(add, TWELVE) == (409, "there is no count to compare it with: wlan1 is gone\n")

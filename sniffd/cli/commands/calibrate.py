@@ -1,4 +1,5 @@
 import logging
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,9 +36,8 @@ _NO_CALIBRATION = {
     "calibration.signal_limit_dbm": NO_SIGNAL_LIMIT_DBM,
     "calibration.devices": [0, 1],
     "calibration.people": [0, 1],
-    "calibration.spread": 0,
-    "calibration.joined_weight": 0,
-    "calibration.estimator": "",
+    **{f"calibration.{key}": 0 for key in ("spread", "joined_weight", "window_seconds")},
+    **{f"calibration.{key}": "" for key in ("estimator", "channels", "ignore_checksum")},
 }
 
 
@@ -81,47 +81,71 @@ def calibrate(
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION).model_copy(update={"calibration": None})
 
-    from sniffd.calibration.acceptance import cautions, judge
+    from sniffd.calibration.acceptance import judge
     from sniffd.calibration.device_counts import DeviceCounts
     from sniffd.calibration.fit import CalibrationData
     from sniffd.calibration.head_counts import read_head_counts
-    from sniffd.calibration.prometheus import read_device_counts
+    from sniffd.calibration.prometheus import read_device_counts, read_devices_around
     from sniffd.calibration.settings_file import check_output, write_calibrated
+    from sniffd.calibration.setup import Setup
     from sniffd.calibration.typed_times import named_zone
+    from sniffd.calibration.zone_check import MAX_SHIFT_SECONDS, check_zone
+    from sniffd.history import head_counts as stored_counts
     from sniffd.history.file import open_history
-    from sniffd.history.head_counts import read_for_calibration
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
 
     check_output(output, config)
-    timezone = timezone or settings.room.timezone
+    timezone, limit_dbm = timezone or settings.room.timezone, settings.filter.min_rssi_dbm
+    setup = Setup.of(settings)
     if history:
         with open_history(history) as stored:
             stored.check()
             timezone = timezone or stored.room().timezone
             typed = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
-            head_counts, device_counts = read_for_calibration(stored, typed)
-        if not head_counts:
+            around = stored_counts.ticks_around(stored, typed, MAX_SHIFT_SECONDS)
+            check_zone(typed, stored_counts.device_counts(around).devices_above, timezone)
+            entries = stored_counts.with_typed(stored, typed)
+            head_counts = list(map(stored_counts.as_head_count, entries))
+            ticks = stored_counts.ticks_around(stored, head_counts) | {e.tick.time: e.tick for e in entries}
+        if not entries:
             raise UserError(f"{history} holds no head counts; enter some on the page, or add --counts CSV")
-    elif prometheus:
-        head_counts = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
-        device_counts = read_device_counts(prometheus, labels or (), head_counts)
+        if not config:  # the history then knows the site's settings better than the defaults do
+            setup = entries[-1].setup.model_copy(update={"estimator": setup.estimator})
+        device_counts = stored_counts.device_counts(dict(sorted(ticks.items())))
+        verdict, set_aside, warnings = stored_counts.assess(entries, settings, setup)
+        for reason, number in Counter(set_aside.values() if verdict.fit else ()).items():
+            log.warning("leaving out %d of %d head counts: %s", number, len(entries), reason)
+        verdict = verdict._replace(
+            text=" ".join([*warnings, verdict.text]), cautions=(*warnings, *verdict.cautions)
+        )
     else:
         head_counts = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
-        named = named_sniffers(files, sniffers, time_offsets)
-        with recordings_with_progress(named) as recordings:
-            ticks = with_summary(
-                replay(recordings, settings, worker_count(workers, named)), gaps_expected=True
-            )
-            device_counts = DeviceCounts.of(ticks, settings.window.interval_seconds)
-    data = CalibrationData.of(head_counts, device_counts)
-    limit_dbm = settings.filter.min_rssi_dbm
-    if not (fit := (verdict := judge(data, limit_dbm)).fit):
+        if prometheus:
+            device_counts = read_device_counts(prometheus, labels or (), head_counts)
+            devices = read_devices_around(prometheus, labels or (), head_counts, MAX_SHIFT_SECONDS)
+            setup = setup if config else Setup(estimator=setup.estimator)
+        else:
+            named = named_sniffers(files, sniffers, time_offsets)
+            with recordings_with_progress(named) as recordings:
+                replayed = replay(recordings, settings, worker_count(workers, named))
+                device_counts = DeviceCounts.of(
+                    with_summary(replayed, gaps_expected=True), settings.window.interval_seconds
+                )
+            devices = device_counts.devices_above
+        check_zone(head_counts, devices, timezone)
+        verdict = judge(CalibrationData.of(head_counts, device_counts), limit_dbm)
+    if not ((fit := verdict.fit) and (data := verdict.data)):
         advice = "" if verdict.needed else ", so check --timezone and that the head counts are of this room"
         raise UserError(f"{verdict.text}\nNothing is written{advice}")
-    for caution in cautions(data):
+    for caution in verdict.cautions:
         log.warning("%s", caution)
-    write_calibrated(output, config, fit.calibration)
+    # Without the site's settings, nothing says which channels it listens on.
+    made_with = setup.for_calibration() | ({} if config else {"channels": None})
+    calibration = fit.calibration.model_copy(update=made_with)
+    write_calibrated(output, config, calibration)
+    if changes := Setup.of(settings).changes_since(calibration):
+        log.warning("it holds only with the site's %s; add --config to copy that", " and ".join(changes))
     _print_report(fit, data)
     print(f"Uncalibrated   {data.error_of_devices(limit_dbm):.2f} people, at {limit_dbm} dBm")
     print(f"Wrote {output}. To use it, start sniffd with --config {output}")

@@ -28,6 +28,7 @@ def assess(status: Status, now: float) -> list[Finding]:
         *_of_receivers(status),
         *_of_frames(status),
         *_of_estimates(status),
+        *(Finding("warning", warning) for warning in status.calibration_warnings),
     ]
     if status.history and (problem := status.history.problem):
         findings.append(Finding("warning", f"The history is not being saved: {problem}."))

@@ -17,7 +17,13 @@ from sniffd.room import Room
 from sniffd.status import problems_of
 from sniffd.templating import render
 from sniffd.web.staff.chart import chart_data
-from sniffd.web.staff.head_counts import add_head_count, list_head_counts, remove_head_counts
+from sniffd.web.staff.head_counts import (
+    add_head_count,
+    edit_head_count,
+    list_head_counts,
+    remove_head_counts,
+    restore_head_counts,
+)
 from sniffd.web.staff.reports import report
 from sniffd.web.staff.status_json import last_day, status_report
 
@@ -28,6 +34,8 @@ _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
     "/head-counts.json": ("GET", list_head_counts),
     "/head-counts/add": ("POST", add_head_count),
     "/head-counts/remove": ("POST", remove_head_counts),
+    "/head-counts/edit": ("POST", edit_head_count),
+    "/head-counts/restore": ("POST", restore_head_counts),
 }
 
 

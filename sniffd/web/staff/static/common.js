@@ -41,10 +41,11 @@ function duration(seconds) {
 }
 
 class SignedOut extends Error {}
+class Unreachable extends Error {}
 
 // GETs JSON, or POSTs `body`. The message of an error is fit to show.
 async function ask(path, body) {
-  const unreachable = () => Promise.reject(new Error("sniffd does not answer; check that it is running"));
+  const unreachable = () => Promise.reject(new Unreachable("sniffd does not answer; check that it is running"));
   // The page's own URL may hold a password, and fetch refuses such a URL.
   const response = await fetch(new URL(path, location.origin + location.pathname), {
     method: body ? "POST" : "GET",
@@ -54,7 +55,9 @@ async function ask(path, body) {
   }).catch(unreachable);
   if ([401, 429].includes(response.status)) throw new SignedOut("the password is no longer accepted; sign in again");
   if (response.ok) return response.json().catch(unreachable);
-  return body ? Promise.reject(new Error((await response.text()).trim())) : unreachable();
+  // A proxy answers for a daemon that is down, with a page of its own.
+  if (!body || !response.headers.get("Content-Type")?.startsWith("text/plain")) return unreachable();
+  throw new Error((await response.text().catch(unreachable)).trim());
 }
 
 // Calls `show` with each answer from `path`, or with the error. Meanwhile it marks figures that are old.

@@ -34,7 +34,8 @@ function showHealth({ health }, state = STATES[health[0].level]) {
   update(byId("state"), state);
 }
 
-function showLimits({ latest, min_rssi_dbm }) {
+function showLimits({ latest, min_rssi_dbm, limit_shifts_people }) {
+  byId("limit-caution").hidden = !limit_shifts_people;
   byId("limit-advice").hidden = !latest;
   byId("no-limits").hidden = Boolean(latest);
   if (!latest) return update(byId("limits"));
@@ -56,6 +57,7 @@ function showFailure(error) {
   showCount(report);
   showLimits(report);
   showHealth(report, error instanceof SignedOut ? "Signed out" : "No answer");
+  expireHeadCounts();
 }
 
 follow("status.json?brief", (report, error) => {
