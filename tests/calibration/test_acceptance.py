@@ -6,6 +6,7 @@ import pytest
 
 from sniffd.calibration.people import to_people
 from sniffd.calibration.setup import Setup
+from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import assess
 from sniffd.settings import Settings
@@ -159,6 +160,16 @@ def test_the_command_fits_the_stored_head_counts(tmp_path):
     assert (tmp_path / "fit.svg").exists()
     assert calibration.people == counting_room(history=path).calibration.people
     assert "[filter]" not in (tmp_path / "site.toml").read_text()
+
+
+def test_the_command_takes_one_of_a_hubs_rooms(tmp_path):
+    for name, factor in (("lab", 1), ("hall", 4)):
+        with open_history(tmp_path / "hub.db", name, write=True) as history:
+            for people, tick in head_counts_of(TWO_EACH, START):
+                history.head_counts.put(EnteredCount(0, factor * people, tick, TODAY))
+    command = "calibrate", "--history", tmp_path / "hub.db", "--output", tmp_path / "site.toml"
+    assert_refused(sniffd(*command), "--room")
+    assert "from 0 to 48 people" in sniffd(*command, "--room", "hall").stdout
 
 
 def test_a_history_calibrates_as_its_capture_does(tmp_path):

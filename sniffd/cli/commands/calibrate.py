@@ -55,6 +55,9 @@ def calibrate(
     history: Annotated[
         Path | None, typer.Option(metavar="DB", help="Read this history and its head counts, not captures.")
     ] = None,
+    room: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --history: which of a hub's rooms to read.")
+    ] = None,
     prometheus: Annotated[
         str | None, typer.Option(metavar="URL", help="Read the daemon's counts from here, not captures.")
     ] = None,
@@ -77,6 +80,8 @@ def calibrate(
         raise UserError("the head counts are missing; add --counts CSV")
     if time_offsets and (history or prometheus):
         raise UserError("--time-offset corrects the clock of a capture; name captures, or leave it out")
+    if room and not history:
+        raise UserError("--room chooses a room in a history; add --history DB, or leave it out")
     if labels and not prometheus:
         raise UserError("--label chooses a sensor in Prometheus; add --prometheus URL, or leave it out")
     settings = load_settings(config, _NO_CALIBRATION).model_copy(update={"calibration": None})
@@ -99,7 +104,7 @@ def calibrate(
     timezone, limit_dbm = timezone or settings.room.timezone, settings.filter.min_rssi_dbm
     setup = Setup.of(settings)
     if history:
-        with open_history(history) as stored:
+        with open_history(history, room) as stored:
             stored.check()
             timezone = timezone or stored.room().timezone
             typed = read_head_counts(*counts or (), timezone=timezone, column=counts_column)
