@@ -1,30 +1,57 @@
-"""Times `sniffd report` on a simulated year of one room: python -m benchmarks.report"""
+"""Times `sniffd report` on simulated histories of a hub: python -m benchmarks.report [--year]
+
+A term of twelve rooms takes 0.5 GB in the temporary folder. With --year, a year of 50 takes 6 GB.
+"""
 
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import closing
+from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from sniffd.history.file import open_history
 from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
+from sniffd.history.schema import table
+from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.settings.counting import Calibration
 from sniffd.settings.room import RoomSettings
 
-START, DAYS, INTERVAL_SECONDS = 1_767_225_600, 365, 30
+FIRST_DAY, TERM_DAYS, INTERVAL_SECONDS = date(2026, 1, 5), 15 * 7, 30
 RUNS = 3
-FORMS = (("day", "table"), ("hour", "csv"), ("weekday", "json"), ("day", "html"))
+ROOM = RoomSettings(capacity=50, timezone="Europe/Prague", opening_hours=["Mon-Fri 8-22", "Sat-Sun 10-18"])
+CALIBRATION = HeldCalibration(Calibration(format_version=3, devices=[0, 1], people=[0, 1]), -75, 2.0)
+FORMS = {
+    "the summary, as HTML": ["--format", "html"],
+    "by week with totals, as CSV": ["--total", "--by", "week", "--format", "csv"],
+}
+HOURS = {"open 86 hours a week": [], "always open": ["--opening-hours", "0-24"]}
 
 
-def simulated_year() -> Iterator[StoredTick]:
+def simulated_ticks(days: int) -> Iterator[StoredTick]:
     """The room is never empty and every field is filled, which is the most to store and to read."""
-    rng = random.Random(0)
-    for now in range(START, START + DAYS * DAY_SECONDS, INTERVAL_SECONDS):
+    rng, start = random.Random(0), ROOM.midnight(FIRST_DAY)
+    for now in range(start, start + days * DAY_SECONDS, INTERVAL_SECONDS):
         count = rng.uniform(5, 60)
         above = dict.fromkeys(STORED_LIMITS_DBM, count)
         yield StoredTick(now, INTERVAL_SECONDS, True, *[count] * 8, above, above, above)
+
+
+def write_hub(path: Path, rooms: int, days: int) -> None:
+    """The other rooms are copies of the first, which saves minutes. Each floor has four."""
+    for number in range(rooms):
+        with open_history(path, str(number), write=True) as history:
+            history.describe_room(ROOM.model_copy(update={"floor": str(number // 4)}))
+            history.hold_calibration(CALIBRATION)
+            history.add(() if number else simulated_ticks(days))
+        if number:
+            with closing(sqlite3.connect(path)) as database, database:
+                database.execute(f"INSERT INTO {table('ticks', str(number))} SELECT * FROM ticks_0")
 
 
 def seconds_of(*arguments: object) -> float:
@@ -37,15 +64,17 @@ def seconds_of(*arguments: object) -> float:
 
 
 def main() -> None:
+    rooms, days, runs = (50, 365, 1) if "--year" in sys.argv else (12, TERM_DAYS, RUNS)
+    ticks = rooms * days * DAY_SECONDS // INTERVAL_SECONDS
     with TemporaryDirectory() as folder:
-        with open_history(path := Path(folder, "year.db"), write=True) as history:
-            history.describe_room(RoomSettings(capacity=60, timezone="Europe/Prague"))
-            ticks = history.add(simulated_year())
+        write_hub(path := Path(folder, "hub.db"), rooms, days)
         size = path.stat().st_size
-        print(f"{ticks:,} ticks in {size / 1e6:.0f} MB: {size / ticks:.0f} bytes a tick")
-        for by, form in FORMS:
-            seconds = median(seconds_of("report", path, "--by", by, "--format", form) for _ in range(RUNS))
-            print(f"By {by}, as {form}: {seconds:.2f} s of the processor, with the start of the program")
+        print(f"{rooms} rooms, {days} days: {ticks:,} ticks in {size / 1e6:.0f} MB, {size / ticks:.0f} bytes each")
+        for hours, option in HOURS.items():
+            for form, options in FORMS.items():
+                period = ["--to", FIRST_DAY + timedelta(days - 1)]
+                seconds = median(seconds_of("report", path, *period, *option, *options) for _ in range(runs))
+                print(f"{hours}, {form}: {seconds:.2f} s, or {1e6 * seconds / ticks:.2f} s a million ticks")
 
 
 if __name__ == "__main__":
