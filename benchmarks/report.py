@@ -1,6 +1,6 @@
 """Times `sniffd report` on simulated histories of a hub: python -m benchmarks.report [--year]
 
-A term of twelve rooms takes 0.5 GB in the temporary folder. With --year, a year of 50 takes 6 GB.
+Two terms of twelve rooms take 1 GB in the temporary folder. With --year, a year of 50 takes 7 GB.
 """
 
 import os
@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -52,6 +53,8 @@ def write_hub(path: Path, rooms: int, days: int) -> None:
         if number:
             with closing(sqlite3.connect(path)) as database, database:
                 database.execute(f"INSERT INTO {table('ticks', str(number))} SELECT * FROM ticks_0")
+        with open_history(path, str(number), write=True) as history:
+            history.pack_days()
 
 
 def seconds_of(*arguments: object) -> float:
@@ -64,17 +67,19 @@ def seconds_of(*arguments: object) -> float:
 
 
 def main() -> None:
-    rooms, days, runs = (50, 365, 1) if "--year" in sys.argv else (12, TERM_DAYS, RUNS)
-    ticks = rooms * days * DAY_SECONDS // INTERVAL_SECONDS
+    """The summary of a term also reads the term before, to compare them."""
+    rooms, days, earlier_days, runs = (
+        (50, 365, 0, 1) if "--year" in sys.argv else (12, TERM_DAYS, TERM_DAYS, RUNS)
+    )
+    ticks_a_day = rooms * DAY_SECONDS // INTERVAL_SECONDS
     with TemporaryDirectory() as folder:
-        write_hub(path := Path(folder, "hub.db"), rooms, days)
-        size = path.stat().st_size
-        print(f"{rooms} rooms, {days} days: {ticks:,} ticks in {size / 1e6:.0f} MB, {size / ticks:.0f} bytes each")
-        for hours, option in HOURS.items():
-            for form, options in FORMS.items():
-                period = ["--to", FIRST_DAY + timedelta(days - 1)]
-                seconds = median(seconds_of("report", path, *period, *option, *options) for _ in range(runs))
-                print(f"{hours}, {form}: {seconds:.2f} s, or {1e6 * seconds / ticks:.2f} s a million ticks")
+        write_hub(path := Path(folder, "hub.db"), rooms, earlier_days + days)
+        size = path.stat().st_size / (earlier_days + days) / ticks_a_day
+        print(f"{rooms} rooms, {days} days: {days * ticks_a_day:,} ticks of {size:.0f} bytes")
+        for (hours, option), (form, options) in product(HOURS.items(), FORMS.items()):
+            arguments = ["report", path, "--from", FIRST_DAY + timedelta(earlier_days), *option, *options]
+            seconds = median(seconds_of(*arguments) for _ in range(runs))
+            print(f"{hours}, {form}: {seconds:.2f} s of the processor, with the start of the program")
 
 
 if __name__ == "__main__":

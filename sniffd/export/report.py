@@ -12,7 +12,6 @@ from sniffd.settings.dates import closed_dates, dated_hours
 from sniffd.tick import UNITS
 
 JSON_FORMAT_VERSION = 1
-UNIT_WORDS = {"devices": "devices", "people": "people", "mixed": "people and devices"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SETTINGS = {"floor", "capacity", "timezone", "opening_hours", "special_hours", "closed"}
 _PEAK_FORMATS = {By.HOUR: "%H:%M", By.DAY: "%H:%M"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple, TextIO
 
-from sniffd.export.report import UNIT_WORDS, describe, describe_hours, readable_table
+from sniffd.export.report import describe, describe_hours, readable_table
 from sniffd.history import findings
 from sniffd.history.by import By
 from sniffd.history.report import Building, Report, floor_name
@@ -16,6 +16,7 @@ from sniffd.templating import render
 _MOST_ROWS = 31
 _MOST_NAMED = 3
 _SHADES = 5
+_UNIT_WORDS = {"devices": "devices", "people": "people", "mixed": "people*"}
 
 
 class DayChart(NamedTuple):
@@ -56,7 +57,7 @@ def write_html(building: Building, by: By, out: TextIO) -> None:
         floor_name=floor_name,
         day_chart=_day_chart,
         shades=_shades,
-        units=UNIT_WORDS,
+        units=_UNIT_WORDS,
         weekdays=WEEKDAYS,
     )
     # As ASCII, the file is right whatever the encoding of standard output.

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sniffd.errors import DamageError, HistoryError
 from sniffd.history.head_count_tables import HeadCountTables
+from sniffd.history.packed_ticks import PackedTicks
 from sniffd.history.rows import COLUMNS, DAY_SECONDS, StoredTick
 from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS, add_room, named_rooms, table
 from sniffd.history.series import Series
@@ -32,7 +33,7 @@ class History:
         self.room_name = room_name  # as in fusion.rooms; empty for a daemon's only room
         self._database = database
         self._ticks, self._records = table("ticks", room_name), table("room", room_name)
-        self._tick_tables = [f"main.{self._ticks}"]
+        self._packed = PackedTicks(database, room_name)
         self._between = f"FROM {self._ticks} WHERE time >= ? AND time < ?"
         self.head_counts = HeadCountTables(database, lambda name: table(name, room_name))
 
@@ -59,7 +60,7 @@ class History:
             f"CREATE TEMP VIEW {self._ticks} AS SELECT * FROM main.{self._ticks} UNION ALL "
             f"SELECT * FROM unsaved.ticks WHERE time NOT IN (SELECT time FROM main.{self._ticks})"
         )
-        self._tick_tables.append("unsaved.ticks")
+        self._packed.tables.append("unsaved.ticks")
 
     def check(self) -> None:
         """Reads the whole file, and raises an error at any damage."""
@@ -110,6 +111,10 @@ class History:
             return self._database.executemany(
                 f"INSERT OR IGNORE INTO {self._ticks} ({_NAMES}) VALUES ({_VALUES})", rows
             ).rowcount
+
+    def pack_days(self) -> None:
+        """Makes the days that have ended quick to read."""
+        self._packed.pack_days()
 
     def remove(self, times: Iterable[int]) -> None:
         with self._database:
@@ -166,7 +171,7 @@ class History:
         self, stretches: Iterable[tuple[int, int]], calibration: HeldCalibration | None, ranges: bool
     ) -> Series:
         """Most callers want `Past.series`."""
-        return read_series(self._database, self._tick_tables, stretches, calibration, ranges)
+        return read_series(self._packed, stretches, calibration, ranges)
 
     def _one(self, query: str, *parameters: float) -> Any:
         return self._database.execute(query, parameters).fetchone()

@@ -57,8 +57,11 @@ def added(rooms: Sequence[Series]) -> Series:
     for room in rooms:
         first = position[room.since - start]
         sizes = position[room.until - start] - first
-        steps = np.repeat(np.arange(len(first)), sizes)
-        places = (first - sizes.cumsum() + sizes)[steps] + np.arange(len(steps))
+        steps: Times | slice = slice(None)
+        places: Times | slice = slice(len(first))
+        if len(first) < len(edges) - 1:  # mostly the rooms tick together, and this is not needed
+            steps = np.repeat(np.arange(len(first)), sizes)
+            places = (first - sizes.cumsum() + sizes)[steps] + np.arange(len(steps))
         counted[places] = True
         occupied[places] |= room.occupied[steps]
         for name, total in counts.items():

@@ -133,6 +133,7 @@ class Store:
                 self._memory.remove(tick.time for tick in ticks)
                 self._waiting -= len(ticks)
                 self.dropped += repeated
+            history.pack_days()
         if repeated and self._live:
             log.warning(f"{_REPEATED}; check the clock", self.path, repeated)
 

@@ -140,9 +140,18 @@ def _of_room(past: Past, period: Period, unit: Unit, spans: Spans, sums: Sums) -
 
 def _of_rooms(members: Sequence[Report], floor: str | None, spans: Spans, sums: Sums) -> Report:
     capacities, first = [member.room.capacity or 0 for member in members], members[0]
+    shared = {
+        name: value
+        for name, value in first.room.model_dump(include={"opening_hours", "special_hours", "closed"}).items()
+        if all(getattr(member.room, name) == value for member in members)
+    }
     room = RoomSettings.model_construct(
-        floor=floor, timezone=first.room.timezone, capacity=sum(capacities) if all(capacities) else None
+        floor=floor,
+        timezone=first.room.timezone,
+        capacity=sum(capacities) if all(capacities) else None,
+        **shared,
     )
     counting = {member.unit for member in members if member.total.count} or {first.unit}
     unit = counting.pop() if len(counting) == 1 else "mixed"
-    return Report(floor_name(floor) if floor else ALL_ROOMS, room, first.period, unit, spans, sums, members)
+    name, changed = floor_name(floor) if floor else ALL_ROOMS, any(each.settings_changed for each in members)
+    return Report(name, room, first.period, unit, spans, sums, members, settings_changed=changed)

@@ -1,24 +1,24 @@
-"""Reads many ticks at once. A year has a million, and making a Python object of each would take seconds."""
+"""Turns packed ticks into a series, and gives people to those from before the calibration."""
 
-import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from sniffd.history.packed_ticks import (
+    COUNT_BITS,
+    FILLING,
+    FLAG_BITS,
+    IN_DOUBT,
+    OCCUPIED,
+    SECONDS_BITS,
+    TIME_SHIFT,
+    PackedTicks,
+)
 from sniffd.history.rows import SCALE, STORED_LIMITS_DBM
-from sniffd.history.series import Counts, Series, Times
-from sniffd.reasons import Reason
+from sniffd.history.series import Counts, Series
 from sniffd.settings.counting import Calibration
 
-# SQLite packs a tick into two integers, and joins those of all ticks into a text that numpy splits.
-_OCCUPIED, _IN_DOUBT, _FILLING = 1, 2, 4
-_FLAG_BITS, _SECONDS_BITS, _COUNT_BITS = 3, 12, 30
-_DOUBTS = (
-    f"CASE warnings WHEN '' THEN 0 "
-    f"ELSE {_IN_DOUBT} + {_FILLING} * (instr(warnings, '{Reason.PARTIAL_WINDOW}') > 0) END"
-)
-_WHEN = f"((time - ?1 << {_SECONDS_BITS}) + seconds << {_FLAG_BITS}) + (occupied IS 1) + {_DOUBTS}"
 _RANGE_ENDS = ("devices_low", "devices_high", "people_low", "people_high")
 
 
@@ -31,54 +31,31 @@ class HeldCalibration(NamedTuple):
 
 
 def read_series(
-    database: sqlite3.Connection,
-    tables: Sequence[str],
-    stretches: Iterable[tuple[int, int]],
-    held: HeldCalibration | None,
-    ranges: bool,
+    ticks: PackedTicks, stretches: Iterable[tuple[int, int]], held: HeldCalibration | None, ranges: bool
 ) -> Series:
-    """A tick stands for its interval, or until the next. The first table's wins where two have one time."""
-    # The lowest bit tells people from the devices that a calibration is yet to map.
-    columns = [_WHEN, f"(devices << {_COUNT_BITS}) + ifnull(2 * people + 1, 2 * {_mapped(held)})"]
-    columns += [f"ifnull({name}, -1)" for name in _RANGE_ENDS if ranges]
-    parts = [_read(database, table, columns, *stretch) for stretch in stretches for table in tables]
-    when, both, *ends = np.concatenate(parts, axis=1) if parts else np.zeros((len(columns), 0), np.int64)
-    since = when >> (_SECONDS_BITS + _FLAG_BITS)
+    """A tick stands for its interval, or until the next."""
+    further = [f"ifnull({name}, -1)" for name in _RANGE_ENDS if ranges]
+    mapped = _mapped(held) if held else None
+    parts = [part for start, end in stretches for part in ticks.read(start, end, mapped, further)]
+    when, both, *ends = np.concatenate([np.zeros((2 + len(further), 0), np.int64), *parts], axis=1)
+    since = when >> TIME_SHIFT
     if (since[1:] <= since[:-1]).any():
         since, kept = np.unique(since, return_index=True)
         when, both, *ends = (column[kept] for column in (when, both, *ends))
-    until = since + ((when >> _FLAG_BITS) & ((1 << _SECONDS_BITS) - 1))
+    until = since + ((when >> FLAG_BITS) & ((1 << SECONDS_BITS) - 1))
     until[:-1] = np.minimum(until[:-1], since[1:])
 
-    people = ((both & ((1 << _COUNT_BITS) - 1)) >> 1) / SCALE
+    people = ((both & ((1 << COUNT_BITS) - 1)) >> 1) / SCALE
     if (lacking := (both & 1) == 0).any():
         people[lacking] = _to_people(people[lacking], held.calibration) if held else np.nan
-    counts = {"devices": (both >> _COUNT_BITS) / SCALE, "people": people}
+    counts = {"devices": (both >> COUNT_BITS) / SCALE, "people": people}
     for name, end in zip(_RANGE_ENDS, ends, strict=False):
         counts[name] = np.where(end < 0, counts[name.partition("_")[0]], end / SCALE)
-    return Series(since, until, counts, *((when & flag) > 0 for flag in (_OCCUPIED, _IN_DOUBT, _FILLING)))
+    return Series(since, until, counts, *((when & flag) > 0 for flag in (OCCUPIED, IN_DOUBT, FILLING)))
 
 
-def _read(database: sqlite3.Connection, table: str, columns: Sequence[str], start: int, end: int) -> Times:
-    """Also the tick that was current at the start."""
-    count, *texts = database.execute(
-        f"SELECT count(*), {', '.join(f'group_concat({column})' for column in columns)} FROM {table} "
-        f"WHERE time >= ifnull((SELECT max(time) FROM {table} WHERE time <= ?1), ?1) AND time < ?2",
-        [start, end],
-    ).fetchone()
-    try:
-        packed = np.array([np.fromstring(text or "", np.int64, sep=",") for text in texts])
-        packed = packed.reshape(len(columns), count)
-    except ValueError:  # SQLite's own check does not see a value of the wrong type
-        raise sqlite3.DatabaseError from None
-    packed[0] += start << (_SECONDS_BITS + _FLAG_BITS)
-    return packed
-
-
-def _mapped(held: HeldCalibration | None) -> str:
+def _mapped(held: HeldCalibration) -> str:
     """The count that the calibration maps, as `people_of` takes it from an estimate."""
-    if held is None:
-        return "0"
     calibration = held.calibration
     if calibration.format_version == 1:
         return "devices"

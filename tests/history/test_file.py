@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing, suppress
 
+import numpy as np
 import pytest
 
 from sniffd.errors import HistoryError
@@ -14,6 +15,8 @@ from sniffd.history.file import open_history
 from sniffd.history.past import Past
 from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
 from sniffd.history.summing import make_report
+from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.settings.counting import Calibration
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START
 from tests.support.history import all_ticks, stored_tick, write_history
@@ -176,3 +179,36 @@ def test_a_replay_stores_all_even_if_its_reader_leaves(tmp_path):
     command = f"{sys.executable} -m sniffd replay {CROWD} --history room.db | true"
     subprocess.run(command, shell=True, cwd=tmp_path, check=True)
     assert len(all_ticks(tmp_path / "room.db")) == len(replay_ticks(CROWD))
+
+
+def test_packed_days_read_as_their_ticks_do_also_after_another_program_changed_those(path):
+    def read(history):
+        rng, series = random.Random(1), []
+        for held in (
+            None,
+            HeldCalibration(Calibration(format_version=2, devices=[0, 2], people=[0, 1]), -75, 1),
+        ):
+            for _ in range(40):
+                start = START + rng.randrange(-9, 60) * 7200 + rng.choice([0, 17])
+                end = start + rng.randrange(1, 3 * DAY_SECONDS)
+                cut, _ = history.series([(start, end)], held, ranges=False).within(
+                    *np.array([[start], [end]])
+                )
+                series.append(np.array([cut.since, cut.until, cut.filling, *cut.counts.values()]).tobytes())
+        return series
+
+    rng = random.Random(0)
+    ticks = [
+        stored_tick(START + at, rng.randrange(50), 900, people=at % 7 if at > DAY_SECONDS else None)
+        for at in rng.sample(range(5 * DAY_SECONDS), 600)
+    ]
+    write_history(path, ticks)
+    for change in ("SELECT 1", "DELETE FROM ticks WHERE time % 400 = 0", "UPDATE ticks SET devices = 1"):
+        with open_history(path, write=True) as history:
+            history.pack_days()
+        with closing(sqlite3.connect(path)) as database, open_history(path) as history:
+            assert database.execute("SELECT count(*) FROM packed_days").fetchone() == (5,)
+            database.executescript(change)
+            quick = read(history)
+            database.executescript("DELETE FROM packed_days")
+            assert quick == read(history)
