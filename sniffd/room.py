@@ -13,7 +13,9 @@ from sniffd.calibration.acceptance import Verdict
 from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
+from sniffd.forecast.record import Forecast
 from sniffd.history.file import History
+from sniffd.history.forecaster import Forecaster, TooLittleHistoryError
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import Assessment, assess, assess_beside
 from sniffd.history.past import Past
@@ -24,12 +26,13 @@ from sniffd.reasons import ADVICE, Reason, why_lost
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 from sniffd.status import EstimateTotals, HistoryHealth, Reception, SourceKind, Status
-from sniffd.tick import FrameTotals, Tick
+from sniffd.tick import FrameTotals, Tick, Unit
 
 log = logging.getLogger(__name__)
 
 _STALE_AFTER_INTERVALS = 3
 _MIN_STALE_SECONDS = 10
+_FORECAST_EVERY_SECONDS = 300
 
 
 class Room:
@@ -62,6 +65,10 @@ class Room:
         self._last_frame_time: float | None = None
         self._estimates = EstimateTotals()
         self._failing = False
+        self._forecaster = Forecaster()
+        self._forecast: Forecast | None = None
+        self._forecast_problem: str | None = None
+        self._forecast_basis: object = None
         self._read_head_counts()
 
     @property
@@ -141,6 +148,8 @@ class Room:
             history=history if store.path else None,
             calibrated=self.calibration is not None,
             calibration_error=self.verdict.mean_error,
+            forecast=self._forecast,
+            forecast_problem=self._forecast_problem,
             calibration_warnings=[*filter(None, [self._from_settings.warning]), *self.assessment.warnings],
         )
 
@@ -152,6 +161,26 @@ class Room:
                 history.head_counts.assume_setup(self.setup)
                 self._setup_assumed = True
         self._read_head_counts()
+
+    def update_forecast(self) -> None:
+        """Makes one every five minutes of the room's clock, and for a new calibration. For one thread."""
+        now, calibration = self.status().now, self.calibration
+        basis = now // _FORECAST_EVERY_SECONDS, calibration
+        if basis == self._forecast_basis or not (self.live or self._latest):
+            return
+        self._forecast_basis, forecast, problem = basis, None, None
+        try:
+            with self.store.reading() as history:
+                unit: Unit = "people" if calibration else "devices"
+                forecast = self._forecaster.forecast(self.past(history), now, unit)
+        except TooLittleHistoryError as error:
+            problem = str(error)
+        except HistoryError:  # saving reports the cause
+            problem = "a forecast needs the history, which cannot be read"
+        except Exception:  # the count must go on
+            log.exception("a forecast failed")
+            problem = "the forecast failed; see the log"
+        self._forecast, self._forecast_problem = forecast, problem
 
     def past(self, history: History) -> Past:
         """`history` is from the store. The present settings and calibration count, saved or not."""

@@ -30,6 +30,7 @@ def serve(settings: Settings, source: Source) -> None:
     workers: dict[str, Worker] = {}
     if stored := [room for room in rooms if room.store.path]:
         workers["history"] = partial(_keep_histories, stored)
+        workers["forecast"] = partial(_keep_forecasts, stored)
 
     if broker := source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None):
         collectors.append(broker)
@@ -50,6 +51,13 @@ def serve(settings: Settings, source: Source) -> None:
 
     workers |= {**source.workers, **systemd_workers(describe, source.heartbeats)}
     supervise(workers, slow_to_stop=["history", *source.slow_to_stop])
+
+
+def _keep_forecasts(rooms: Sequence[Room], stop: threading.Event) -> None:
+    while not stop.wait(_POLL_SECONDS):
+        for room in rooms:
+            if not stop.is_set():
+                room.update_forecast()
 
 
 def _keep_histories(rooms: Sequence[Room], stop: threading.Event) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sniffd.forecast.record import Expectation, Forecast
 from sniffd.settings import Settings
 from sniffd.tick import FrameTotals, Tick
 
@@ -53,6 +54,12 @@ class Status:
     calibrated: bool
     calibration_error: float | None  # in people, if the head counts on the page gave the calibration
     calibration_warnings: Sequence[str] = ()  # of what a change of settings or model has cost
+    forecast: Forecast | None = None
+    forecast_problem: str | None = None  # why a room with a history file has none
+
+    @property
+    def in_an_hour(self) -> Expectation | None:
+        return self.forecast.at(self.now + 3600) if self.forecast else None
 
     @property
     def title(self) -> str:

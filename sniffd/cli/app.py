@@ -14,6 +14,7 @@ from sniffd.cli.commands.calibrate import calibrate
 from sniffd.cli.commands.demo import demo
 from sniffd.cli.commands.doctor import doctor
 from sniffd.cli.commands.evaluate import evaluate
+from sniffd.cli.commands.forecast import forecast
 from sniffd.cli.commands.fuse import fuse
 from sniffd.cli.commands.replay import replay
 from sniffd.cli.commands.report import report
@@ -42,7 +43,7 @@ class _Command(TyperCommand):
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_EVERYDAY = (demo, run, doctor, settings, report, replay, fuse, calibrate)
+_EVERYDAY = (demo, run, doctor, settings, report, forecast, replay, fuse, calibrate)
 for command in (*_EVERYDAY, evaluate, simulate, study, benchmark):
     app.command(cls=_Command)(command)
 

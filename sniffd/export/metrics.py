@@ -103,6 +103,7 @@ def tick_metrics(tick: Tick) -> Iterator[Metric]:
 def _room_metrics(status: Status) -> Iterator[Metric]:
     if status.tick:
         yield from tick_metrics(status.tick)
+    yield from _forecast_metrics(status)
     yield capture_up_metric(status.capture_up)
     yield warnings_metric(status.warnings)
     yield probes_metric(status.totals.probes)
@@ -114,6 +115,15 @@ def _room_metrics(status: Status) -> Iterator[Metric]:
         if (value := read(status)) is not None:
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             yield kind(f"sniffd_{name}", meaning, value)
+
+
+def _forecast_metrics(status: Status) -> Iterator[Metric]:
+    if status.forecast and (count := status.in_an_hour):
+        unit = status.forecast.unit
+        yield GaugeMetricFamily(f"sniffd_forecast_{unit}", f"Expected {unit} in an hour.", count.expected)
+        for end, value in ("low", count.low), ("high", count.high):
+            meaning = f"The {end} end of the 80% range of {unit} in an hour."
+            yield GaugeMetricFamily(f"sniffd_forecast_{unit}_{end}", meaning, value)
 
 
 def capture_up_metric(up: bool) -> Metric:

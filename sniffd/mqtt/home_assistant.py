@@ -12,7 +12,7 @@ from sniffd import __version__
 from sniffd.mqtt.broker import Broker
 from sniffd.settings.mqtt import MqttSettings
 from sniffd.status import Status
-from sniffd.tick import COUNT_FIELDS, Tick
+from sniffd.tick import COUNT_FIELDS, Tick, Unit
 
 FORMAT_VERSION = 1
 # Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
@@ -38,6 +38,13 @@ _ENTITIES: dict[str, dict[str, object]] = {
     "devices": _count_sensor("devices", "devices", "mdi:cellphone-wireless"),
     "people": _count_sensor("people", "people", "mdi:account-group"),
     "joined_devices": _count_sensor("joined_devices", "devices", "mdi:wifi-check"),
+    # It has no state class, since Home Assistant keeps statistics only of what was measured.
+    "forecast": {
+        "name": "Expected in an hour",
+        "value_template": "{{ value_json.forecast }}",
+        "suggested_display_precision": 0,
+        "icon": "mdi:chart-timeline-variant",
+    },
     "occupancy": {
         "value_template": "{{ 'ON' if value_json.occupied else 'OFF' }}",
         "device_class": "occupancy",
@@ -102,7 +109,7 @@ class HomeAssistant:
         for device in self._devices:
             status = device.read_status()
             if tick := status.tick:
-                yield f"{device.topic}/state", _state(tick), False
+                yield f"{device.topic}/state", _state(tick, status), False
             yield f"{device.topic}/warnings", json.dumps(status.warnings).encode(), False
             yield f"{device.topic}/availability", _ONLINE if tick else _OFFLINE, True
         yield self._connection_topic, _ONLINE, True
@@ -111,6 +118,8 @@ class HomeAssistant:
         for device in self._devices:
             for entity in _ENTITIES:
                 if entity == "joined_devices" and device not in self._with_joined:
+                    continue
+                if entity == "forecast" and device.read_status().history is None:
                     continue
                 component = "binary_sensor" if entity == "occupancy" else "sensor"
                 topic = f"{self._discovery_prefix}/{component}/{device.identifier}/{entity}/config"
@@ -122,9 +131,11 @@ class HomeAssistant:
         # The warnings stay available without a count, since they may be what says why there is none.
         needs_count = entity != "warnings"
         topics = [self._connection_topic, *([f"{device.topic}/availability"] if needs_count else [])]
+        unit = {"unit_of_measurement": _unit(device.read_status())} if entity == "forecast" else {}
         return {
-            **_ENTITIES[entity],
             "name": entity.capitalize().replace("_", " "),
+            **_ENTITIES[entity],
+            **unit,
             "unique_id": f"{device.identifier}-{entity}",
             "state_topic": f"{device.topic}/{'state' if needs_count else 'warnings'}",
             "availability": [{"topic": topic} for topic in topics],
@@ -152,8 +163,15 @@ def _counts_joined(device: _Device) -> bool:
     return tick is not None and tick.joined_devices is not None
 
 
-def _state(tick: Tick) -> bytes:
+def _unit(status: Status) -> Unit:
+    return "people" if status.calibrated else "devices"
+
+
+def _state(tick: Tick, status: Status) -> bytes:
     fields = {
         field: getattr(tick, field) for field in (*COUNT_FIELDS, "joined_devices", "warnings", "occupied")
     }
+    # Just after a calibration, the forecast is still in the former unit.
+    ahead = status.in_an_hour if status.forecast and status.forecast.unit == _unit(status) else None
+    fields["forecast"] = ahead and ahead.expected
     return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

@@ -12,6 +12,7 @@ from sniffd.settings.mqtt import MqttSettings
 from tests.support.frames import pcap_bytes, probe_frame
 from tests.support.mosquitto import Subscriber, needs_mosquitto
 from tests.support.program import eventually, running
+from tests.support.regular_room import regular_room
 from tests.support.ticks import counting_room, make_tick
 
 pytestmark = needs_mosquitto
@@ -133,3 +134,16 @@ def test_counting_goes_on_through_a_broker_restart_and_all_is_announced_again(mo
     with Subscriber(mosquitto.port) as home:
         assert eventually(lambda: shown(home)) > 0
     assert sniffer.stop() == 0
+
+
+def test_a_room_with_a_history_has_a_sensor_for_the_next_hour(mosquitto, home, tmp_path):
+    mqtt, room = (
+        MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door"),
+        regular_room(tmp_path / "db"),
+    )
+    broker = Broker(mqtt)
+    with running(broker.serve, HomeAssistant(broker, mqtt, [room.status]).serve):
+        assert eventually(lambda: shown(home, "forecast")) == room.status().in_an_hour.expected
+    sensor = json.loads(home.latest(DISCOVERY.format("forecast")))
+    assert (sensor["name"], sensor["unit_of_measurement"]) == ("Expected in an hour", "devices")
+    assert "state_class" not in sensor

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from sniffd.export.metrics import StatusCollector
+from sniffd.forecast.record import Expectation, Forecast, Step
 from sniffd.fusion.metrics import SniffersCollector
 from sniffd.fusion.sender import BurstSender
 from sniffd.fusion.sniffer_state import SnifferHealth
@@ -11,15 +12,19 @@ from sniffd.mqtt.broker import Broker
 from sniffd.radio.health import RadioHealth
 from sniffd.settings.mqtt import MqttSettings
 from sniffd.status import HistoryHealth
+from sniffd.tick import UNITS
 from tests.support.ticks import counting_room, make_tick
 
 ROOM = counting_room(
     make_tick(people=8), settings={"room": {"name": "Lab", "capacity": 24, "opening_hours": "0-24"}}
 )
 STATUS = replace(ROOM.status(), history=HistoryHealth(None, 0, 0), calibrated=True, calibration_error=1.5)
+STEPS = (Step(STATUS.now + 3600, True, Expectation(9, 7, 12, 8)),)
+FORECASTS = {unit: Forecast(STATUS.now, unit, (), STEPS, ()) for unit in UNITS}
 SNIFFER = SnifferHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0)
 COLLECTORS = [
-    StatusCollector([lambda: STATUS]),
+    StatusCollector([lambda: replace(STATUS, forecast=FORECASTS["people"])]),
+    StatusCollector([lambda: replace(STATUS, forecast=FORECASTS["devices"])]),
     RadioHealth(1, [2412]),
     Broker(MqttSettings(host="127.0.0.1")),  # it is never told to connect
     BurstSender(lambda *_: True, "topic", b"secret"),

@@ -8,11 +8,13 @@ import numpy as np
 from starlette.requests import Request
 
 from sniffd.errors import UserError
+from sniffd.export.forecast import describe_errors
 from sniffd.history.past import Past
 from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.sums import Summary, Sums
 from sniffd.history.timeline import Timeline
 from sniffd.room import Room
+from sniffd.settings.room import RoomSettings
 from sniffd.status import Status
 from sniffd.tick import UNITS
 
@@ -28,9 +30,28 @@ def chart_data(room: Room, request: Request) -> dict[str, object]:
         raise UserError("span is day, week or month, and back is 0 to 999")
     status, (length, step) = room.status(), _SPANS[span]
     end = status.now + 1 - int(back) * length
-    return room.store.read_what_is_left(
+    chart = room.store.read_what_is_left(
         lambda history: _chart(status, room.past(history), end - length, end, step)
     )
+    return chart | {"forecast": _forecast(status, 0 if int(back) else length // 4, step)}
+
+
+def _forecast(status: Status, seconds: int, step: int) -> dict[str, object]:
+    """Its steps for this long, and a sentence on how far off it has been, or on why there is none."""
+    if (forecast := status.forecast) is None:
+        problem = status.forecast_problem
+        return {"unit": None, "steps": [], "note": f"{problem.capitalize()}." if problem else ""}
+    steps = [
+        {
+            "time": time,
+            "offset": _offset(status.settings.room, time),
+            "closed": not is_open,
+            "forecast": count and count._asdict(),
+        }
+        for time, is_open, count in forecast.until(status.now + seconds)
+        if time > status.now and time % step == 0
+    ]
+    return {"unit": forecast.unit, "steps": steps, "note": describe_errors(forecast)}
 
 
 def _chart(status: Status, past: Past, start: int, end: int, step: int) -> dict[str, object]:
@@ -60,10 +81,13 @@ def _chart(status: Status, past: Past, start: int, end: int, step: int) -> dict[
     }
 
 
+def _offset(room: RoomSettings, time: int) -> int:
+    """Each step has one, so that the page shows the room's time, whatever zone the viewer is in."""
+    return int((room.local(time).utcoffset() or timedelta()).total_seconds())
+
+
 def _step(timeline: Timeline, summary: Summary) -> dict[str, object]:
-    """It has its offset, so that the page shows the room's time, whatever zone the viewer is in."""
-    offset = timeline.latest.local(summary.since).utcoffset() or timedelta()
-    step: dict[str, object] = {"time": summary.since, "offset": int(offset.total_seconds())}
+    step: dict[str, object] = {"time": summary.since, "offset": _offset(timeline.latest, summary.since)}
     if all(timeline.is_open(summary.since + at) is False for at in (0, summary.open_seconds - 1)):
         step["closed"] = True
     for unit in UNITS:

@@ -10,6 +10,7 @@ const DATE = { month: "short", day: "numeric" };
 const inRoomTime = (time, offset, format) => new Date((time + offset) * 1000).toLocaleString([], { ...format, timeZone: "UTC" });
 const moment = (time, offset) => inRoomTime(time, offset, { weekday: "short", ...DATE, ...CLOCK });
 const kindsIn = (steps) => ["devices", "people"].filter((kind) => steps.some((step) => step[kind]));
+const withForecast = ({ steps, forecast }) => [...steps, ...forecast.steps];
 
 function shape(tag, attributes, text = "") {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -52,19 +53,25 @@ function timeMarks(steps, most) {
 function indexAt(svg, steps, clientX) {
   const { left, width } = svg.getBoundingClientRect();
   const share = (clientX - left - MARGIN.left) / (width - MARGIN.left - MARGIN.right);
-  return Math.round(Math.min(Math.max(share, 0), 1) * (steps.length - 1));
+  const time = steps[0].time + share * (steps.at(-1).time - steps[0].time);
+  const distances = steps.map((step) => Math.abs(step.time - time));
+  return distances.indexOf(Math.min(...distances));
 }
 
 function drawChart(svg, chart, chosen, capacity) {
-  const { steps } = chart;
+  const { steps, forecast } = chart;
+  const all = withForecast(chart);
   const kinds = kindsIn(steps);
   if (!kinds.length) return update(svg, shape("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "No counts in this time"));
 
   const { width, height } = svg.getBoundingClientRect();
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const highest = Math.max(...kinds.flatMap((kind) => steps.flatMap((step) => (step[kind] ? [step[kind].high, step[kind].peak] : []))));
+  const highest = Math.max(
+    ...kinds.flatMap((kind) => steps.flatMap((step) => (step[kind] ? [step[kind].high, step[kind].peak] : []))),
+    ...forecast.steps.map((step) => step.forecast?.high ?? 0),
+  );
   const counts = countMarks(highest);
-  const stepWidth = (right - left) / (steps.length - 1);
+  const stepWidth = ((right - left) * chart.step_seconds) / (all.at(-1).time - steps[0].time);
   const x = (step) => left + ((step.time - steps[0].time) / chart.step_seconds) * stepWidth;
   const y = (count) => bottom - (count / counts.at(-1)) * (bottom - top);
   const across = (name, count) => shape("line", { class: name, x1: left, x2: right, y1: y(count), y2: y(count) });
@@ -74,7 +81,7 @@ function drawChart(svg, chart, chosen, capacity) {
     across("grid", count),
     shape("text", { x: left - 8, y: y(count) + 4, "text-anchor": "end" }, count),
   ]);
-  for (const [step, text] of timeMarks(steps, (right - left) / PIXELS_PER_TIME_LABEL)) {
+  for (const [step, text] of timeMarks(all, (right - left) / PIXELS_PER_TIME_LABEL)) {
     if (x(step) < width - PIXELS_PER_TIME_LABEL / 4) shapes.push(label(text, x(step), height - 4));
   }
   const shade = (name, run) => {
@@ -82,20 +89,22 @@ function drawChart(svg, chart, chosen, capacity) {
     shapes.push(shape("rect", { class: name, x: from, y: top, width: Math.max(to - from, 2), height: bottom - top }));
     return [from, to];
   };
-  for (const run of runsOf(steps, (step) => step.closed)) shade("closed", run);
+  for (const run of runsOf(all, (step) => step.closed)) shade("closed", run);
   for (const gap of gapsOf(chart)) {
     const [from, to] = shade("gap", gap);
     if (to - from >= PIXELS_PER_GAP_LABEL) shapes.push(label("no count", (from + to) / 2, top + 16, "over"));
   }
   if (capacity && capacity <= counts.at(-1)) shapes.push(across("capacity", capacity));
-  for (const kind of kinds) {
+  const curve = (kind, middle, classes) => {
     const points = (run, figure) => run.map((step) => `${x(step)},${y(step[kind][figure])}`).join(" ");
-    for (const run of runsOf(steps, (step) => step[kind])) {
-      shapes.push(shape("polygon", { class: `band ${kind}`, points: `${points(run, "high")} ${points([...run].reverse(), "low")}` }));
+    for (const run of runsOf(all, (step) => step[kind])) {
+      shapes.push(shape("polygon", { class: `band ${classes}`, points: `${points(run, "high")} ${points([...run].reverse(), "low")}` }));
       // The first point is doubled, so that a lone step still shows as a dot.
-      shapes.push(shape("polyline", { class: `line ${kind}`, points: points([run[0], ...run], "mean") }));
+      shapes.push(shape("polyline", { class: `line ${classes}`, points: points([run[0], ...run], middle) }));
     }
-  }
+  };
+  for (const kind of kinds) curve(kind, "mean", kind);
+  curve("forecast", "expected", `forecast ${forecast.unit}`);
 
   const peak = peakStep(chart);
   const [peakX, peakCount] = [x(peak), peak[chart.unit].peak];

@@ -26,19 +26,24 @@ function refreshChart({ latest, room }) {
 
 function showChart() {
   if (!view.chart) return;
-  const { steps } = view.chart;
-  const chosen = steps.find((step) => step.time === view.chosenTime) ?? steps.at(-1);
+  const steps = withForecast(view.chart);
+  const chosen = steps.find((step) => step.time === view.chosenTime) ?? view.chart.steps.at(-1);
   drawChart(byId("chart"), view.chart, chosen, view.capacity);
 
   const when = moment(chosen.time, chosen.offset);
   const values = kindsIn([chosen]).map((kind) => element("span", kind, amount(kind, chosen[kind].mean)));
-  const parts = [element("span", "", when), ...(values.length ? values : [element("span", "", "no count")])];
+  if (chosen.forecast) {
+    const [{ unit }, { expected, low, high }] = [view.chart.forecast, chosen.forecast];
+    values.push(element("span", unit, `${amount(unit, expected)} expected, probably ${whole(low)} to ${whole(high)}`));
+  }
+  const nothing = chosen.time < view.chart.end ? "no count" : "no forecast";
+  const parts = [element("span", "", when), ...(values.length ? values : [element("span", "", nothing)])];
   if (chosen.closed) parts.push(element("span", "", "closed"));
   Object.assign(byId("time"), { max: steps.length - 1, value: steps.indexOf(chosen) });
   byId("time").setAttribute("aria-valuetext", parts.map((part) => part.textContent).join(", "));
   update(byId("legend"), ...parts);
   // These stand under the chart, where no line can cover them.
-  const marks = { capacity: `Capacity of ${whole(view.capacity)}`, closed: "Closed" };
+  const marks = { capacity: `Capacity of ${whole(view.capacity)}`, closed: "Closed", forecast: "Forecast" };
   const drawn = Object.keys(marks).filter((name) => byId("chart").querySelector(`.${name}`));
   update(byId("marks"), ...drawn.map((name) => element("span", name, marks[name])));
 }
@@ -59,6 +64,7 @@ function showChartText() {
     sentences.push(`No count from ${moment(gap[0].time, gap[0].offset)} to ${until}.`);
   }
   if (gaps.length > LISTED_GAPS) sentences.push(`Earlier gaps: ${gaps.length - LISTED_GAPS}.`);
+  if (view.chart.forecast.note) sentences.push(view.chart.forecast.note);
   update(byId("summary"), ...sentences.map((sentence) => element("span", "", `${sentence} `)));
 
   const period = `from=${Math.min(Math.max(first.time, first_time), end - 1)}&to=${end}`;
@@ -73,9 +79,9 @@ function showChartText() {
 }
 
 function choose(index) {
-  const steps = view.chart?.steps ?? [];
-  // At the right end, the choice follows the present.
-  view.chosenTime = index < steps.length - 1 ? steps[index].time : null;
+  if (!view.chart) return;
+  // At the last count, the choice follows the present.
+  view.chosenTime = index === view.chart.steps.length - 1 ? null : withForecast(view.chart)[index]?.time;
   showChart();
 }
 
@@ -92,7 +98,7 @@ byId("earlier").onclick = () => turnTo(view.span, view.back + 1);
 byId("later").onclick = () => turnTo(view.span, view.back - 1);
 byId("time").oninput = (event) => choose(Number(event.target.value));
 for (const type of ["pointerdown", "pointermove"]) {
-  byId("chart").addEventListener(type, (event) => view.chart && choose(indexAt(byId("chart"), view.chart.steps, event.clientX)));
+  byId("chart").addEventListener(type, (event) => view.chart && choose(indexAt(byId("chart"), withForecast(view.chart), event.clientX)));
 }
 // A finger leaves as soon as it is lifted, so its choice stays.
 byId("chart").addEventListener("pointerleave", (event) => event.pointerType === "mouse" && choose(Infinity));
