@@ -10,7 +10,7 @@ from sniffd.replay.ticks import pending_ticks
 from sniffd.room import Room
 from sniffd.settings import Settings
 from sniffd.simulation.demo_room import filling_room
-from sniffd.simulation.demo_week import simulated_week
+from sniffd.simulation.demo_weeks import simulated_weeks
 from sniffd.status import Reception
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import chromium, emulate, texts
@@ -25,7 +25,7 @@ WIDTH = 1100
 
 def simulated_room(path):
     with open_history(path, write=True) as history:
-        history.add(simulated_week(START, SETTINGS.room))
+        history.add(simulated_weeks(START, SETTINGS.room))
     room = Room(SETTINGS, "simulation", Reception, path)
     for _, pending in pending_ticks(
         [[filling_room(START)]], SETTINGS, room.totals, None, room.start_pipeline
@@ -34,6 +34,7 @@ def simulated_room(path):
         if pending.time >= START + COUNTED_SECONDS:
             break
     room.note_frames()
+    room.update_forecast()
     return room
 
 

@@ -22,7 +22,7 @@ def demo(config: Config = None, listen: Listen = None) -> None:
     from sniffd.history.file import open_history
     from sniffd.serve import serve
     from sniffd.simulation.demo_room import filling_room
-    from sniffd.simulation.demo_week import simulated_week
+    from sniffd.simulation.demo_weeks import simulated_weeks
     from sniffd.sources.recording import recording_source
 
     log.info(
@@ -35,6 +35,6 @@ def demo(config: Config = None, listen: Listen = None) -> None:
     # Simulated counts never go into history.file.
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
         with open_history(path := Path(folder, "simulated.db"), write=True) as history:
-            history.add(simulated_week(start, settings.room))
+            history.add(simulated_weeks(start, settings.room))
         frames = filling_room(start, _JOINED * settings.capture.data_frames)
         serve(settings, recording_source(settings, "simulation", lambda: [[frames]], _SPEED, path))

@@ -1,4 +1,4 @@
-"""The simulated week that the demo's history starts with. Its counts are made up, not estimated."""
+"""The simulated weeks that the demo's history starts with. Their counts are made up, not estimated."""
 
 import math
 import random
@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from sniffd.history.rows import StoredTick
 from sniffd.settings.room import RoomSettings
 
-_WEEK_SECONDS = 7 * 86_400
+_SECONDS = 16 * 86_400  # enough for a forecast
 _STEP_SECONDS = 60
 _VISITORS = (26, 31, 34, 28, 19, 9, 4)  # at the busiest hour, from Monday
 _BUSY_HOURS = ((10.5, 0.85), (15, 1.0))  # each with its share of the visitors
 _OUTAGE_SECONDS_AGO = range(98 * 3600, 103 * 3600)
 
 
-def simulated_week(end: int, room: RoomSettings) -> Iterator[StoredTick]:
+def simulated_weeks(end: int, room: RoomSettings) -> Iterator[StoredTick]:
     """A reading room with a busy morning and afternoon, and one outage."""
     rng, drift = random.Random(0), 0.0
-    for time in range(end - end % _STEP_SECONDS - _WEEK_SECONDS, end, _STEP_SECONDS):
+    for time in range(end - end % _STEP_SECONDS - _SECONDS, end, _STEP_SECONDS):
         local = room.local(time)
         hour = local.hour + local.minute / 60
         busy = sum(share * math.exp(-(((hour - peak) / 1.9) ** 2)) for peak, share in _BUSY_HOURS)
