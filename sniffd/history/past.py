@@ -8,6 +8,7 @@ from sniffd.history.file import History
 from sniffd.history.series import Series
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.history.timeline import Timeline
+from sniffd.settings import Settings
 from sniffd.settings.counting import FilterSettings
 from sniffd.tick import Unit
 
@@ -40,9 +41,9 @@ def _fitted(history: History) -> HeldCalibration | None:
     """Format 1 stored no calibration, but it has the head counts that gave one."""
     if "calibration" in history.records() or not (entries := history.head_counts.entries()):
         return None
-    from sniffd.calibration.acceptance import judge  # these take long to import
-    from sniffd.history.head_counts import for_calibration
+    from sniffd.history.head_counts import assess  # it takes long to import
 
     limit_dbm = entries[-1].setup.min_rssi_dbm or FilterSettings().min_rssi_dbm
-    verdict = judge(for_calibration(entries), limit_dbm)
+    settings = Settings().changed(filter={"min_rssi_dbm": limit_dbm})
+    verdict = assess(entries, settings, entries[-1].setup).verdict
     return HeldCalibration(verdict.fit.calibration, limit_dbm, verdict.mean_error) if verdict.fit else None

@@ -109,7 +109,7 @@ class Store:
         return timeline.changed(own, times[0], times[-1] if history.next_time(times[-1] + 1) else None)
 
     def save(self, settings: Settings, calibration: HeldCalibration | None = None) -> None:
-        """`calibration` is the one fitted to head counts, if any. Raises HistoryError."""
+        """`calibration` is the one in use, if it is not the settings'. Raises HistoryError."""
         if self._file is None:
             return
         pause = min(_SOON_SECONDS, SAVE_SECONDS) if self._due_at == math.inf else SAVE_SECONDS
@@ -121,7 +121,7 @@ class Store:
                 self._refuse_another_rooms(history, settings.room)
             timeline = self.described(history, settings.room, [tick.time for tick in ticks])
             history.put_records(timeline.to_records())
-            if from_settings := carry_over(settings).calibration:
+            if not calibration and (from_settings := carry_over(settings).calibration):
                 calibration = HeldCalibration(from_settings, settings.filter.min_rssi_dbm, None)
             if (self._live and ticks) or (calibration and not history.calibration()):
                 history.hold_calibration(calibration)
