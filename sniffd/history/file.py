@@ -18,6 +18,7 @@ from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS, ad
 from sniffd.history.series import Series
 from sniffd.history.tick_arrays import HeldCalibration, read_series
 from sniffd.history.timeline import Timeline
+from sniffd.reasons import Reason
 from sniffd.settings.room import RoomSettings
 from sniffd.user_files import cannot_read, expand_home
 
@@ -57,8 +58,8 @@ class History:
         self._database.deserialize(unsaved, name="unsaved")
         # SQLite looks among the temporary names first, so this view hides the table.
         self._database.execute(
-            f"CREATE TEMP VIEW {self._ticks} AS SELECT * FROM main.{self._ticks} UNION ALL "
-            f"SELECT * FROM unsaved.ticks WHERE time NOT IN (SELECT time FROM main.{self._ticks})"
+            f"CREATE TEMP VIEW {self._ticks} AS SELECT {_NAMES} FROM main.{self._ticks} UNION ALL "
+            f"SELECT {_NAMES} FROM unsaved.ticks WHERE time NOT IN (SELECT time FROM main.{self._ticks})"
         )
         self._packed.tables.append("unsaved.ticks")
 
@@ -107,9 +108,9 @@ class History:
     def add(self, ticks: Iterable[StoredTick]) -> int:
         """Returns how many were new. A time that is taken keeps its tick, since a clock may be wrong."""
         with self._database:
-            rows = (tick.to_row() for tick in ticks)
+            rows = ((*tick.to_row(), Reason.PARTIAL_WINDOW in tick.warnings) for tick in ticks)
             return self._database.executemany(
-                f"INSERT OR IGNORE INTO {self._ticks} ({_NAMES}) VALUES ({_VALUES})", rows
+                f"INSERT OR IGNORE INTO {self._ticks} ({_NAMES}, filling) VALUES ({_VALUES}, ?)", rows
             ).rowcount
 
     def pack_days(self) -> None:

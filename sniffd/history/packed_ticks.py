@@ -12,7 +12,6 @@ import numpy as np
 from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.schema import table
 from sniffd.history.series import Times
-from sniffd.reasons import Reason
 
 # The first integer has the time, the interval and these flags.
 OCCUPIED, IN_DOUBT, FILLING = 1, 2, 4
@@ -21,11 +20,10 @@ TIME_SHIFT = SECONDS_BITS + FLAG_BITS
 # The second has the devices and the people. Its lowest bit is 0 where the tick has no people.
 COUNT_BITS = 30
 
-_DOUBTS = (
-    "CASE warnings WHEN '' THEN 0 "
-    f"ELSE {IN_DOUBT} + {FILLING} * (instr(warnings, '{Reason.PARTIAL_WINDOW}') > 0) END"
+_WHEN = (
+    f"((time - ?1 << {SECONDS_BITS}) + seconds << {FLAG_BITS}) "
+    f"+ (occupied IS 1) + {IN_DOUBT} * (warnings != '')"
 )
-_WHEN = f"((time - ?1 << {SECONDS_BITS}) + seconds << {FLAG_BITS}) + (occupied IS 1) + {_DOUBTS}"
 
 
 class PackedTicks:
@@ -34,6 +32,7 @@ class PackedTicks:
     def __init__(self, database: sqlite3.Connection, room: str) -> None:
         self._database, self._days = database, table("packed_days", room)
         self.tables = [f"main.{table('ticks', room)}"]  # any others hold ticks that are not saved yet
+        self._is_format_1 = database.execute("PRAGMA user_version").fetchone() == (1,)
 
     def read(
         self, start: int, end: int, without_people: str | None, further: Sequence[str]
@@ -80,7 +79,7 @@ class PackedTicks:
 
     def _packed_days(self, start: int, end: int) -> Iterator[tuple[int, Times]]:
         """With the start of each."""
-        if self._database.execute("PRAGMA user_version").fetchone() == (1,):
+        if self._is_format_1:
             return
         query = f"SELECT day, checksum, ticks FROM {self._days} WHERE day BETWEEN ? AND ? ORDER BY day"
         days = [start // DAY_SECONDS, (end - 1) // DAY_SECONDS]
@@ -94,7 +93,8 @@ class PackedTicks:
     ) -> Times:
         """SQLite joins the integers of all ticks into a text, which numpy splits."""
         counts = f"(devices << {COUNT_BITS}) + ifnull(2 * people + 1, 2 * {without_people or 0})"
-        columns = [f"group_concat({column})" for column in (_WHEN, counts, *further)]
+        when = _WHEN if self._is_format_1 else f"{_WHEN} + {FILLING} * (filling IS 1)"
+        columns = [f"group_concat({column})" for column in (when, counts, *further)]
         count, *texts = self._database.execute(
             f"SELECT count(*), {', '.join(columns)} FROM {name} "
             f"WHERE time >= ifnull((SELECT max(time) FROM {name} WHERE time <= ?1), ?1) AND time < ?2",

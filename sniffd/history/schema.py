@@ -38,6 +38,7 @@ MIGRATIONS = {
     ),
     2: (
         *head_count_tables.TO_FORMAT_2,
+        "ALTER TABLE ticks ADD COLUMN filling INTEGER",
         "CREATE TABLE packed_days (day INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, ticks BLOB NOT NULL)",
         *_triggers(""),
     ),

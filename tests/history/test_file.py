@@ -1,5 +1,6 @@
 """The file: what it holds, what it refuses, and what it survives."""
 
+import json
 import random
 import sqlite3
 import subprocess
@@ -212,3 +213,16 @@ def test_packed_days_read_as_their_ticks_do_also_after_another_program_changed_t
             quick = read(history)
             database.executescript("DELETE FROM packed_days")
             assert quick == read(history)
+
+
+def test_format_1_gives_the_mean_that_it_gave_before_and_after_its_migration(path):
+    def mean():
+        return json.loads(sniffd("report", path, "--format", "json").stdout)["rooms"][0]["total"][
+            "devices_mean"
+        ]
+
+    path.write_bytes(stored := (ROOT / "tests/stored/history-v1.db").read_bytes())
+    assert (mean(), path.read_bytes()) == (11.95, stored)
+    with open_history(path, write=True) as history:
+        history.pack_days()
+    assert (mean(), path.read_bytes() == stored) == (11.95, False)
