@@ -8,8 +8,9 @@ from typing import NamedTuple, TextIO
 from sniffd.export.report import describe, describe_hours, readable_table
 from sniffd.history import findings
 from sniffd.history.by import By
-from sniffd.history.report import Building, Report, floor_name
+from sniffd.history.report import Building, Report
 from sniffd.history.sums import Summary
+from sniffd.settings.floors import floor_name
 from sniffd.settings.opening_hours import WEEKDAYS
 from sniffd.templating import render
 

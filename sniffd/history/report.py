@@ -91,10 +91,6 @@ def label(start: datetime, by: By) -> str:
     return WEEKDAYS[start.weekday()] if by is By.WEEKDAY else f"{start:{formats.get(by, '%a %Y-%m-%d')}}"
 
 
-def floor_name(floor: str) -> str:
-    return f"Floor {floor}" if len(floor.lstrip("-")) <= 2 else floor
-
-
 def _with_means_of(members: Sequence[Report], key: Callable[[Spans], Times], keys: Times, sums: Sums) -> Sums:
     """Each room adds its own mean for as long as it is open, so that an outage does not pass for nobody."""
     weighted = {name: np.zeros(len(keys)) for name in sums.weighted}

@@ -9,10 +9,11 @@ import numpy as np
 from sniffd.errors import UserError
 from sniffd.history.past import Past
 from sniffd.history.periods import Period, choose_period, earlier_period
-from sniffd.history.report import Building, Report, floor_name
+from sniffd.history.report import Building, Report
 from sniffd.history.series import Series, added
 from sniffd.history.spans import Spans, hours_of, open_spans
 from sniffd.history.sums import Sums
+from sniffd.settings.floors import bottom_up, floor_name
 from sniffd.settings.room import RoomSettings
 from sniffd.tick import Unit
 
@@ -81,7 +82,7 @@ def sum_up(rooms: Sequence[Past], period: Period, totals: bool = False) -> Build
     by_floor: dict[str | None, list[int]] = {}
     for at, (past, _) in enumerate(opened):
         by_floor.setdefault(past.timeline.latest.floor, []).append(at)
-    floors = sorted(filter(None, by_floor), key=_bottom_up) if totals and len(by_floor) > 1 else []
+    floors = sorted(filter(None, by_floor), key=bottom_up) if totals and len(by_floor) > 1 else []
     groups = [by_floor[floor] for floor in floors] + [list(range(len(opened)))] * totals
     all_spans = [spans for _, spans in opened]
     all_spans += [open_spans(hours, [opened[at][0].timeline for at in group]) for group in groups]
@@ -106,11 +107,6 @@ def sum_up(rooms: Sequence[Past], period: Period, totals: bool = False) -> Build
         for floor, group, spans in zip([*floors, None], groups, all_spans[len(opened) :], strict=False)
     ]
     return Building(reports, together[:-1], together[-1] if totals else None)
-
-
-def _bottom_up(floor: str) -> tuple[float, str]:
-    """A floor without a number, such as G, comes just below the first."""
-    return int(floor) if floor.removeprefix("-").isdecimal() else 0.5, floor
 
 
 def _batches(hour_starts: Sequence[int], end: int) -> Iterator[tuple[int, int]]:
