@@ -34,7 +34,7 @@ class PastError(NamedTuple):
 class Forecast:
     made_at: int
     unit: Unit
-    earlier_today: tuple[Step, ...]  # from midnight up to `made_at`, as they were expected at midnight
+    today: tuple[Step, ...]  # the whole day as it was expected at midnight, so none of its counts shows in it
     steps: tuple[Step, ...]  # after `made_at`, for MAX_HOURS
     past_errors: tuple[PastError, ...]
 

@@ -51,15 +51,10 @@ class Forecaster:
         if coming.open[split - 1] and (count := _latest_count(past, unit, now)) is not None:
             latest = Latest(coming.positions[split - 1] + now % STEP_SECONDS / STEP_SECONDS, count)
         at_midnight = np.array([two_days[0], np.full(STEPS_A_DAY, np.nan)])
-        rows = [
-            *predict(self._model, at_midnight, None, coming.positions[:split]).round(1).tolist(),
-            *predict(self._model, two_days, latest, coming.positions[split:]).round(1).tolist(),
-        ]
-        steps = tuple(
-            Step(time, is_open, Expectation(*row) if is_open and row[0] >= 0 else None)
-            for time, is_open, row in zip(coming.times.tolist(), coming.open.tolist(), rows, strict=True)
-        )
-        return Forecast(now, unit, steps[:split], steps[split:], self._model.past_errors)
+        tomorrow = int(np.searchsorted(coming.times, past.timeline.latest.midnight(today + timedelta(1))))
+        whole_day = _predicted(self._model, at_midnight, None, coming, slice(tomorrow))
+        ahead = _predicted(self._model, two_days, latest, coming, slice(split, None))
+        return Forecast(now, unit, whole_day, ahead, self._model.past_errors)
 
     def _learn(self, past: Past, today: date, unit: Unit) -> None:
         if (situation := (today, unit, past.calibration)) == self._learned_for:
@@ -79,6 +74,18 @@ class _Steps(NamedTuple):
     open: Flags
     positions: Counts  # on the room's clock, in steps since the first day's midnight; only where it is open
     spans: Spans
+
+
+def _predicted(
+    model: Model, two_days: Counts, latest: Latest | None, steps: _Steps, part: slice
+) -> tuple[Step, ...]:
+    rows = predict(model, two_days, latest, steps.positions[part]).round(1).tolist()
+    return tuple(
+        Step(time, is_open, Expectation(*row) if is_open and row[0] >= 0 else None)
+        for time, is_open, row in zip(
+            steps.times[part].tolist(), steps.open[part].tolist(), rows, strict=True
+        )
+    )
 
 
 def _steps_of(past: Past, first_day: date, period: Period) -> _Steps:

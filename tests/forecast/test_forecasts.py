@@ -28,8 +28,8 @@ def forecast_of(ticks, now=NOW, **settings):
 def test_a_regular_room_is_expected_to_be_as_usual_all_week():
     forecast = forecast_of(regular_ticks())
     assert [step.time for step in forecast.steps] == list(range(NOW + 900, NOW + 7 * DAY + 1, 900))
-    assert forecast.earlier_today[0].time == at("2026-03-11 00:00")
-    for time, _, (expected, low, high, ordinary) in forecast.earlier_today + forecast.steps:
+    assert [step.time for step in forecast.today] == [*range(at("2026-03-11"), at("2026-03-12"), 900)]
+    for time, _, (expected, low, high, ordinary) in forecast.today + forecast.steps:
         assert 0 <= low <= expected <= high
         assert [expected, ordinary] == pytest.approx([usual(time)] * 2, rel=0.07, abs=0.5)
 
