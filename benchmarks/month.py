@@ -11,7 +11,7 @@ from collections import deque
 from itertools import islice
 from pathlib import Path
 
-from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, Tokenizer
+from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, Tokenizer
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
 from sniffd.room import Room

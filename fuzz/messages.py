@@ -10,7 +10,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["sniffd.fusion", "sniffd.sources"]):
-    from sniffd.counting.bursts import Burst
+    from sniffd.counting.window.bursts import Burst
     from sniffd.frames.records import Signature
     from sniffd.fusion.messages import Batch, bursts_topic, pack_batch, seal_message
     from sniffd.fusion.sniffer_state import ClockReading
@@ -39,7 +39,9 @@ def check(content):
 
 def seeds():
     def batch(second):
-        burst = Burst(second - 0.9, second - 0.8, 3, second, 0, True, 0, 1, -60.0, Signature(*range(12)))
+        burst = Burst(
+            second - 0.9, second - 0.8, 3, second, 0, True, 0, 1, -60.0, 0.02, Signature(*range(12))
+        )
         return pack_batch(Batch(1, second, START + second, second, True, False, [burst] * (second // 2)))
 
     return [seal_message(batch(2), TOPICS[0], SECRET), batch(2), SEPARATOR.join(map(batch, range(6)))]

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 from sniffd.calibration.carry_over import calibration_of
 from sniffd.calibration.people import people_of
-from sniffd.counting.access_points import AccessPoints
-from sniffd.counting.bursts import STATION, Burst, BurstBuilder
 from sniffd.counting.estimator import Estimator
-from sniffd.counting.frame_counts import FrameCounts, RecentFrames
-from sniffd.counting.stations import Stations
-from sniffd.counting.tokens import Tokenizer
+from sniffd.counting.model import model_in_use
+from sniffd.counting.stations.access_points import AccessPoints
+from sniffd.counting.stations.data_frames import Stations
 from sniffd.counting.warnings import StationWatch, find_warnings
-from sniffd.counting.window import BurstTable, Window, WindowView
+from sniffd.counting.window.bursts import STATION, Burst, BurstBuilder
+from sniffd.counting.window.frame_counts import FrameCounts, RecentFrames
+from sniffd.counting.window.rolling import BurstTable, Window, WindowView
+from sniffd.counting.window.tokens import Tokenizer
 from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
 from sniffd.frames.records import Beacon, Heard, Probe, StationFrame
 from sniffd.occupancy import Occupancy
@@ -63,7 +64,10 @@ class Pipeline:
         self._data_frames_until = math.inf if sniffers and settings.capture.data_frames else -math.inf
         self._frames = RecentFrames(settings.window.length_seconds)
         self._estimator = Estimator(
-            settings.filter.min_rssi_dbm, settings.window.steady, settings.filter.learn_equipment
+            settings.filter.min_rssi_dbm,
+            settings.window.steady,
+            settings.filter.learn_equipment,
+            model_in_use(settings),
         )
         self._occupancy = Occupancy(settings.room)
         self._calibration = calibration_of(settings)

@@ -3,8 +3,9 @@
 import codecs
 import io
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sniffd.errors import UserError
@@ -54,3 +55,20 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         fix = "check the free space there, the path and its permissions"
         raise UserError(f"cannot write {path}: {error.strerror or error}; {fix}") from None
+
+
+def replace_file(path: Path, text: str, like: Path | None = None) -> None:
+    """All or nothing. A file that may hold a password keeps the permissions and the owner of `like`."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            if like:
+                shutil.copymode(like, draft)
+                with suppress(PermissionError):
+                    shutil.chown(draft, like.stat().st_uid, like.stat().st_gid)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

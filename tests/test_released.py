@@ -2,7 +2,9 @@
 
 import base64
 import json
+import math
 import shutil
+import struct
 import tomllib
 from dataclasses import replace
 from functools import partial
@@ -139,10 +141,12 @@ def stored_messages(version):
 
 
 def in_todays_format(version):
-    """The bursts' layout is the same. The batch has gained a byte, which says that data frames are read."""
+    """A batch has gained a byte, which says that data frames are read, and a burst its shortest IFAT."""
     for now, message in stored_messages(version):
         plain = ChaCha20Poly1305(derive_key(SECRET, TOPIC)).decrypt(message[5:17], message[17:], message[:17])
-        yield now, seal_message(plain[:33] + bytes([version == 2]) + plain[33:], TOPIC, SECRET)
+        bursts = (plain[at : at + 99] for at in range(33, len(plain), 99))
+        body = b"".join(burst[:51] + struct.pack("!f", math.nan) + burst[51:] for burst in bursts)
+        yield now, seal_message(plain[:33] + bytes([version == 2]) + body, TOPIC, SECRET)
 
 
 def fused(messages):

@@ -1,18 +1,18 @@
-"""Refits the estimator's constants, and prints the tables of docs/accuracy.md."""
+"""Prints the tables of docs/accuracy.md."""
 
 import argparse
 from pathlib import Path
 
-from benchmarks.accuracy import crowd_tables, room_table
-from benchmarks.accuracy.cases import Days
+from benchmarks.accuracy import ablation, held_out, room_table
+from benchmarks.accuracy.days import Days
 from sniffd.settings.loading import load_settings
 from sniffd.simulation.recorded_phones import load_phones
 
 PARTS = {
+    "new-devices": held_out.print_new_devices,
     "room": room_table.print_room,
-    "held-out": crowd_tables.print_held_out,
-    "ablation": crowd_tables.print_ablation,
-    "refit": crowd_tables.write_model,
+    "new-phones": held_out.print_new_phones,
+    "ablation": ablation.print_ablation,
 }
 
 
@@ -24,7 +24,7 @@ def main():
     parser.add_argument("--second-sniffer", type=Path, help="a folder of the same days from another place")
     for days in ("fitted", "scored"):
         parser.add_argument(f"--{days}", type=Path, nargs="+", required=True, help="captures of the room")
-        parser.add_argument(f"--{days}-counts", type=Path, required=True, help="their head counts")
+        parser.add_argument(f"--{days}-counts", type=Path, help="their head counts, for `room`")
     options = parser.parse_args()
     settings = load_settings(options.config)
     fitted = Days(options.fitted, options.fitted_counts, settings, options.second_sniffer)

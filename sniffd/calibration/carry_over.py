@@ -4,7 +4,8 @@ import logging
 from functools import cache
 from typing import NamedTuple
 
-from sniffd.calibration.setup import Setup, model_in_use
+from sniffd.calibration.setup import Setup
+from sniffd.counting.model import model_in_use
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 

@@ -1,10 +1,8 @@
 """Writes a calibration into a copy of the site's settings."""
 
 import os
-import shutil
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ import tomlkit
 from sniffd.errors import UserError
 from sniffd.settings.counting import Calibration
 from sniffd.settings.loading import read_settings_text
+from sniffd.user_files import replace_file
 
 
 def check_output(output: Path, config: Path | None) -> None:
@@ -44,7 +43,7 @@ def write_calibrated(output: Path, config: Path | None, calibration: Calibration
         else:
             section[key] = value
     try:
-        _replace(output.resolve(), document.as_string(), like=output if output.exists() else config)
+        replace_file(output.resolve(), document.as_string(), like=output if output.exists() else config)
     except OSError as error:
         raise UserError(f"cannot write {output}: {error.strerror}; nothing was changed") from None
 
@@ -65,20 +64,3 @@ def _names(values: Mapping[str, Any]) -> set[str]:
         if section != "calibration"
         for name in ([f"{section}.{key}" for key in keys] if isinstance(keys, dict) else [section])
     }
-
-
-def _replace(path: Path, text: str, like: Path | None) -> None:
-    """All or nothing. Settings may hold a password, so they keep the permissions and the owner of `like`."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("x", encoding="utf-8") as file:
-            if like:
-                shutil.copymode(like, draft)
-                with suppress(PermissionError):
-                    shutil.chown(draft, like.stat().st_uid, like.stat().st_gid)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from sniffd.counting.model import Model, shipped_model
+from sniffd.counting.model import model_in_use
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 
@@ -15,11 +15,6 @@ _BINDING = {
     "window_seconds": "window.length_seconds",
     "channels": "capture.channels",
 }
-
-
-def model_in_use(settings: Settings) -> Model:
-    """The model that head counts and calibrations are recorded with, and carried over to."""
-    return shipped_model()
 
 
 class Setup(BaseModel):

@@ -22,6 +22,7 @@ from sniffd.cli.commands.run import run
 from sniffd.cli.commands.settings import settings
 from sniffd.cli.commands.simulate import simulate
 from sniffd.cli.commands.study import study
+from sniffd.cli.commands.train import train
 from sniffd.cli.logs import discard_output, exit_with_error, set_up_logging
 from sniffd.errors import UserError
 
@@ -44,7 +45,7 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 _EVERYDAY = (demo, run, doctor, settings, report, forecast, replay, fuse, calibrate)
-for command in (*_EVERYDAY, evaluate, simulate, study, benchmark):
+for command in (*_EVERYDAY, evaluate, train, simulate, study, benchmark):
     app.command(cls=_Command)(command)
 
 

@@ -24,6 +24,12 @@ Config = Annotated[
     ),
 ]
 Interface = Annotated[str | None, typer.Option(metavar="IF", help="The Wi-Fi interface.")]
+Phones = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="DIR", help="Phones recorded alone, laid out as PHONE.pcap or PHONE/*.pcap. May be repeated."
+    ),
+]
 Counts = Annotated[
     list[Path],
     typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),

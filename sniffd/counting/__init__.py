@@ -1,4 +1,7 @@
-"""Probe requests in, counts out. Start at estimator.py, then window_count.py and clustering.py.
+"""Probe requests in, counts out. Start at estimator.py, which takes each window through the folders' steps:
 
-There is no I/O and no clock here: time is always passed in. docs/counts.md defines the words.
+window/ → clusters/ → phones/, less background/, plus stations/.
+
+There is no clock here: time is always passed in. The only file read is the model. docs/method.md explains the
+steps, and docs/counts.md defines the words.
 """

@@ -2,23 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from sniffd.counting.alignment import align
-from sniffd.counting.equipment import Equipment
+from sniffd.counting.background.equipment import Equipment
 from sniffd.counting.groups import Floats
-from sniffd.counting.model import shipped_model
+from sniffd.counting.model import Model, shipped_model
 from sniffd.counting.ranges import ends, with_unheard
-from sniffd.counting.signal_faults import SignalFaults
 from sniffd.counting.smoothing import MovingAverage
-from sniffd.counting.window import BurstTable, WindowView
+from sniffd.counting.window.alignment import align
+from sniffd.counting.window.rolling import BurstTable, WindowView
+from sniffd.counting.window.signal_faults import SignalFaults
 from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
 from sniffd.tick import SIGNAL_LIMITS_DBM
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(NamedTuple):
     devices: float
     low: float
     high: float
@@ -48,10 +48,12 @@ class Estimator:
     `prepare_window` may run ahead of `finish`, so that several windows can be counted at once in between.
     """
 
-    def __init__(self, min_rssi_dbm: int, smooth: bool = True, learn_equipment: bool = True) -> None:
+    def __init__(
+        self, min_rssi_dbm: int, smooth: bool = True, learn_equipment: bool = True, model: Model | None = None
+    ) -> None:
         self._limits = [min_rssi_dbm, *SIGNAL_LIMITS_DBM]
         self._limits_dbm = np.array(self._limits)
-        self._model = shipped_model()
+        self._model = model or shipped_model()
         self._equipment, self._learn_equipment = Equipment(), learn_equipment
         self._signal_faults = SignalFaults()
         self._average = MovingAverage() if smooth else None
@@ -76,6 +78,7 @@ class Estimator:
             first_station=None if stations is None else len(window.bursts),
             listened_seconds=window.listened_seconds,
             limits_dbm=self._limits_dbm,
+            model=self._model,
             fixed_devices=self._equipment.count(self._limits[0]),
             signal_stuck=bool(stuck),
             signal_absent=self._signal_faults.absent,
@@ -109,8 +112,10 @@ class Estimator:
         )
 
     def _with_range(self, devices: float, relative_margin: float, window: WindowView) -> Count:
-        low, high = map(float, ends(devices, relative_margin))
-        return Count(float(devices), low, with_unheard(high, window.listened_fraction, self._model.range))
+        low, high = ends(devices, relative_margin)
+        return Count(
+            float(devices), low, with_unheard(high, window.listened_fraction, self._model.unheard_exponent)
+        )
 
     def _by_limit(self, counts: Floats) -> dict[int, float]:
         return dict(zip(self._limits, counts.tolist(), strict=True))

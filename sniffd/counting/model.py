@@ -1,65 +1,145 @@
-"""The estimator's fitted constants. They are in model.toml, which the accuracy benchmark's `refit` writes."""
+"""The estimator's fitted numbers, and the file that holds them. docs/method.md describes its format."""
 
-import tomllib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
-from typing import NamedTuple
+from functools import cache, cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
-Matrix = NDArray[np.float32]
+from sniffd.counting.phones.features import CLUSTER_FEATURES, PAIR_FEATURES, Feature
+from sniffd.counting.phones.network import Layer, Network, Scaling
+from sniffd.errors import UserError
+from sniffd.settings import Settings
+from sniffd.user_files import read_text
 
-_MAX_ROWS = 8192  # at once, which bounds the memory that a flood takes
+SHIPPED_MODEL = Path(__file__).with_name("model.json")
+FORMAT_VERSION = 1
+PAIR_OUTPUTS, CLUSTER_OUTPUTS = 1, 3
 
-
-class Layer(NamedTuple):
-    weights: Matrix  # (inputs, outputs)
-    bias: Matrix
-
-
-class RangeConstants(NamedTuple):
-    """See ranges.py."""
-
-    independent: float
-    shared: float
-    unheard_exponent: float
+_FORMAT = "sniffd model"
+_MAX_BYTES = 1 << 20
+_FIX = "train it again with `sniffd train`, or leave model.file out"
 
 
 @dataclass(frozen=True)
 class Model:
-    version: str
-    cues: tuple[str, ...]  # the inputs of the first layer
-    layers: Sequence[Layer]
-    range: RangeConstants
-    # By an earlier model's version: this model's count over that one's, on real air.
+    pair_network: Network
+    cluster_network: Network
+    range_factor: float  # the range reaches this many likely errors from the count
+    unheard_exponent: float  # the devices heard grow as this power of the time listened
+    # For the version of each earlier model, this one's count over that one's. It carries calibrations over.
     ratios: Mapping[str, float] = field(default_factory=dict)
 
-    def outputs(self, cues: Matrix) -> Matrix:
-        """(rows, cues) to (rows, outputs). Every layer but the last keeps only what is above 0."""
-        if len(cues) > _MAX_ROWS:
-            return np.concatenate(
-                [self.outputs(cues[at : at + _MAX_ROWS]) for at in range(0, len(cues), _MAX_ROWS)]
-            )
-        for weights, bias in self.layers[:-1]:
-            cues = np.maximum(cues @ weights + bias, 0)
-        return np.asarray(cues @ self.layers[-1].weights + self.layers[-1].bias)
+    @cached_property
+    def version(self) -> str:
+        """A checksum of all that shapes the count."""
+        return sha256(json.dumps(_fitted_numbers(self)).encode()).hexdigest()[:8]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _StoredLayer(_Stored):
+    weights: list[list[float]]
+    bias: list[float]
+
+
+class _StoredNetwork(_Stored):
+    scaling: dict[str, tuple[PositiveFloat, float, PositiveFloat]]  # by feature, the fields of Scaling
+    layers: list[_StoredLayer]
+
+
+class _StoredModel(_Stored):
+    format: Literal["sniffd model"]
+    format_version: int
+    version: str
+    ratios: dict[str, PositiveFloat]
+    range_factor: NonNegativeFloat
+    unheard_exponent: NonNegativeFloat
+    pair_network: _StoredNetwork
+    cluster_network: _StoredNetwork
+
+
+def model_in_use(settings: Settings) -> Model:
+    return read_model(settings.model.file or SHIPPED_MODEL)
+
+
+def shipped_model() -> Model:
+    return read_model(SHIPPED_MODEL)
 
 
 @cache
-def shipped_model() -> Model:
-    return parse_model((files(__package__) / "model.toml").read_text(encoding="utf-8"))
+def read_model(path: Path) -> Model:
+    try:
+        content = json.loads(read_text(path, _MAX_BYTES))
+        if content["format"] == _FORMAT and content["format_version"] != FORMAT_VERSION:
+            raise UserError(f"{path} is a model of another format than {FORMAT_VERSION}; upgrade sniffd")
+        stored = _StoredModel.model_validate(content)
+        pairs, clusters = stored.pair_network, stored.cluster_network
+        if [*pairs.scaling, *clusters.scaling] != _names([*PAIR_FEATURES, *CLUSTER_FEATURES]):
+            raise UserError(f"{path} was trained on other features than this sniffd measures; {_FIX}")
+        networks = _network(pairs, PAIR_OUTPUTS), _network(clusters, CLUSTER_OUTPUTS)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise UserError(f"{path} is not a sniffd model, or is damaged; {_FIX}") from None
+    model = Model(*networks, stored.range_factor, stored.unheard_exponent, stored.ratios)
+    if model.version != stored.version:
+        raise UserError(f"{path} is damaged: its numbers do not match its checksum; {_FIX}")
+    return model
 
 
-def parse_model(text: str) -> Model:
-    stored = tomllib.loads(text)
-    layers: list[Mapping[str, list[float]]] = list(stored["layers"].values())
-    rows = [np.array(list(layer.values()), np.float32) for layer in layers]
-    return Model(
-        version=stored["version"],
-        cues=tuple(layers[0])[1:],
-        layers=[Layer(weights=matrix[1:], bias=matrix[0]) for matrix in rows],
-        range=RangeConstants(**stored["range"]),
-    )
+def looks_like_model(path: Path) -> bool:
+    """Whether it begins as one does, whatever its state."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _FORMAT.encode() in file.read(64)
+
+
+def model_text(model: Model) -> str:
+    head = {"format": _FORMAT, "format_version": FORMAT_VERSION, "version": model.version}
+    ratios = {version: round(ratio, 3) for version, ratio in model.ratios.items()}
+    entries = {**head, "ratios": ratios, **_fitted_numbers(model)}
+    return "{\n" + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in entries.items()) + "\n}\n"
+
+
+def _names(features: Sequence[Feature[Any]]) -> list[str]:
+    return [feature.name for feature in features]
+
+
+def _fitted_numbers(model: Model) -> dict[str, object]:
+    def of_network(network: Network, features: Sequence[Feature[Any]]) -> dict[str, object]:
+        return {
+            "scaling": dict(zip(_names(features), _rounded(np.transpose(network.scaling)), strict=True)),
+            "layers": [
+                {"weights": _rounded(weights), "bias": _rounded(bias)} for weights, bias in network.layers
+            ],
+        }
+
+    return {
+        "range_factor": _rounded(model.range_factor),
+        "unheard_exponent": _rounded(model.unheard_exponent),
+        "pair_network": of_network(model.pair_network, PAIR_FEATURES),
+        "cluster_network": of_network(model.cluster_network, CLUSTER_FEATURES),
+    }
+
+
+def _rounded(values: Any) -> Any:
+    """Few enough digits that single precision keeps them all."""
+    return np.vectorize(lambda value: float(f"{value:.4g}"))(values).tolist()
+
+
+def _network(stored: _StoredNetwork, outputs: int) -> Network:
+    scaling = Scaling(*np.array(list(stored.scaling.values()), np.float32).T)
+    layers = [
+        Layer(np.array(each.weights, np.float32), np.array(each.bias, np.float32)) for each in stored.layers
+    ]
+    network = Network(scaling, layers)
+    if network.outputs(np.zeros((1, len(stored.scaling)), np.float32)).shape != (1, outputs):
+        raise ValueError("the layers do not fit together")
+    return network

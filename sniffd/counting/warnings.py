@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import starmap
 
-from sniffd.counting.alignment import sniffers_disagree
 from sniffd.counting.estimator import Estimate
-from sniffd.counting.frame_counts import FrameCounts
 from sniffd.counting.groups import Groups
-from sniffd.counting.signal_faults import has_few_values, lacks_readings
-from sniffd.counting.window import BurstTable, WindowView, sniffers_in
+from sniffd.counting.window.alignment import sniffers_disagree
+from sniffd.counting.window.frame_counts import FrameCounts
+from sniffd.counting.window.rolling import BurstTable, WindowView, sniffers_in
+from sniffd.counting.window.signal_faults import has_few_values, lacks_readings
 from sniffd.reasons import MAX_TESTED_DEVICES, Reason
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.groups import Floats, Groups, Mask
-from sniffd.counting.joined import Unjoined, find_unjoined, senders_of
-from sniffd.counting.model import shipped_model
-from sniffd.counting.ranges import margin
-from sniffd.counting.window import BurstTable
+from sniffd.counting.model import Model
+from sniffd.counting.phones.clustered import ClusteredWindow
+from sniffd.counting.phones.count import count_phones
+from sniffd.counting.stations.joined import Unjoined, find_unjoined, senders_of
+from sniffd.counting.window.rolling import BurstTable
 
 
 class PreparedWindow(NamedTuple):
@@ -20,6 +20,7 @@ class PreparedWindow(NamedTuple):
     first_station: int | None  # the rows from here on are of data frames; None unless those are read
     listened_seconds: float
     limits_dbm: Floats
+    model: Model
     fixed_devices: int
     signal_stuck: bool  # at some sniffer
     signal_absent: bool
@@ -39,7 +40,7 @@ class WindowCount(NamedTuple):
 
 
 def count_window(window: PreparedWindow) -> WindowCount:
-    bursts, is_fixed, first_station, listened_seconds, limits_dbm, *_ = window
+    bursts, is_fixed, first_station, listened_seconds, limits_dbm, model, *_ = window
     is_probe = np.arange(len(bursts)) < (len(bursts) if first_station is None else first_station)
     probes, nobody = bursts.compress(is_probe & ~is_fixed), np.zeros(len(limits_dbm))
     stations = (
@@ -51,14 +52,11 @@ def count_window(window: PreparedWindow) -> WindowCount:
 
     probing, relative_margin, unjoined = nobody, 0.0, Unjoined(nobody, 0, 0)
     if len(probes):
-        # Bursts of any signal are clustered. The limit then keeps a part of each cluster.
-        model, clustering = shipped_model(), cluster_bursts(probes, listened_seconds)
-        by_scan, doubt = clustering.count(model, limits_dbm)
-        probing = by_scan.sum(axis=0)
-        relative_margin = float(margin(doubt @ doubt, doubt.sum(), model.range)) / max(probing[0], 1)
-        unjoined = (
-            find_unjoined(stations, probes, clustering, by_scan) if stations else Unjoined(probing, 0, 0)
-        )
+        clustered = ClusteredWindow(probes, listened_seconds)
+        counts = count_phones(clustered, model, limits_dbm)
+        probing = counts.devices.sum(axis=0)
+        relative_margin = model.range_factor * counts.error / max(probing[0], 1)
+        unjoined = find_unjoined(stations, probes, clustered, counts) if stations else Unjoined(probing, 0, 0)
     return WindowCount(
         probing=probing,
         relative_margin=relative_margin,

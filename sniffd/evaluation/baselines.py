@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sniffd.counting.window import BurstTable
+from sniffd.counting.window.rolling import BurstTable
 from sniffd.evaluation.study.clustering import MIN_SAMPLES, NOISE, Points
 from sniffd.evaluation.study.features import header_columns, standardised
 from sniffd.frames.records import Signature

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.counting.alignment import align
+from sniffd.counting.window.alignment import align
 from sniffd.evaluation.baselines import baseline_counts
 from sniffd.export.plots import estimate_series
 from sniffd.pipeline import PendingTick

@@ -72,5 +72,13 @@ def write_scores(result: Evaluation, min_rssi_dbm: int, out: TextIO) -> None:
         )
 
 
-def _percent(share: float | None) -> str:
+def write_known_device_scores(rows: Rows, out: TextIO) -> None:
+    scores = f"{'Mean error':>11}{'Bias':>8}{'In range':>10}{'Width':>7}"
+    print(f"{'Devices':9}{'Windows':>8}  {'Method':14}{scores}", file=out)
+    for devices, method, windows, _, error, bias, coverage, width in map(dict.values, rows):
+        scores = f"{error:11.1%}{bias:+z8.0%}{_percent(coverage):>10}{_percent(width):>7}"
+        print(f"{devices:9}{windows:8}  {method:14}{scores}", file=out)
+
+
+def _percent(share: str | float | None) -> str:
     return "-" if share is None else f"{share:.0%}"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS, Tokenizer
+from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS, Tokenizer
 from sniffd.errors import UserError
 from sniffd.settings.fusion import FusionSettings
 from sniffd.user_files import read_secret

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from sniffd.counting.bursts import BURST_TYPE_CODES, Burst
+from sniffd.counting.window.bursts import BURST_GAP_SECONDS, BURST_TYPE_CODES, Burst
 from sniffd.frames.records import SEQUENCE_NUMBERS, Signature
 from sniffd.fusion.keys import derive_key
 
@@ -113,6 +113,7 @@ def is_valid_burst(burst: Burst, now: float) -> bool:
         and burst.frames > 0
         and burst.sequence < SEQUENCE_NUMBERS
         and (-128 <= burst.rssi_dbm <= 127 or math.isnan(burst.rssi_dbm))
+        and (0 <= burst.shortest_ifat <= BURST_GAP_SECONDS or math.isnan(burst.shortest_ifat))
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sniffd.counting.bursts import Burst
+from sniffd.counting.window.bursts import Burst
 from sniffd.fusion.messages import Batch, MessageError, Refusal
 from sniffd.fusion.sniffer_state import ClockReading, SnifferHealth, SnifferState
 from sniffd.settings.fusion import MAX_SNIFFERS

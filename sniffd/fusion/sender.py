@@ -8,7 +8,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from sniffd.counting.bursts import Burst
+from sniffd.counting.window.bursts import Burst
 from sniffd.fusion.messages import (
     MAX_BATCH_BURSTS,
     Batch,

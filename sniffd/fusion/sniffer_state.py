@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from sniffd.counting.bursts import Burst
+from sniffd.counting.window.bursts import Burst
 from sniffd.fusion.messages import Batch, MessageError, Refusal
 
 MAX_CLOCK_ERROR_SECONDS = 10

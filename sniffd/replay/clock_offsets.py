@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from statistics import median
 from zlib import crc32
 
-from sniffd.counting.tokens import Tokenizer
+from sniffd.counting.window.tokens import Tokenizer
 from sniffd.frames.decode import decode_all
 from sniffd.frames.records import Frame, Probe
 

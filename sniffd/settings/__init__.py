@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from sniffd.settings.capture import CaptureSettings
-from sniffd.settings.counting import Calibration, FilterSettings, WindowSettings
+from sniffd.settings.counting import Calibration, FilterSettings, ModelSettings, WindowSettings
 from sniffd.settings.fusion import FusionSettings
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.mqtt import MqttSettings
@@ -20,6 +20,7 @@ class Settings(Section):
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
     window: WindowSettings = Field(default_factory=WindowSettings)
     filter: FilterSettings = Field(default_factory=FilterSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)

@@ -1,5 +1,6 @@
 import re
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
@@ -57,6 +58,16 @@ class FilterSettings(Section):
 
     def ignored_prefixes(self) -> tuple[bytes, ...]:
         return tuple(map(_prefix_bytes, self.ignore))
+
+
+class ModelSettings(Section):
+    """The fitted numbers that turn scans into devices."""
+
+    file: Path | None = Field(
+        None,
+        description="Count with this model from `sniffd train`, in place of the shipped one.",
+        examples=["/etc/sniffd/model.json"],
+    )
 
 
 class Calibration(Section):

@@ -22,6 +22,7 @@ def room_settings(fusers: Settings, path: Path | None) -> Settings:
     return fusers.changed(
         window=own.window.model_dump(include={"length_seconds"}, exclude_unset=True),
         filter=own.filter.model_dump(exclude_unset=True),
+        model=own.model.model_dump(exclude_unset=True),
         room=own.room.model_dump(exclude_unset=True)
         # The building's holidays also hold for a room that has some of its own.
         | {"closed": tuple(dict.fromkeys(fusers.room.closed + own.room.closed))}

@@ -26,6 +26,7 @@ class Transmission(NamedTuple):
     frequency_mhz: int
     body: bytes
     access_point: bytes = b""
+    recorded_dbm: int | None = None  # its signal, if it was recorded from a real phone
 
 
 Scan = Sequence[Transmission]

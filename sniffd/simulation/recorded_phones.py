@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sniffd.counting.bursts import BURST_GAP_SECONDS
+from sniffd.counting.window.bursts import BURST_GAP_SECONDS
 from sniffd.errors import UserError
 from sniffd.frames.elements import SSID
 from sniffd.frames.radio_headers import HAS_FCS, READERS
@@ -115,5 +115,6 @@ def _split_into_scans(session: list[tuple[Probe, bytes]]) -> Recording:
         time = probe.time - session[0][0].time
         if not scans or time - scans[-1][-1].time >= BURST_GAP_SECONDS:
             scans.append([])
-        scans[-1].append(Transmission(time, probe.address, probe.sequence, probe.frequency_mhz or 0, body))
+        sent = Transmission(time, probe.address, probe.sequence, probe.frequency_mhz or 0, body)
+        scans[-1].append(sent._replace(recorded_dbm=probe.rssi_dbm))
     return scans

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Collection
 
-from sniffd.counting.bursts import STATION
+from sniffd.counting.window.bursts import STATION
 from sniffd.errors import UserError
 from sniffd.fusion.keys import read_site_secret
 from sniffd.fusion.messages import BATCH_SECONDS, MessageError, bursts_topic, open_message

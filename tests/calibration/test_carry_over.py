@@ -39,7 +39,7 @@ def path(tmp_path):
 def new_model(monkeypatch):
     """It counts half as many again as the model "old"."""
     model = replace(shipped_model(), ratios={"old": 1.5})
-    monkeypatch.setattr("sniffd.calibration.setup.shipped_model", lambda: model)
+    monkeypatch.setattr("sniffd.counting.model.read_model", lambda path: model)
 
 
 def people_at(calibration, devices):

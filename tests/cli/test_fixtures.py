@@ -14,12 +14,10 @@ GOLDEN_SCRAPE = Path(__file__).with_name("crowd.prom")
 CHANGING = re.compile(r"^(sniffd_(?:build_info|estimate_seconds_total|last_\w+))\b.*", re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    ("captures", "truth", "error"), [([CROWD], "crowd.csv", 0.2), (HALL, "hall.csv", 0.1)]
-)
-def test_a_simulated_crowd_is_counted(captures, truth, error):
+@pytest.mark.parametrize(("captures", "truth"), [([CROWD], "crowd.csv"), (HALL, "hall.csv")])
+def test_a_simulated_crowd_is_counted(captures, truth):
     counted = at_head_counts(replay_ticks(*captures), FIXTURES / truth)
-    assert fmean(abs(tick["devices"] / phones - 1) for tick, phones in counted) < error
+    assert fmean(abs(tick["devices"] / phones - 1) for tick, phones in counted) < 0.1
     for tick, phones in counted:
         assert tick["devices_low"] < phones < tick["devices_high"]
         assert tick["signatures"] < 0.7 * phones < 3 * phones < tick["addresses"]

@@ -1,13 +1,41 @@
-import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+"""The clusters are scikit-learn's, over HT capabilities, IFAT and signal."""
+
+import pytest
 from sklearn.cluster import DBSCAN
 
-from sniffd.counting.dbscan import dbscan
+from sniffd.counting.phones.clustered import ClusteredWindow
+from tests.support.frames import BODY, probe_frame
+from tests.support.windows import window
 
 
-@given(st.lists(st.tuples(*[st.integers(-20, 20)] * 3), min_size=1, max_size=60))
-def test_the_clusters_are_those_of_scikit_learn(points):
-    ours = dbscan(np.array(points, np.int32), 8)
-    theirs = DBSCAN(eps=8, min_samples=1, metric="chebyshev").fit_predict(points)
-    assert np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
+def scans(first, dbm=-50, ifat=0.002, body=BODY):
+    return [
+        probe_frame(first + 30 * n + ifat * frame, first + 30 * n, dbm, body)
+        for n in range(5)
+        for frame in (0, 1)
+    ]
+
+
+def clusters(frames):
+    return len(ClusteredWindow(window(frames).bursts, 300).clusters)
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ({"dbm": -55}, 1),
+        ({"dbm": -75}, 2),
+        ({"ifat": 0.02}, 1),
+        ({"ifat": 0.9}, 2),
+        ({"body": BODY.replace(b"\x2d\x01\x17", b"\xad\x01\x17")}, 2),
+        ({"body": BODY.replace(b"\x2d\x01\x17", b"\x21\x41\x17")}, 1),
+    ],
+    ids=["a near signal", "a far signal", "a near IFAT", "a far IFAT", "an HT subfield", "power saving"],
+)
+def test_what_splits_a_cluster(other, expected):
+    assert clusters(scans(1) + scans(11, **other)) == expected
+
+
+def test_it_is_scikit_learn_that_splits_them(monkeypatch):
+    monkeypatch.setattr(DBSCAN, "fit_predict", lambda self, points: points[:, 0].astype(int) * 0)
+    assert clusters(scans(1) + scans(11, dbm=-75)) == 1

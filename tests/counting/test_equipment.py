@@ -2,7 +2,7 @@
 
 import pytest
 
-from sniffd.counting import equipment
+from sniffd.counting.background import equipment
 from sniffd.frames.decode import decode
 from sniffd.replay.ticks import replay
 from sniffd.room import Room

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sniffd.counting.alignment import align
-from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.estimator import Estimator
+from sniffd.counting.phones.clustered import ClusteredWindow
+from sniffd.counting.window.alignment import align
 from tests.support.frames import BODY, START, probe_frame
 from tests.support.windows import estimate, window
 
@@ -19,18 +19,14 @@ VARIANT = BODY + b"\xdd\x04\x00\x50\xf2\x08"
 UNIVERSAL = bytes.fromhex("00005e005301")
 
 
-def phone(seed, rssi=-50, body=BODY, address=None, pause=50, jitter=0.5, seconds=300):
+def phone(seed, rssi=-50, body=BODY, address=None, pause=50, seconds=300):
     """A new address for each scan, unless it is given one."""
     rng, time, frames = random.Random(seed), 0, []
-    while (time := time + pause * rng.uniform(1 - jitter, 1 + jitter)) < seconds:
+    while (time := time + pause * rng.uniform(0.5, 1.5)) < seconds:
         sender, level = address or b"\x02" + rng.randbytes(5), rssi and round(rng.gauss(rssi, 2.5))
         sequence = rng.randrange(4000)
         frames += [probe_frame(time + 0.02 * step, sender, level, body, sequence + step) for step in range(3)]
     return frames
-
-
-def clusters(frames):
-    return len(cluster_bursts(window(frames).bursts, 300).clusters)
 
 
 def identical_phones(count):
@@ -69,37 +65,34 @@ def test_persistent_addresses_are_a_device_each_even_of_one_model_in_one_place(f
 
 
 def test_one_ht_subfield_tells_two_models_apart():
-    assert clusters(phone(1) + phone(2, body=OTHER_MODEL)) == 2
+    assert estimate(phone(1) + phone(2, body=OTHER_MODEL)).devices == pytest.approx(2, abs=0.3)
 
 
 def test_the_subfields_that_follow_power_saving_do_not():
-    assert clusters(phone(1) + phone(2, body=POWER_SAVING)) == 1
+    assert estimate(phone(1) + phone(2, body=POWER_SAVING)).devices == pytest.approx(1, abs=0.2)
 
 
-def test_two_variants_that_take_turns_are_nearly_one_phone():
-    usual, other = phone(1, pause=20, jitter=0), phone(1, pause=20, jitter=0, body=VARIANT)
-    assert estimate([(usual, other)[number // 3 % 2][number] for number in range(len(usual))]).devices < 1.5
+def test_two_variants_with_nothing_else_around_are_nearly_one_phone():
+    assert estimate(phone(1) + phone(2, body=VARIANT)).devices < 1.5
 
 
 def test_signatures_that_share_an_address_are_joined():
     shared = [probe_frame(3, 77), probe_frame(6, 77, body=OTHER_MODEL)]
-    assert clusters(phone(1) + phone(2, body=OTHER_MODEL) + shared) == 1
+    assert estimate(phone(1) + phone(2, body=OTHER_MODEL) + shared).devices == pytest.approx(1, abs=0.2)
 
 
 def test_signal_splits_two_identical_phones_into_two_clusters():
     both = window(phone(1, -35) + phone(2, -68) + phone(3, -50, OTHER_MODEL))
-    assert Estimator(-128).estimate(both).total.devices == pytest.approx(3, abs=0.5)
+    assert Estimator(-128).estimate(both).total.devices == pytest.approx(3, abs=0.4)
     place = np.digitize(both.bursts["rssi_dbm"], [-59, -40])
-    clustering = cluster_bursts(both.bursts, both.listened_seconds)
-    labels = clustering.clusters.labels[clustering.observations.of_burst]
+    clustered = ClusteredWindow(both.bursts, both.listened_seconds)
+    labels = clustered.clusters.labels[clustered.observations.of_burst]
     assert len(set(zip(place, labels, strict=True))) == len(set(labels)) == 3
 
 
-def test_more_identical_phones_count_as_more():
-    counts = [estimate(identical_phones(count)).devices for count in (10, 30, 100)]
-    # These keep no timer and no sequence, so nothing tells their rate, and only the order of size is known.
-    assert counts == sorted(counts)
-    assert all(1 / 2.5 < count / truth < 2.5 for count, truth in zip(counts, (10, 30, 100), strict=True))
+@pytest.mark.parametrize("count", [10, 30, 100])
+def test_more_identical_phones_count_as_more(count):
+    assert estimate(identical_phones(count)).devices == pytest.approx(count, rel=0.5)
 
 
 def test_a_window_that_is_still_filling_is_judged_by_the_time_listened():
@@ -109,7 +102,7 @@ def test_a_window_that_is_still_filling_is_judged_by_the_time_listened():
 
 
 def test_the_signal_limit_leaves_out_the_corridor():
-    counted = estimate(phone(1, -50, jitter=0) + phone(2, -88, OTHER_MODEL, jitter=0))
+    counted = estimate(phone(1, -50) + phone(2, -88, OTHER_MODEL))
     assert counted.devices == pytest.approx(1, abs=0.2)
     assert counted.devices_above[-75] == pytest.approx(counted.devices)
     assert counted.devices_above[-128] == pytest.approx(2, abs=0.3)
@@ -121,7 +114,7 @@ def test_stray_frames_do_not_carry_a_device_across_the_limit():
 
 
 def test_a_device_without_a_reading_is_admitted():
-    assert estimate(phone(1, rssi=0, jitter=0), limit=-50).devices == pytest.approx(1, abs=0.2)
+    assert estimate(phone(1, rssi=0), limit=-50).devices == pytest.approx(1, abs=0.2)
 
 
 def test_a_second_sniffer_with_another_clock_counts_nobody_twice():
@@ -131,7 +124,7 @@ def test_a_second_sniffer_with_another_clock_counts_nobody_twice():
     assert np.sort(starts["start"][starts["sniffer"] == 1])[-5:] == pytest.approx(
         np.sort(starts["start"][starts["sniffer"] == 0])[-5:], abs=0.001
     )
-    assert estimate(crowd, late).devices == pytest.approx(estimate(crowd).devices, rel=0.1)
+    assert estimate(crowd, late).devices == pytest.approx(estimate(crowd).devices, rel=0.05)
 
 
 def test_the_count_does_not_depend_on_the_key():

@@ -5,25 +5,22 @@ from statistics import fmean
 
 import pytest
 
-from sniffd.counting.alignment import align
-from sniffd.counting.clustering import cluster_bursts
-from sniffd.counting.model import shipped_model
 from sniffd.simulation.synthetic_elements import on_five_ghz
 from tests.support.frames import BODY, START, probe_frame
-from tests.support.windows import estimate, window
+from tests.support.windows import estimate
 
 BARE = BODY[:8]
 TABLET = BODY + b"\x7f\x08\0\0\x08\0\0\0\0\x40"
 SEEDS = range(6)
 
 
-def scans(rng, period, dbm=-55, swing_db=2.5, bodies=(BODY,), jitter=0.0, frames=2, step=None):
+def scans(rng, period, dbm=-55, swing_db=2.5, bodies=(BODY,), jitter=0.0, frames=2, step=None, ifat=0.02):
     """One device on a timer, with a new address each time. With `step`, it carries its sequence number on."""
     time, sequence, sent = rng.uniform(0, period), rng.randrange(4096), []
     while time < 300:
         sequence = sequence + step if step else rng.randrange(4096)
         address, body, level = rng.getrandbits(40), rng.choice(bodies), round(rng.gauss(dbm, swing_db))
-        sent += [probe_frame(time + 0.02 * n, address, level, body, sequence + n) for n in range(frames)]
+        sent += [probe_frame(time + ifat * n, address, level, body, sequence + n) for n in range(frames)]
         time += period * rng.uniform(1 - jitter, 1 + jitter)
     return sent
 
@@ -57,7 +54,7 @@ def test_a_phone_that_each_sniffer_hears_on_another_band_is_one():
     rng = random.Random(0)
     low, high = scans(rng, 30, bodies=[TABLET]), scans(rng, 30, -62, bodies=[on_five_ghz(TABLET, 0)])
     high = [late._replace(time=early.time + 1) for early, late in zip(low, high, strict=True)]
-    assert estimate(low, high).devices < 1.6
+    assert estimate(low, high).devices <= 1.5
 
 
 def test_ten_phones_that_differ_only_in_a_vendor_element():
@@ -73,7 +70,7 @@ def test_ten_phones_that_differ_only_in_a_vendor_element():
 @pytest.mark.parametrize("step", [None, 30])
 @pytest.mark.parametrize("period", [12, 25, 70, 130])
 def test_twenty_phones_of_one_model_at_any_rate(period, step):
-    assert mean_count(lambda rng: one_model(rng, 20, period, step=step)) == pytest.approx(20, rel=0.45)
+    assert mean_count(lambda rng: one_model(rng, 20, period, step=step)) == pytest.approx(20, rel=0.3)
 
 
 def test_the_range_is_narrow_where_the_evidence_is_good_and_wide_where_it_is_not():
@@ -87,9 +84,22 @@ def test_the_range_is_narrow_where_the_evidence_is_good_and_wide_where_it_is_not
     assert width(unlike) < 0.2
     assert width(one_model(rng, 20, 60, jitter=0.9)) > 0.5
     just_begun = [frame for frame in unlike if frame.time < START + 10]
-    assert width(just_begun, seconds=10) > 3
+    assert estimate(just_begun, seconds=10).high >= 20
 
 
-def test_the_model_was_fitted_on_the_cues_that_the_code_gives():
-    heard = window(scans(random.Random(0), 60))
-    assert cluster_bursts(align(heard.bursts), 300).cues.names == shipped_model().cues
+@pytest.mark.parametrize("period", [8, 17, 60])
+def test_a_device_that_asks_for_another_network_in_each_scan_is_one(period):
+    def asking(rng):
+        bodies = [b"\0\x08" + rng.randbytes(4).hex().encode() + BODY[2 + BODY[1] :] for _ in range(1000)]
+        return scans(rng, period, bodies=bodies, jitter=0.3)
+
+    assert mean_count(asking) <= 1.3
+
+
+def test_ifat_tells_two_devices_of_one_signature_and_signal_apart():
+    def two(other_ifat):
+        return lambda rng: [
+            frame for ifat in (0.02, other_ifat) for frame in scans(rng, 70, jitter=0.5, frames=4, ifat=ifat)
+        ]
+
+    assert mean_count(two(0.1)) > mean_count(two(0.02)) + 0.2

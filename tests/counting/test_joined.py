@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sniffd.counting.stations import MAX_CANDIDATES, MAX_STATIONS
+from sniffd.counting.stations.data_frames import MAX_CANDIDATES, MAX_STATIONS
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import by_sniffer, simulate_crowd

@@ -1,6 +1,6 @@
 """Past a limit, frames are dropped and counted, and the ticks of that window are marked as degraded."""
 
-from sniffd.counting.window import MAX_WINDOW_BURSTS
+from sniffd.counting.window.rolling import MAX_WINDOW_BURSTS
 from sniffd.frames.decode import decode
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings

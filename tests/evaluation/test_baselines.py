@@ -1,4 +1,4 @@
-from sniffd.counting.window import tabulate
+from sniffd.counting.window.rolling import tabulate
 from sniffd.evaluation.baselines import baseline_counts
 from sniffd.evaluation.scores import score_counts
 from sniffd.frames.decode import decode

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sniffd.counting.bursts import Burst
-from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
+from sniffd.counting.window.bursts import Burst
+from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
 from sniffd.frames.records import Signature
 from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import (
@@ -29,7 +29,7 @@ from sniffd.fusion.messages import (
 from sniffd.fusion.sender import MAX_WAITING_BURSTS, BurstSender
 
 SECRET, TOPIC = b"s" * 32, "sniffd/bursts/lab/door"
-BURST = Burst(98.0, 98.5, 3, 2**64 - 1, 7, True, 9, 4095, -61.5, Signature(*range(12)))
+BURST = Burst(98.0, 98.5, 3, 2**64 - 1, 7, True, 9, 4095, -61.5, 0.25, Signature(*range(12)))
 BATCH = Batch(11, 1, 1.8e9, 100.0, True, False, [BURST])
 MIDNIGHT = 20_000 * KEY_LIFETIME_SECONDS
 ADDRESS = bytes(range(6))

@@ -142,5 +142,5 @@ def test_a_capture_counts_the_same_after_one_of_another_day():
 def test_a_key_rotation_moves_no_count(monkeypatch):
     (crowd,) = steady_crowd(30, START, 900)
     unrotated = column(ticks(crowd), "devices")
-    monkeypatch.setattr("sniffd.counting.tokens.KEY_LIFETIME_SECONDS", 500)
+    monkeypatch.setattr("sniffd.counting.window.tokens.KEY_LIFETIME_SECONDS", 500)
     assert column(ticks(crowd), "devices") == pytest.approx(unrotated, abs=0.05)

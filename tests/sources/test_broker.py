@@ -2,7 +2,7 @@
 
 import pytest
 
-from sniffd.counting.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
+from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.registry import MAX_UNVERIFIED, OTHER_NAMES, UNVERIFIED_SECONDS
 from sniffd.replay.ticks import replay

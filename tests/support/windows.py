@@ -22,4 +22,4 @@ def window(*sniffers, seconds=300):
 def estimate(*sniffers, limit=-75, seconds=300):
     """With `devices`, `low` and `high` beside its other fields."""
     counted = Estimator(limit).estimate(window(*sniffers, seconds=seconds))
-    return SimpleNamespace(**vars(counted), **vars(counted.total))
+    return SimpleNamespace(**vars(counted), **counted.total._asdict())

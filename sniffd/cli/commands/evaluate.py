@@ -1,5 +1,6 @@
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,7 +8,6 @@ import typer
 from sniffd.cli.options import (
     Captures,
     Config,
-    Counts,
     CountsColumn,
     Plot,
     Sniffers,
@@ -16,7 +16,10 @@ from sniffd.cli.options import (
     WorkerCount,
 )
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
+from sniffd.errors import UserError
 from sniffd.export.plots import estimate_series, plot_over_time
+from sniffd.replay.sniffers import Sniffer
+from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 
 
@@ -29,7 +32,16 @@ class Format(StrEnum):
 def evaluate(
     files: Captures = None,
     *,
-    counts: Counts,
+    counts: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
+    ] = None,
+    known_devices: Annotated[
+        bool,
+        typer.Option(
+            "--known-devices", help="Score on the devices that kept their address, not on head counts."
+        ),
+    ] = False,
     config: Config = None,
     sniffers: Sniffers = None,
     time_offsets: TimeOffsets = None,
@@ -47,11 +59,20 @@ def evaluate(
     plot: Plot = None,
     workers: WorkerCount = None,
 ) -> None:
-    """Score the count in captures against head counts.
+    """Score the count in captures against head counts, or on known devices.
 
     Shows sniffd's error beside those of counting addresses, signatures, and the paper's DBSCAN clusters.
     """
     named, settings = named_sniffers(files, sniffers, time_offsets), load_settings(config)
+    if known_devices:
+        if counts or counts_column or each_count or plot:
+            raise UserError(
+                "--known-devices uses no head counts; leave out --counts, --each-count and --plot"
+            )
+        _score_known_devices(named, settings, format)
+        return
+    if not counts:
+        raise UserError("there is nothing to score against; add --counts CSV, or --known-devices")
 
     from sniffd.calibration.head_counts import read_head_counts
     from sniffd.calibration.typed_times import named_zone
@@ -76,3 +97,21 @@ def evaluate(
         tables.write_scores(result, settings.filter.min_rssi_dbm, sys.stdout)
     if plot:
         plot_over_time(plot, estimate_series(result.ticks), head_counts, zone)
+
+
+def _score_known_devices(sniffers: list[Sniffer], settings: Settings, format: Format) -> None:
+    from sniffd.counting.model import model_in_use
+    from sniffd.evaluation import tables
+    from sniffd.evaluation.known_devices import known_device_windows, score_rows
+    from sniffd.training.known_devices import read_bursts
+
+    model = model_in_use(settings)
+    with recordings_with_progress(sniffers) as recordings:
+        bursts = read_bursts(recordings, settings.filter.ignored_prefixes())
+    rows = score_rows(known_device_windows(bursts, settings.window.length_seconds), {"sniffd": model})
+    writers = {
+        Format.TABLE: tables.write_known_device_scores,
+        Format.CSV: tables.write_csv,
+        Format.JSON: tables.write_json,
+    }
+    writers[format](rows, sys.stdout)

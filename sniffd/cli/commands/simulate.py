@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sniffd.channels import channel_to_mhz
+from sniffd.cli.options import Phones
 from sniffd.errors import UserError
 from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.user_files import expand_home
@@ -18,12 +19,7 @@ def simulate(
     output: Annotated[
         Path, typer.Option(metavar="FILE", help="The capture. The truth goes beside it, as .csv.")
     ],
-    phones: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="DIR", help="Mix recordings, laid out as PHONE.pcap or PHONE/*.pcap. May be repeated."
-        ),
-    ] = None,
+    phones: Phones = None,
     channels: Annotated[
         list[int] | None,
         typer.Option(

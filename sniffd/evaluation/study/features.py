@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.preprocessing import StandardScaler
 
 from sniffd.counting.groups import Floats, Indices
-from sniffd.counting.tokens import Tokenizer
-from sniffd.counting.window import ifat_seconds, tabulate
+from sniffd.counting.window.rolling import ifat_seconds, tabulate
+from sniffd.counting.window.tokens import Tokenizer
 from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Scene, gather_bursts
 from sniffd.frames.ht import decompose_ht
 from sniffd.frames.records import Probe, Signature

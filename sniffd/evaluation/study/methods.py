@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sniffd.counting.alignment import align
-from sniffd.counting.clustering import cluster_bursts
 from sniffd.counting.estimator import Estimator
 from sniffd.counting.groups import Indices
-from sniffd.counting.tokens import Tokenizer
-from sniffd.counting.window import WindowView, tabulate
+from sniffd.counting.phones.clustered import ClusteredWindow
+from sniffd.counting.window.alignment import align
+from sniffd.counting.window.rolling import WindowView, tabulate
+from sniffd.counting.window.tokens import Tokenizer
 from sniffd.evaluation.study.clustering import Points
 from sniffd.evaluation.study.features import SETUPS, SceneFeatures, numbered, standardised
 from sniffd.evaluation.study.scenes import SNIFFER_PLACES, Scene, gather_bursts
@@ -73,8 +73,8 @@ def score_sniffd(scene: Scene, scenario: str) -> Score:
     """The daemon's own clusters and count, with the whole scene as one window."""
     window, burst_of_frame = scene_window(scene, scenario)
     counted = Estimator(FilterSettings().min_rssi_dbm).estimate(window).total.devices
-    clustering = cluster_bursts(align(window.bursts), window.listened_seconds)
-    cluster_of_burst = clustering.clusters.labels[clustering.observations.of_burst]
+    clustered = ClusteredWindow(align(window.bursts), window.listened_seconds)
+    cluster_of_burst = clustered.clusters.labels[clustered.observations.of_burst]
     return score(scene.truth, cluster_of_burst[burst_of_frame], counted)
 
 

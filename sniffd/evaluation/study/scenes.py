@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sniffd.counting.bursts import Burst, BurstBuilder
 from sniffd.counting.groups import Floats, Indices
-from sniffd.counting.tokens import Tokenizer
+from sniffd.counting.window.bursts import Burst, BurstBuilder
+from sniffd.counting.window.tokens import Tokenizer
 from sniffd.evaluation.study.dataset import Device
 from sniffd.frames.records import Probe
 from sniffd.simulation.propagation import Propagation

@@ -127,6 +127,6 @@ def test_the_papers_data_gives_its_table_ii_and_its_accuracy(public_data):
     assert frames == {name: device.frames for name, device in published.DEVICES.items()}
     scores = score_scene(next(scenes_of(devices, 22)))
     assert scores["S3.3", "dbscan"].accuracy >= 85
-    assert scores["S1", "sniffd"].accuracy >= 93
+    assert scores["S1", "sniffd"].accuracy >= 94
     assert scores["S3", "sniffd"].accuracy >= 95
     assert scores["S3", "sniffd"].recall >= 90

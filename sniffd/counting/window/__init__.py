@@ -1,0 +1,1 @@
+"""Probe requests in, a window of bursts out. Addresses become tokens here."""
