@@ -11,13 +11,13 @@ from sniffd.simulation.propagation import Propagation, receive_scans
 from sniffd.simulation.synthetic_phones import synthetic_scans
 
 _CYCLE_SECONDS, _VISITORS, _NEIGHBOURS = 7200, 30, 12
-_THROUGH_A_WALL = Propagation(dbm_at_one_metre=-82, exponent=0.3)
+THROUGH_A_WALL = Propagation(dbm_at_one_metre=-82, exponent=0.3)
 
 
 def filling_room(start: float, joined: float = 0) -> Iterator[Frame]:
     """Without end: a few phones stay in the room and behind its walls, and every two hours a crowd visits."""
     rng, inside = random.Random(0), Propagation()
-    residents = [(0.0, 1.0, inside)] * 3 + [(0.0, 1.0, _THROUGH_A_WALL)] * _NEIGHBOURS
+    residents = [(0.0, 1.0, inside)] * 3 + [(0.0, 1.0, THROUGH_A_WALL)] * _NEIGHBOURS
     for cycle_start in itertools.count(start, _CYCLE_SECONDS):
         # When each phone arrives and leaves, as fractions of the cycle.
         visits = [(rng.uniform(0, 0.35), rng.uniform(0.55, 0.9), inside) for _ in range(_VISITORS)]

@@ -53,10 +53,11 @@ def recording_source(
     speed: float,
     history: Path | None,
     loop: bool = False,
+    name: str = "",
 ) -> Source:
     """Gives the same ticks as a replay that is not paced."""
     reception = Reception()
-    room = Room(settings, kind, lambda: reception, history, speed=speed)
+    room = Room(settings, kind, lambda: reception, history, name, speed)
 
     def play(stop: threading.Event) -> None:
         nonlocal reception

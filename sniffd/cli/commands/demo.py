@@ -2,25 +2,46 @@ import logging
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from sniffd.cli.logs import start_as_daemon
 from sniffd.cli.options import Config, Listen
+from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
+
+if TYPE_CHECKING:
+    from sniffd.sources import Source
 
 log = logging.getLogger(__name__)
 
 _SPEED = 30
 _HOURS_BEHIND = 12
 _JOINED = 0.6  # of the phones, where data frames are read
+_BUILDING_SPEED = 1000  # it only has a window to fill
 
 
-def demo(config: Config = None, listen: Listen = None) -> None:
-    """Run the daemon on a simulated room; no adapter needed."""
+def demo(
+    config: Config = None,
+    listen: Listen = None,
+    building: Annotated[
+        bool, typer.Option("--building", help="Twelve rooms on three floors, with a term behind them.")
+    ] = False,
+) -> None:
+    """Run the daemon on a simulated room or building; no adapter needed."""
     start_as_daemon()
     settings = load_settings(config, {"http.listen": listen})
 
-    from sniffd.history.file import open_history
     from sniffd.serve import serve
+
+    # Simulated counts never go into history.file.
+    with TemporaryDirectory(prefix="sniffd-demo-") as folder:
+        serve(settings, (_building if building else _room)(settings, Path(folder, "simulated.db")))
+
+
+def _room(settings: Settings, path: Path) -> "Source":
+    from sniffd.history.file import open_history
     from sniffd.simulation.demo_room import filling_room
     from sniffd.simulation.demo_weeks import simulated_weeks
     from sniffd.sources.recording import recording_source
@@ -32,9 +53,44 @@ def demo(config: Config = None, listen: Listen = None) -> None:
         _SPEED,
     )
     start = int(time.time()) - 3600 * _HOURS_BEHIND
-    # Simulated counts never go into history.file.
-    with TemporaryDirectory(prefix="sniffd-demo-") as folder:
-        with open_history(path := Path(folder, "simulated.db"), write=True) as history:
-            history.add(simulated_weeks(start, settings.room))
-        frames = filling_room(start, _JOINED * settings.capture.data_frames)
-        serve(settings, recording_source(settings, "simulation", lambda: [[frames]], _SPEED, path))
+    with open_history(path, write=True) as history:
+        history.add(simulated_weeks(start, settings.room))
+    frames = filling_room(start, _JOINED * settings.capture.data_frames)
+    return recording_source(settings, "simulation", lambda: [[frames]], _SPEED, path)
+
+
+def _building(shared: Settings, path: Path) -> "Source":
+    from sniffd.history.file import open_history
+    from sniffd.room import Room
+    from sniffd.simulation import demo_building
+    from sniffd.sources import Source
+    from sniffd.sources.recording import recording_source
+    from sniffd.status import Reception
+
+    log.info("This building is simulated. Its past term takes a moment to write; Ctrl-C stops.")
+    start = int(time.time()) - 2 * shared.window.length_seconds
+
+    def source(name: str, settings: Settings) -> Source:
+        is_dead = name == demo_building.DEAD_ROOM
+        end = start - is_dead * demo_building.DEAD_SECONDS
+        with open_history(path, name, write=True) as history:
+            history.describe_room(settings.room)
+            history.add(demo_building.simulated_term(name, settings.room, end))
+            history.pack_days()
+        if is_dead:
+            silence = Reception("its sniffer has fallen silent; check its power and its network")
+            return Source([Room(settings, "simulation", lambda: silence, path, name)], {})
+        frames = demo_building.visiting_phones(name, settings.room, start)
+        return recording_source(settings, "simulation", lambda: [[frames]], _BUILDING_SPEED, path, name=name)
+
+    sources = {
+        name: source(name, own) for name, own in demo_building.building_settings(shared, start).items()
+    }
+    return Source(
+        [room for each in sources.values() for room in each.rooms],
+        {
+            f"{job} of {name}": worker
+            for name, each in sources.items()
+            for job, worker in each.workers.items()
+        },
+    )
