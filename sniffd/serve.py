@@ -14,6 +14,7 @@ from sniffd.room import Room
 from sniffd.settings import Settings
 from sniffd.sources import Source
 from sniffd.status import problems_of
+from sniffd.web.public.routes import public_server
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.routes import staff_routes
 
@@ -40,6 +41,9 @@ def serve(settings: Settings, source: Source) -> None:
 
     server = HttpServer(settings.http, staff_routes(rooms, collectors))
     workers["http"] = server.serve_until
+    if public := public_server(settings.public, readers):
+        workers["public http"] = public.serve_until
+        log.info("the visitors' page is at %s/, and a door display at %s/display", public.url, public.url)
     log.info("the status page is at %s/", server.url)
     log.info("metrics are at %s/metrics", server.url)
     if server.open_to_all:

@@ -10,6 +10,7 @@ from sniffd.settings.counting import Calibration, FilterSettings, ModelSettings,
 from sniffd.settings.fusion import FusionSettings
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.public import PublicSettings
 from sniffd.settings.room import HistorySettings, RoomSettings
 from sniffd.settings.section import Section
 
@@ -22,6 +23,7 @@ class Settings(Section):
     filter: FilterSettings = Field(default_factory=FilterSettings)
     model: ModelSettings = Field(default_factory=ModelSettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
+    public: PublicSettings = Field(default_factory=PublicSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)
     calibration: Calibration | None = None

@@ -7,6 +7,18 @@ from pydantic import Field, field_validator, model_validator
 from sniffd.settings.section import Section
 
 
+def check_listen(listen: str, usual_port: int) -> str:
+    match = re.fullmatch(r"[\w.:%\[\]-]*:(\d{1,5})", listen, re.ASCII)
+    if not match or int(match[1]) > 65535:
+        raise ValueError(f"write it as HOST:PORT, for example 127.0.0.1:{usual_port}")
+    return listen
+
+
+def check_certificate(cert_file: Path | None, key_file: Path | None) -> None:
+    if bool(cert_file) != bool(key_file):
+        raise ValueError("TLS needs both cert_file and key_file; they may name the same file")
+
+
 class HttpSettings(Section):
     """Where the metrics and the status page are served, and to whom."""
 
@@ -35,15 +47,11 @@ class HttpSettings(Section):
     @field_validator("listen")
     @classmethod
     def _check_listen(cls, listen: str) -> str:
-        match = re.fullmatch(r"[\w.:%\[\]-]*:(\d{1,5})", listen, re.ASCII)
-        if not match or int(match[1]) > 65535:
-            raise ValueError("write it as HOST:PORT, for example 127.0.0.1:9802")
-        return listen
+        return check_listen(listen, 9802)
 
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
-        if bool(self.cert_file) != bool(self.key_file):
-            raise ValueError("TLS needs both cert_file and key_file; they may name the same file")
+        check_certificate(self.cert_file, self.key_file)
         if bool(self.username) != bool(self.password_file):
             raise ValueError("basic authentication needs both username and password_file")
         if ":" in (self.username or ""):

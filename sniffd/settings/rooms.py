@@ -27,4 +27,5 @@ def room_settings(fusers: Settings, path: Path | None) -> Settings:
         # The building's holidays also hold for a room that has some of its own.
         | {"closed": tuple(dict.fromkeys(fusers.room.closed + own.room.closed))}
         | {"special_hours": own.room.special_hours + fusers.room.special_hours},
+        public={"leave_out": fusers.public.leave_out + own.public.leave_out},
     ).model_copy(update={"calibration": own.calibration or fusers.calibration})

@@ -13,8 +13,9 @@ log = logging.getLogger(__name__)
 class Certificate:
     """Reloads its files when they change, so that a renewal needs no restart."""
 
-    def __init__(self, cert_file: Path, key_file: Path) -> None:
-        self._files = {"http.cert_file": expand_home(cert_file), "http.key_file": expand_home(key_file)}
+    def __init__(self, cert_file: Path, key_file: Path, section: str) -> None:
+        self._section = section
+        self._files = {"cert_file": expand_home(cert_file), "key_file": expand_home(key_file)}
         self._version = self._read_version()
         self.context = self._newest = self._load()
         self.context.sni_callback = self._use_newest  # OpenSSL calls it in every handshake
@@ -39,14 +40,14 @@ class Certificate:
             try:
                 path.open("rb").close()
             except OSError as error:
-                raise UserError(f"{setting}: {cannot_read(path, error)}") from None
+                raise UserError(f"{self._section}.{setting}: {cannot_read(path, error)}") from None
         cert_file, key_file = self._files.values()
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:
             context.load_cert_chain(cert_file, key_file, password="")  # without one, OpenSSL would prompt
         except OSError:
             raise UserError(
-                f"http.cert_file: {cert_file} and {key_file} are not a certificate and its key; "
+                f"{self._section}.cert_file: {cert_file} and {key_file} are not a certificate and its key; "
                 "both must be PEM, and the key without a passphrase"
             ) from None
         return context

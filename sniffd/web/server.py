@@ -5,10 +5,11 @@ import errno
 import logging
 import socket
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 import uvicorn
 from starlette.applications import Starlette
@@ -24,6 +25,7 @@ from sniffd.web.certificate import Certificate
 
 SERVER_NAME = "sniffd"
 MAX_CONNECTIONS = 32
+_BACKLOG = 128  # also how many are accepted at once, each of which takes a file descriptor
 MAX_REQUEST_BYTES = 32 * 1024
 CLIENT_TIMEOUT_SECONDS = 10
 
@@ -34,10 +36,26 @@ class PortInUseError(UserError):
     pass
 
 
+class Limits(NamedTuple):
+    connections: int = MAX_CONNECTIONS
+    processor_share: float = 1  # of one core, for the server's own thread
+
+
+_STAFF_LIMITS = Limits()
+
+
 class HttpServer(uvicorn.Server):
     """Binds the port at once, so that a failure is reported before anything else starts."""
 
-    def __init__(self, settings: HttpSettings, routes: Sequence[BaseRoute]) -> None:
+    def __init__(
+        self,
+        settings: HttpSettings,
+        routes: Sequence[BaseRoute],
+        section: str = "http",
+        limits: Limits = _STAFF_LIMITS,
+    ) -> None:
+        """`section` is where `settings` stand in the file, for messages."""
+        self._limits = limits
         self.access = Access(settings)
         app = Starlette(
             routes=routes,
@@ -55,15 +73,15 @@ class HttpServer(uvicorn.Server):
             access_log=False,  # a line for every scrape would wear out an SD card
             proxy_headers=False,
             headers=[("Server", SERVER_NAME), ("Connection", "close")],
-            backlog=4 * MAX_CONNECTIONS,
+            backlog=_BACKLOG,
             h11_max_incomplete_event_size=MAX_REQUEST_BYTES,
         )
         config.load()
         if settings.cert_file and settings.key_file:
-            config.ssl = Certificate(settings.cert_file, settings.key_file).context
+            config.ssl = Certificate(settings.cert_file, settings.key_file, section).context
         super().__init__(config)
         self.server_state.default_headers = config.encoded_headers  # also before the first tick
-        self.listener = _Listener(settings)
+        self.listener = _Listener(settings, section, limits.connections)
         address, port = self.listener.getsockname()[:2]
         host = settings.listen.rpartition(":")[0] or "localhost"
         self.url = f"{'https' if config.ssl else 'http'}://{host}:{port}"
@@ -71,20 +89,29 @@ class HttpServer(uvicorn.Server):
 
     def serve_until(self, stop: threading.Event) -> None:
         self._stop = stop
+        self._rested_at, self._used_by_then = time.monotonic(), time.thread_time()
         self.run([self.listener])
 
     async def on_tick(self, counter: int) -> bool:
         if stopping := self._stop.is_set():
             self.listener.keep_newest(0)  # uvicorn would wait for stalled clients
+        self._keep_to_processor_share()
         return await super().on_tick(counter) or stopping
+
+    def _keep_to_processor_share(self) -> None:
+        """Python runs one thread at a time, so a busy server pauses and lets its clients wait."""
+        used = time.thread_time() - self._used_by_then
+        self._stop.wait(self._rested_at + used / self._limits.processor_share - time.monotonic())
+        self._rested_at, self._used_by_then = time.monotonic(), time.thread_time()
 
 
 class _Listener(socket.socket):
     """Limits the connections here, where those that stall in their TLS handshake are seen too."""
 
-    def __init__(self, settings: HttpSettings) -> None:
+    def __init__(self, settings: HttpSettings, section: str, max_connections: int) -> None:
         super().__init__(socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET)
         self._connections: list[socket.socket] = []
+        self._max_connections = max_connections
         self.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         try:
             self.bind(settings.address)
@@ -93,14 +120,16 @@ class _Listener(socket.socket):
             self.close()
             in_use = error.errno == errno.EADDRINUSE
             fix = "stop what is using it, or choose another port" if in_use else "choose another address"
+            setting = "--listen or http.listen" if section == "http" else f"{section}.listen"
             raise (PortInUseError if in_use else UserError)(
-                f"cannot listen on {settings.listen}: {error.strerror}; {fix} with --listen or http.listen"
+                f"cannot listen on {settings.listen}: {error.strerror}; {fix} with {setting}"
             ) from None
 
     def accept(self) -> tuple[socket.socket, Any]:
         connection, address = super().accept()
         self._connections.append(connection)
-        self.keep_newest(MAX_CONNECTIONS)  # refusing the newest would let stalled clients lock a scraper out
+        # Refusing the newest would let stalled clients lock a scraper out.
+        self.keep_newest(self._max_connections)
         return connection, address
 
     def keep_newest(self, count: int) -> None:

@@ -1,21 +1,18 @@
 """What the staff's port answers. Starlette runs each plain function on a thread."""
 
-from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from hashlib import sha256
 from http import HTTPStatus
-from importlib.resources import files
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from sniffd.room import Room
 from sniffd.status import problems_of
-from sniffd.templating import render
+from sniffd.web.pages import page
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
     add_head_count,
@@ -25,6 +22,7 @@ from sniffd.web.staff.head_counts import (
     restore_head_counts,
 )
 from sniffd.web.staff.reports import report
+from sniffd.web.staff.sign import door_sign
 from sniffd.web.staff.status_json import last_day, status_report
 
 _NO_STORE = {"Cache-Control": "no-store"}
@@ -82,6 +80,7 @@ def _room_routes(room: Room, prefix: str) -> list[Route]:
     return [
         Route(f"{prefix}/", lambda _: _page("room", scripts, room=room.status())),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
+        Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
         *_report_routes([room], prefix),
         *(
             Route(prefix + path, partial(as_json, answer), methods=[method])
@@ -106,16 +105,4 @@ def _health(problems: Iterable[str]) -> Response:
 
 
 def _page(name: str, scripts: Iterable[str], **values: object) -> Response:
-    """The style and the script are inside the page, and the browser is told to run no others."""
-    style, script = _static("style.css"), "".join(map(_static, ("common.js", *scripts)))
-    digests = (b64encode(sha256(text.encode()).digest()).decode() for text in (style, script))
-    policy = (
-        "default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
-        "style-src 'sha256-{}'; script-src 'sha256-{}'".format(*digests)
-    )
-    html = render(f"web/staff/templates/{name}.html", style=style, script=script, **values)
-    return HTMLResponse(html, headers={"Content-Security-Policy": policy})
-
-
-def _static(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+    return page("staff", name, "style.css", ["common.js", *scripts], **values)
