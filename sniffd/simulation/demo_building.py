@@ -43,7 +43,8 @@ ROOMS = {
 }
 DEAD_ROOM, DEAD_SECONDS = "seminar", 2 * DAY_SECONDS
 
-_TERM_SECONDS, _STEP_SECONDS = 14 * 7 * DAY_SECONDS, 300
+_TERM_SECONDS, _RECENT_SECONDS = 14 * 7 * DAY_SECONDS, 2 * DAY_SECONDS
+_STEP_SECONDS, _RECENT_STEP_SECONDS = 900, 300  # only the chart of a day needs the finer one
 _OPENS, _CLOSES, _SHOWN_HOUR = 8, 22, 13
 _BY_WEEKDAY = (0.95, 1, 1.05, 1, 0.8, 0.6, 0.5)
 _CYCLE_SECONDS, _NEIGHBOURS = 3600, 3
@@ -73,11 +74,13 @@ def building_settings(shared: Settings, now: int) -> dict[str, Settings]:
 def simulated_term(name: str, room: RoomSettings, end: int) -> Iterator[StoredTick]:
     """These counts are made up, not estimated."""
     rng, drift = random.Random(name), 0.0
-    for time in range(end - end % _STEP_SECONDS - _TERM_SECONDS, end, _STEP_SECONDS):
+    recent = end - end % _STEP_SECONDS - _RECENT_SECONDS
+    times = [*range(recent - _TERM_SECONDS, recent, _STEP_SECONDS), *range(recent, end, _RECENT_STEP_SECONDS)]
+    for time, following in itertools.pairwise([*times, end]):
         drift = 0.85 * drift + rng.gauss(0, 0.04)
         count = _visitors(name, room, time) * (1 + drift)
         ranged = count, 0.85 * count, 1.15 * count
-        yield StoredTick(time, _STEP_SECONDS, count >= room.occupied_threshold, *ranged, *ranged)
+        yield StoredTick(time, following - time, count >= room.occupied_threshold, *ranged, *ranged)
 
 
 def visiting_phones(name: str, room: RoomSettings, start: int) -> Iterator[Frame]:
