@@ -11,6 +11,7 @@ from typing import Any
 
 from sniffd.calibration.acceptance import Verdict
 from sniffd.calibration.carry_over import carry_over
+from sniffd.calibration.pooling import borrow
 from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
 from sniffd.forecast.record import Forecast
@@ -55,7 +56,8 @@ class Room:
         self.head_counts: Sequence[EnteredCount] = []
         self.setup, self._setup_assumed = Setup.of(settings), False
         self._from_settings = carry_over(settings)
-        self.assessment = self._assess([])
+        self.assessment = self._own_assessment = self._assess([])
+        self._lenders: Sequence[Verdict] = []
         interval = settings.window.interval_seconds / min(speed, 1)
         self.stale_after_seconds = max(_STALE_AFTER_INTERVALS * interval, _MIN_STALE_SECONDS)
         self._read_reception = read_reception
@@ -200,6 +202,19 @@ class Room:
             yield history
         self._read_head_counts()
 
+    def borrow_from(self, rooms: Sequence["Room"]) -> None:
+        """Of a hub's rooms, those lend their head counts that have a fit of their own, for a like window."""
+        alike = (room for room in rooms if room is not self and not self.setup.changes_since(room.setup))
+        lenders = [verdict for room in alike if (verdict := room._own_assessment.verdict).fit]
+        with self._calibrating:
+            if list(map(id, lenders)) != list(map(id, self._lenders)):
+                self._lenders = lenders
+                self._borrow()
+
+    def _borrow(self) -> None:
+        own, others = self._own_assessment, [verdict.data for verdict in self._lenders if verdict.data]
+        self.assessment = own._replace(verdict=borrow(own.verdict, others, self.settings.filter.min_rssi_dbm))
+
     def _read_head_counts(self) -> None:
         """While the file cannot be read, they stay as they were. Saving reports that fault."""
         if self.store.path is None:
@@ -208,7 +223,9 @@ class Room:
             with self.store.reading() as history:
                 entries = history.head_counts.entries()
             if entries != self.head_counts:
-                former, self.assessment, self.head_counts = self.assessment, self._assess(entries), entries
+                former, self.head_counts = self.assessment, entries
+                self._own_assessment = self._assess(entries)
+                self._borrow()
                 if (self.verdict.fit or former.verdict.fit) and self.verdict.text != former.verdict.text:
                     log.info("%s: %s", self.store.path, self.verdict.text)
                 for warning in self.assessment.warnings:

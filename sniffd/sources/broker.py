@@ -2,10 +2,13 @@
 
 import logging
 import math
+import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from sniffd.counting.window.bursts import STATION
+from sniffd.daemon.supervisor import Worker
 from sniffd.errors import UserError
 from sniffd.fusion.keys import read_site_secret
 from sniffd.fusion.messages import BATCH_SECONDS, MessageError, bursts_topic, open_message
@@ -26,6 +29,7 @@ log = logging.getLogger(__name__)
 
 # The time that a burst takes to finish, join a batch and arrive. A window is counted this long after it ends.
 SETTLE_SECONDS = 4.0
+_POOLING_SECONDS = 10
 
 
 def broker_source(settings: Settings) -> Source:
@@ -41,7 +45,15 @@ def broker_source(settings: Settings) -> Source:
     rooms = [feed.room for feed in feeds.values()]
     clock = Clock(rooms, SETTLE_SECONDS)
     collector = SniffersCollector({name: feed.sniffers for name, feed in feeds.items()})
-    return Source(rooms, {"estimation": clock.run}, {"estimation": clock.heartbeat}, [collector], broker)
+    workers: dict[str, Worker] = {"estimation": clock.run, "pooling": partial(_pool_head_counts, rooms)}
+    return Source(rooms, workers, {"estimation": clock.heartbeat}, [collector], broker)
+
+
+def _pool_head_counts(rooms: Sequence[Room], stop: threading.Event) -> None:
+    while not stop.is_set():
+        for room in rooms:
+            room.borrow_from(rooms)
+        stop.wait(_POOLING_SECONDS)
 
 
 class SnifferFeed:
