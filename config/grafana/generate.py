@@ -291,6 +291,34 @@ def health_graphs() -> list[timeseries.Panel]:
     ]
 
 
+def building_graphs() -> list[timeseries.Panel]:
+    def lines(expression: str) -> list[tuple[str, str]]:
+        """Each NAME in braces stands for that metric of the building, and then of each floor."""
+        names = ("people", "devices", "capacity_people", "rooms_missing")
+        return [
+            (
+                expression.format_map({n: f'sniffd_{whole}_{n}{{instance=~"$instance"}}' for n in names}),
+                legend,
+            )
+            for whole, legend in (
+                ("building", "Building {{instance}}"),
+                ("floor", "Floor {{floor}} {{instance}}"),
+            )
+        ]
+
+    count, unit = "{people} or {devices}", "People, or devices while any of the rooms has no calibration."
+    share = f"({count}) / {{capacity_people}}"
+    return [
+        graph("Building and floors", unit, *lines(count)).decimals(0),
+        graph(
+            "Building and floors, share of capacity", "Of the rooms that have a count.", *lines(share)
+        ).unit("percentunit"),
+        graph(
+            "Building and floors, rooms missing", "Above 0, a total is incomplete.", *lines("{rooms_missing}")
+        ).decimals(0),
+    ]
+
+
 def label_variable(label: str, selector: str) -> dashboard.QueryVariable:
     return (
         dashboard.QueryVariable(label)
@@ -335,9 +363,11 @@ def build() -> models.Dashboard:
         .with_panel(signal_bands())
         .with_panel(joined())
         .with_panel(typical_week())
-        .with_row(dashboard.Row("Sensor health"))
-        .with_panel(states())
+        .with_row(dashboard.Row("Building"))
     )
+    for panel in building_graphs():
+        board.with_panel(panel.span(8).no_value("needs a hub"))
+    board.with_row(dashboard.Row("Sensor health")).with_panel(states())
     for panel in health_graphs():
         board.with_panel(panel.span(6))
     built = board.build()

@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd import __version__
+from sniffd.export.totals import Total, floor_totals
 from sniffd.reasons import Reason
 from sniffd.status import Status
 from sniffd.tick import LIMIT_LABEL, Tick
@@ -52,16 +53,25 @@ _STATUS_METRICS: dict[str, tuple[Callable[[Status], float | None], str]] = {
     "calibration_error_people": (lambda s: s.calibration_error, "Cross-validated error of the page's fit."),
 }
 
+# metric, for a floor and for the building: (its value in a Total, or None to leave it out; help)
+_TOTAL_GAUGES: dict[str, tuple[Callable[[Total], float | None], str]] = {
+    "devices": (lambda total: total.devices, "Estimated devices in the rooms that have a count."),
+    "people": (lambda total: total.people, "Estimated people in those rooms, if all are calibrated."),
+    "capacity_people": (lambda total: total.capacity, "The capacity of those rooms, if all have one."),
+    "rooms_missing": (lambda total: len(total.missing), "Rooms that have no count, and are left out."),
+}
+
 
 class StatusCollector(Collector):
     def __init__(self, rooms: Sequence[Callable[[], Status]]) -> None:
         self._rooms = rooms
 
     def collect(self) -> list[Metric]:
-        statuses = (read_status() for read_status in self._rooms)
+        statuses = [read_status() for read_status in self._rooms]
         versions = {(__version__, platform.python_version()): 1}
         build = labelled_metric("sniffd_build_info", "Always 1.", ["version", "python_version"], versions)
-        return [*by_room({status.name: _room_metrics(status) for status in statuses}), build]
+        totals = _total_metrics(statuses) if any(status.name for status in statuses) else ()
+        return [*by_room({status.name: _room_metrics(status) for status in statuses}), *totals, build]
 
 
 def by_room(metrics: Mapping[str, Iterable[Metric]]) -> list[Metric]:
@@ -115,6 +125,15 @@ def _room_metrics(status: Status) -> Iterator[Metric]:
         if (value := read(status)) is not None:
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             yield kind(f"sniffd_{name}", meaning, value)
+
+
+def _total_metrics(statuses: Sequence[Status]) -> Iterator[Metric]:
+    floors = floor_totals(statuses)
+    for name, (read, meaning) in _TOTAL_GAUGES.items():
+        if (of_building := read(Total(statuses))) is not None:
+            yield GaugeMetricFamily(f"sniffd_building_{name}", meaning, of_building)
+        if values := {floor: value for floor in floors if (value := read(floors[floor])) is not None}:
+            yield labelled_metric(f"sniffd_floor_{name}", meaning, ["floor"], values)
 
 
 def _forecast_metrics(status: Status) -> Iterator[Metric]:

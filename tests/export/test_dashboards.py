@@ -18,6 +18,8 @@ import pytest
 
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START, beacon_frame, pcap_bytes
+from tests.support.http_server import serving
+from tests.support.hub import hub_routes
 from tests.support.leaks import distinctive_frames
 from tests.support.program import (
     ROOT,
@@ -40,6 +42,7 @@ QUERIES = {
     for panel in DASHBOARD["panels"]
     for target in panel.get("targets", ())
 }
+OF_A_HUB = [panel for panel in QUERIES if panel.startswith("Building")]
 THURSDAY_AT_NINE = int(datetime(2024, 3, 7, 9, tzinfo=UTC).timestamp())
 ROOM, NOTE = 'Café "A"\\n} 1', "two\nlines"
 CALIBRATION = "[calibration]\nformat_version = 1\ndevices = [0, 10]\npeople = [0, 5]\n"
@@ -125,7 +128,25 @@ def test_a_healthy_sensor_raises_no_alert(prometheus):
     eventually(lambda: all(rule["health"] == "ok" and not rule.get("alerts") for rule in rules()))
 
 
-@pytest.mark.parametrize("panel", QUERIES)
+def test_the_buildings_row_has_each_floor_and_the_whole_and_says_what_is_missing(tmp_path):
+    with serving(hub_routes()) as hub:
+        target = {"job_name": "hub", "static_configs": [{"targets": [hub.url.removeprefix("http://")]}]}
+        scraping = {"global": {"scrape_interval": "1s"}, "scrape_configs": [target]}
+        (tmp_path / "prometheus.yml").write_text(json.dumps(scraping))
+        with running_prometheus(tmp_path) as server:
+            eventually(lambda: server.query("sniffd_building_devices"))
+            found = [
+                {labels.get("floor"): value for labels, value in server.query(chosen(QUERIES[panel]))}
+                for panel in OF_A_HUB
+            ]
+    assert found == [
+        *({None: 54}, {"2": 33, "10": 6}),
+        *({None: 54 / 80}, {"2": 33 / 60, "10": 6 / 20}),
+        *({None: 1}, {"2": 0, "10": 1}),
+    ]
+
+
+@pytest.mark.parametrize("panel", [panel for panel in QUERIES if panel not in OF_A_HUB])
 def test_every_panel_has_figures_for_the_chosen_sensor_only(prometheus, sensor, panel):
     if panel.startswith("A typical week"):  # it samples every five minutes
         moment = {"time": prometheus.values("vector(time())")[0] + 290}

@@ -16,7 +16,8 @@ from sniffd.tick import UNITS
 from tests.support.ticks import counting_room, make_tick
 
 ROOM = counting_room(
-    make_tick(people=8), settings={"room": {"name": "Lab", "capacity": 24, "opening_hours": "0-24"}}
+    make_tick(people=8),
+    settings={"room": {"name": "Lab", "floor": 1, "capacity": 24, "opening_hours": "0-24"}},
 )
 STATUS = replace(ROOM.status(), history=HistoryHealth(None, 0, 0), calibrated=True, calibration_error=1.5)
 STEPS = (Step(STATUS.now + 3600, True, Expectation(9, 7, 12, 8)),)

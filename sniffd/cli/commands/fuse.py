@@ -15,7 +15,7 @@ def fuse(
     ] = None,
     listen: Listen = None,
 ) -> None:
-    """Give one count for each room that has several sniffers."""
+    """Be a building's hub: count each room from its sniffers, and sum the rooms up."""
     start_as_daemon()
     settings = load_settings(config, {"fusion.rooms": rooms or None, "http.listen": listen})
 

@@ -11,16 +11,18 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from sniffd.room import Room
-from sniffd.status import problems_of
+from sniffd.status import Status, problems_of
 from sniffd.web.pages import page
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
+    MAX_PEOPLE,
     add_head_count,
     edit_head_count,
     list_head_counts,
     remove_head_counts,
     restore_head_counts,
 )
+from sniffd.web.staff.overview import overview_data, sections
 from sniffd.web.staff.reports import report
 from sniffd.web.staff.sign import door_sign
 from sniffd.web.staff.status_json import last_day, status_report
@@ -43,14 +45,22 @@ def staff_routes(rooms: Sequence[Room], collectors: Iterable[Collector] = ()) ->
     if not rooms[0].name:
         return routes + _room_routes(rooms[0], "")
 
+    def statuses() -> list[Status]:
+        return [room.status() for room in rooms]
+
+    def by_floor(name: str, scripts: Iterable[str], _: Request) -> Response:
+        return _page(name, scripts, sections=sections(statuses()), max_people=MAX_PEOPLE)
+
     def briefly(_: Request) -> Response:
         return JSONResponse({room.name: _status(room, brief=True) for room in rooms}, headers=_NO_STORE)
 
     routes += [
-        Route("/", lambda _: _page("overview", ["overview.js"], rooms=[room.status() for room in rooms])),
+        Route("/", partial(by_floor, "overview", ["period.js", "overview.js"])),
+        Route("/head-counts", partial(by_floor, "round", ["entering.js", "round.js"])),
+        Route("/overview.json", lambda _: JSONResponse(overview_data(statuses()), headers=_NO_STORE)),
         Route("/rooms.json", briefly),
         *_report_routes(rooms, ""),
-        Route("/healthz", lambda _: _health(problems_of(room.status() for room in rooms))),
+        Route("/healthz", lambda _: _health(problems_of(statuses()))),
     ]
     for room in rooms:
         routes.append(Route(f"/rooms/{room.name}", RedirectResponse(f"{room.name}/", 301)))
@@ -76,7 +86,7 @@ def _room_routes(room: Room, prefix: str) -> list[Route]:
     def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
         return JSONResponse(answer(room, request), headers=_NO_STORE)
 
-    scripts = ["chart.js", "history.js", "period.js", "head-counts.js", "status.js"]
+    scripts = ["chart.js", "history.js", "period.js", "entering.js", "head-counts.js", "status.js"]
     return [
         Route(f"{prefix}/", lambda _: _page("room", scripts, room=room.status())),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),

@@ -302,8 +302,12 @@ def fused_routes():
 def test_the_fuser_shows_every_room_and_each_links_back_and_names_stay_text(browser, visit):
     visit(fused_routes(), ".findings li")
     lab, hall = (" ".join(text.split()) for text in texts(browser, "[data-room]"))
-    assert lab == f"{MARKUP} 8 people Occupied · Capacity 24 Sniffer {MARKUP}: it is silent."
-    assert hall == "hall \N{EN DASH} No count: waiting for the first estimate."
+    assert lab == f"{MARKUP} 8 people 33% of 24 Needs attention"
+    assert hall == "hall \N{EN DASH} No count"
+    assert texts(browser, "#attention li") == [
+        "hall: No count: waiting for the first estimate.",
+        f"{MARKUP}: Sniffer {MARKUP}: it is silent.",
+    ]
     press(browser, "[data-room=lab] a")
     eventually(lambda: f"Sniffer {MARKUP}: it is silent." in texts(browser, "#health li"))
     assert (texts(browser, "h1"), texts(browser, "img")) == ([MARKUP], [])

@@ -1,12 +1,9 @@
 // The card that takes head counts, lists them, and says what came of them.
 
 const HEAD_COUNTS_MILLISECONDS = 30_000;
-// Inside another site's frame, that site could trick the viewer into pressing the buttons.
-const FRAMED = window.top !== window ? "Open this page on its own to enter head counts." : null;
 
 const SECOND_TAP_MILLISECONDS = 1500;
 const SECOND_TAP_PIXELS = 40;
-const RETRY_MILLISECONDS = 600_000; // after that, the same number is a new count
 
 const card = {
   entries: [],
@@ -129,12 +126,8 @@ function resetForm() {
   showQuestion();
 }
 
-// A second try keeps the name of the first, by which the daemon knows it if only the reply was lost.
 function addition(people, time) {
-  const last = card.unanswered;
-  const isRetry = last?.people === people && last.time === time && Date.now() - last.at < RETRY_MILLISECONDS;
-  const request = crypto.getRandomValues(new Uint32Array(2)).join("-");
-  if (!isRetry) card.unanswered = { people, time, request, at: Date.now() };
+  card.unanswered = namedAddition(card.unanswered, people, time);
   return { people, time, request: card.unanswered.request };
 }
 

@@ -1,0 +1,46 @@
+"""What a hub's page of all its rooms shows. It is served as `overview.json`."""
+
+from collections.abc import Sequence
+
+from sniffd.export.totals import Total, floor_totals
+from sniffd.settings.floors import floor_name
+from sniffd.status import Status
+from sniffd.web.staff.status_json import status_report
+
+_MAX_NAMED = 3
+
+
+def sections(rooms: Sequence[Status]) -> list[tuple[str, Total]]:
+    """Each floor under its heading, and then the rooms that have none."""
+    floors = [(floor_name(floor), total) for floor, total in floor_totals(rooms).items()]
+    others = [room for room in rooms if not room.settings.room.floor]
+    return floors + ([("Other rooms" if floors else "Rooms", Total(others))] if others else [])
+
+
+def overview_data(rooms: Sequence[Status]) -> dict[str, object]:
+    return {
+        "building": _figures(Total(rooms)),
+        "sections": [_figures(total) for _, total in sections(rooms)],
+        "rooms": {room.name: status_report(room) for room in rooms},
+    }
+
+
+def _figures(total: Total) -> dict[str, object]:
+    cautions = []
+    if total.count is None:
+        cautions.append("No room has a count.")
+    elif total.missing:
+        cautions.append(f"Incomplete: no count from {_named(total.missing)}.")
+    if total.uncalibrated and total.unit == "people":
+        cautions.append(f"Devices stand in for people in {_named(total.uncalibrated)}.")
+    return {
+        "count": total.count,
+        "unit": total.unit,
+        "capacity": total.capacity,
+        "complete": not total.missing,
+        "caution": " ".join(cautions),
+    }
+
+
+def _named(rooms: Sequence[Status]) -> str:
+    return ", ".join(room.title for room in rooms) if len(rooms) <= _MAX_NAMED else f"{len(rooms)} rooms"
