@@ -1,16 +1,18 @@
-"""What a sniffer sends, and how many rooms one core fuses: python -m benchmarks.fusion
+"""What a sniffer sends, and what a hub of 50 rooms takes: python -m benchmarks.fusion
 
 A real `sniffd fuse` and Mosquitto run in real time, on simulated phones. Filling the window takes five
 minutes, and the measurement one more.
 """
 
 import argparse
+import os
 import secrets
 import tempfile
 import threading
 import time
 from collections import deque
 from pathlib import Path
+from statistics import median
 
 from sniffd.frames.decode import decode
 from sniffd.fusion.keys import RoomTokenizer
@@ -20,12 +22,14 @@ from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import steady_crowd
+from sniffd.sources.broker import SETTLE_SECONDS
 from sniffd.tick import FrameTotals
 from tests.support.mosquitto import Mosquitto
 from tests.support.program import Daemon, eventually
 
 MEASURED_SECONDS, SCRAPE_SECONDS = 60, 15
-MQTT_HEADER_BYTES = 5
+MQTT_HEADER_BYTES, OVERVIEWS = 5, 20
+INTERVAL_SECONDS = Settings().window.interval_seconds
 
 
 class Sniffer:
@@ -55,15 +59,29 @@ class Sniffer:
 
 
 def run(seconds, sniffers, fuser):
-    """Returns the fuser's last metrics, with what was sent to it, and the time."""
-    started = time.monotonic()
+    """Returns the fuser's last metrics, with what was sent to it, the time, and its latest tick's delay."""
+    started, delays = time.monotonic(), []
     for second in range(1, seconds + 1):
         time.sleep(max(0, started + second - time.monotonic()))
         for sniffer in sniffers:
             sniffer.catch_up()
         if second % SCRAPE_SECONDS == 0:
             metrics = fuser.metrics()
-    return metrics | {"sent": sum(sniffer.bytes_per_room for sniffer in sniffers), "time": time.monotonic()}
+            published = filter(None, series(metrics, "sniffd_last_estimate_timestamp_seconds"))
+            delays += [(at - SETTLE_SECONDS) % INTERVAL_SECONDS for at in published]
+    sent = sum(sniffer.bytes_per_room for sniffer in sniffers)
+    return metrics | {"sent": sent, "time": time.monotonic(), "delay": max(delays)}
+
+
+def time_overview(fuser):
+    """The page and its data, as a browser asks for them."""
+    seconds = []
+    for _ in range(OVERVIEWS):
+        started = time.monotonic()
+        if [fuser.get(path)[0] for path in ("/", "/overview.json")] != [200, 200]:
+            raise SystemExit("the overview failed")
+        seconds.append(time.monotonic() - started)
+    print(f"the overview, by the clock: median {median(seconds):.3f} s, slowest {max(seconds):.3f} s")
 
 
 def series(metrics, name):
@@ -86,26 +104,34 @@ def report(before, after, options):
     print(f"one sniffer sends: {rate('sent') / options.sniffers:.0f} bytes/s of MQTT, without TCP and TLS")
     print(f"the fuser takes: {load:.1%} of a core, {after['process_resident_memory_bytes'] / 2**20:.0f} MiB")
     print(f"of which estimating, by the clock: {rate('sniffd_estimate_seconds_total'):.1%}")
+    ticks, due = rate("sniffd_estimates_total") * MEASURED_SECONDS, MEASURED_SECONDS // INTERVAL_SECONDS
+    print(f"ticks: {ticks:.0f} of {due * options.rooms}, the last {after['delay']:.1f} s after it was due")
     print(f"rooms per core, scaled up from that: {options.rooms / load:.0f}")
 
 
 def measure(options, folder, port):
     rooms, secret = [f"room-{number}" for number in range(options.rooms)], secrets.token_hex(32).encode()
     (folder / "secret").write_bytes(secret)
+    for number, room in enumerate(rooms):
+        (folder / f"{room}.toml").write_text(f"room = {{ floor = {number // 10}, capacity = 120 }}")
+    entries = [f"{room}={folder / room}.toml" for room in rooms]
     (folder / "fuser.toml").write_text(
+        f'history = {{ file = "{folder / "hub.db"}" }}\n'
         f'mqtt = {{ host = "127.0.0.1", port = {port} }}\n'
-        f'fusion = {{ rooms = {rooms}, secret_file = "{folder / "secret"}" }}\n'
+        f'fusion = {{ rooms = {entries}, secret_file = "{folder / "secret"}" }}\n'
     )
     settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": port}})
     broker, stop = Broker(settings.mqtt), threading.Event()
     threading.Thread(target=broker.serve, args=[stop]).start()
     fuser = Daemon(["fuse", "--config", folder / "fuser.toml"], folder / "fuser.log")
+    os.sched_setaffinity(fuser.process.pid, {max(os.sched_getaffinity(0))})  # one core, for all its threads
     try:
         eventually(lambda: broker.connected and fuser.metrics().get("sniffd_mqtt_connected"))
         filling = settings.window.length_seconds
         heard = steady_crowd(options.phones, time.monotonic(), 2 * filling, options.sniffers)
         sniffers = [Sniffer(f"sniffer-{n}", frames, rooms, secret, broker) for n, frames in enumerate(heard)]
         report(run(filling, sniffers, fuser), run(MEASURED_SECONDS, sniffers, fuser), options)
+        time_overview(fuser)
     finally:
         stop.set()
         fuser.stop()
