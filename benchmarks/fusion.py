@@ -74,18 +74,26 @@ def run(seconds, sniffers, fuser):
 
 
 def time_overview(fuser):
-    """The page and its data, as a browser asks for them."""
-    seconds = []
+    """The page and its data, as a browser asks for them. The processor's time includes the counting meanwhile."""
+    seconds, before = [], fuser.metrics()["process_cpu_seconds_total"]
     for _ in range(OVERVIEWS):
         started = time.monotonic()
         if [fuser.get(path)[0] for path in ("/", "/overview.json")] != [200, 200]:
             raise SystemExit("the overview failed")
         seconds.append(time.monotonic() - started)
-    print(f"the overview, by the clock: median {median(seconds):.3f} s, slowest {max(seconds):.3f} s")
+    cpu = (fuser.metrics()["process_cpu_seconds_total"] - before) / OVERVIEWS
+    print(f"the overview: {cpu:.3f} s of the processor, and a median of {median(seconds):.3f} s by the clock")
 
 
 def series(metrics, name):
     return [value for key, value in metrics.items() if key.partition("{")[0] == name]
+
+
+def skipped_ticks(metrics):
+    """Since 1970, in all rooms. Only its rise says anything."""
+    published = series(metrics, "sniffd_last_estimate_timestamp_seconds")
+    due = sum((at - SETTLE_SECONDS) // INTERVAL_SECONDS for at in published)
+    return due - sum(series(metrics, "sniffd_estimates_total"))
 
 
 def report(before, after, options):
@@ -104,8 +112,8 @@ def report(before, after, options):
     print(f"one sniffer sends: {rate('sent') / options.sniffers:.0f} bytes/s of MQTT, without TCP and TLS")
     print(f"the fuser takes: {load:.1%} of a core, {after['process_resident_memory_bytes'] / 2**20:.0f} MiB")
     print(f"of which estimating, by the clock: {rate('sniffd_estimate_seconds_total'):.1%}")
-    ticks, due = rate("sniffd_estimates_total") * MEASURED_SECONDS, MEASURED_SECONDS // INTERVAL_SECONDS
-    print(f"ticks: {ticks:.0f} of {due * options.rooms}, the last {after['delay']:.1f} s after it was due")
+    skipped = skipped_ticks(after) - skipped_ticks(before)
+    print(f"ticks skipped: {skipped:.0f}; the slowest came {after['delay']:.1f} s after it was due")
     print(f"rooms per core, scaled up from that: {options.rooms / load:.0f}")
 
 

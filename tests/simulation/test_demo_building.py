@@ -13,5 +13,5 @@ def test_the_demo_has_twelve_rooms_a_term_a_forecast_and_one_dead_sensor(start_d
     assert all(room["simulated"] and room["room"]["open"] for room in rooms.values())
     eventually(lambda: demo.metrics().get('sniffd_forecast_people{room="reading"}'))
     assert demo.metrics()['sniffd_people{room="reading"}'] > 10
-    weeks = csv.DictReader(demo.get("/report.csv?by=week&from=2020-01-01")[1].splitlines())
+    weeks = csv.DictReader(demo.get("/report.csv?by=week")[1].splitlines())
     assert sum(row["room"].startswith("Reading room") and bool(row["people_peak"]) for row in weeks) >= 14
