@@ -74,7 +74,7 @@ def run(seconds, sniffers, fuser):
 
 
 def time_overview(fuser):
-    """The page and its data, as a browser asks for them. The processor's time includes the counting meanwhile."""
+    """The page and its data. The processor's time includes the counting meanwhile."""
     seconds, before = [], fuser.metrics()["process_cpu_seconds_total"]
     for _ in range(OVERVIEWS):
         started = time.monotonic()

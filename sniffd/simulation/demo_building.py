@@ -80,7 +80,7 @@ def simulated_term(name: str, room: RoomSettings, end: int) -> Iterator[StoredTi
         drift = 0.85 * drift + rng.gauss(0, 0.04)
         count = _visitors(name, room, time) * (1 + drift)
         ranged = count, 0.85 * count, 1.15 * count
-        yield StoredTick(time, following - time, count >= room.occupied_threshold, *ranged, *ranged)
+        yield StoredTick(time, following - time, round(count) > 0, *ranged, *ranged)
 
 
 def visiting_phones(name: str, room: RoomSettings, start: int) -> Iterator[Frame]:
