@@ -9,6 +9,7 @@ from sniffd.status import Status
 from sniffd.web.public.levels import RISING, Level, blurred
 
 HALF_HOUR_SECONDS = 1800
+_CROWDED = (Level.BUSY, Level.FULL)
 
 
 class HalfHour(NamedTuple):
@@ -36,16 +37,19 @@ def outlook(today: Sequence[HalfHour], now: int, level: Level) -> str | None:
     if not coming or coming[0].start.timestamp() > now:
         return None
     usual = _rank(coming[0])
-    if level is Level.QUIET and coming[0].level in (Level.BUSY, Level.FULL):
+    present = RISING.index(level) if level in RISING else usual
+    if level is Level.QUIET and coming[0].level in _CROWDED:
         return "Usually busier at this time"
-    if level is not Level.QUIET and level in RISING and coming[0].level is Level.QUIET:
+    if level in _CROWDED and coming[0].level is Level.QUIET:
         return "Usually quieter at this time"
     # A change must last for an hour to be worth a visitor's wait.
     for first, second in pairwise(coming[1:]):
-        if max(_rank(first), _rank(second)) < usual:
+        if max(_rank(first), _rank(second)) < min(usual, present):
             return f"Usually quieter after {first.start:%H:%M}"
-        if min(_rank(first), _rank(second)) > usual and level not in (Level.BUSY, Level.FULL):
+        if min(_rank(first), _rank(second)) > max(usual, present) and level not in _CROWDED:
             return f"Usually busier after {first.start:%H:%M}"
+    if present < usual:
+        return "Usually busier at this time"
     if all(_rank(each) == usual for each in coming):
         return f"Usually {coming[0].level} for the rest of the day"
     return None

@@ -78,8 +78,10 @@ def test_a_closed_room_says_when_it_opens_and_not_who_is_in_it(now, closed, sent
     ("clock", "people", "sentence"),
     [
         ("10:00", 15, "Usually busier after 11:00"),
+        ("10:00", 22, "Usually busier after 13:00"),
         ("14:10", 40, "Usually quieter after 15:30"),
         ("14:10", 3, "Usually busier at this time"),
+        ("16:00", 3, "Usually busier at this time"),
         ("18:00", 40, "Usually quieter at this time"),
         ("18:00", 10, "Usually quiet for the rest of the day"),
     ],
