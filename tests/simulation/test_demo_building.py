@@ -1,7 +1,8 @@
 import csv
 import json
+import re
 
-from tests.support.program import eventually
+from tests.support.program import eventually, http_get
 
 
 def test_the_demo_has_twelve_rooms_a_term_a_forecast_and_one_dead_sensor(start_daemon):
@@ -13,5 +14,9 @@ def test_the_demo_has_twelve_rooms_a_term_a_forecast_and_one_dead_sensor(start_d
     assert all(room["simulated"] and room["room"]["open"] for room in rooms.values())
     eventually(lambda: demo.metrics().get('sniffd_forecast_people{room="reading"}'))
     assert demo.metrics()['sniffd_people{room="reading"}'] > 10
+    public = re.search(r"visitors' page is at (http://127.0.0.1:\d+/)", demo.log)[1]
+    eventually(lambda: json.loads(http_get(f"{public}busy.json?room=reading")[1])["rooms"][0]["today"])
+    assert "No count" in http_get(f"{public}display?room=seminar")[1].partition("<template>")[0]
+    assert f"{public}?room=reading" in demo.get("/rooms/reading/sign.html")[1]
     weeks = csv.DictReader(demo.get("/report.csv?by=week")[1].splitlines())
     assert sum(row["room"].startswith("Reading room") and bool(row["people_peak"]) for row in weeks) >= 14

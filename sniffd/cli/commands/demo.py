@@ -1,4 +1,5 @@
 import logging
+import socket
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ _SPEED = 30
 _HOURS_BEHIND = 12
 _JOINED = 0.6  # of the phones, where data frames are read
 _BUILDING_SPEED = 1000  # it only has a window to fill
+_PUBLIC_PORT = 9804
 
 
 def demo(
@@ -32,12 +34,24 @@ def demo(
     """Run the daemon on a simulated room or building; no adapter needed."""
     start_as_daemon()
     settings = load_settings(config, {"http.listen": listen})
+    if building and not settings.public.listen:
+        settings = settings.changed(public={"listen": _public_address()})
 
     from sniffd.serve import serve
 
     # Simulated counts never go into history.file.
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
         serve(settings, (_building if building else _room)(settings, Path(folder, "simulated.db")))
+
+
+def _public_address() -> str:
+    """On this machine only. If the usual port is taken, as by a second demo, any other will do."""
+    try:
+        probe = socket.create_server(("127.0.0.1", _PUBLIC_PORT))
+    except OSError:
+        probe = socket.create_server(("127.0.0.1", 0))
+    with probe:
+        return "{}:{}".format(*probe.getsockname())
 
 
 def _room(settings: Settings, path: Path) -> "Source":
