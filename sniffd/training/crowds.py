@@ -16,7 +16,6 @@ from sniffd.training.traces import SECONDS, Source, Trace
 _WEAKEST_DBM = -96
 _TALKATIVE_SCANS_A_MINUTE = 1.2
 _SHORT_PAUSE_SECONDS = 2
-_NONSENSE_NETWORK_PROBABILITY = 0.03  # that a device asks for another made-up network in each scan
 
 
 def crowd_window(
@@ -31,7 +30,7 @@ def crowd_window(
         return None
     heard = LabelledBursts(concatenate(tables), device)
     scan = Groups(np.column_stack([device, np.concatenate(scans)])).labels
-    _make_distinct(heard, scan, scene, rng)
+    _make_distinct(heard, scene, rng)
     _shape_bursts(heard, scene, rng)
     heard = together([_received(heard, *each) for each in enumerate(_signals(heard, scan, scene, rng))])
     return LabelledWindow(heard, scene.seconds) if len(heard.device) else None
@@ -81,15 +80,13 @@ def _with_uneven_pauses(trace: Trace, irregularity: float, rng: np.random.Genera
     return trace._replace(bursts=bursts)
 
 
-def _make_distinct(heard: LabelledBursts, scan: Indices, scene: Scene, rng: np.random.Generator) -> None:
+def _make_distinct(heard: LabelledBursts, scene: Scene, rng: np.random.Generator) -> None:
     """Copies of one trace get their own addresses, sequence numbers, variant and, mostly, networks."""
     bursts, device = heard
     devices = device[-1] + 1
     salt = rng.integers(1, 2**63, devices, np.uint64)
     bursts["address"] ^= salt[device]
     bursts["ssid"] ^= (salt * (rng.random(devices) < 0.8))[device] * (bursts["ssid"] > 0)
-    nonsense = (rng.random(devices) < _NONSENSE_NETWORK_PROBABILITY)[device]
-    bursts["ssid"][nonsense] = rng.integers(1, 2**63, len(scan), np.uint64)[scan[nonsense]]
     # Some models start each scan at about 0, and so do all their copies.
     carries_on = np.bincount(device, bursts["sequence"] > 40, devices) > 0
     steps = rng.integers(SEQUENCE_NUMBERS, size=devices) * carries_on

@@ -49,6 +49,7 @@ def random_scene(rng: np.random.Generator) -> Scene:
     sniffers = choose((1, 13), (2, 4), (3, 3))
     habits = Scene(
         phones=round(between(2, 80)),
+        seconds=window_seconds(rng),
         models=1,
         one_habit=rng.random() < 0.6,
         talkative_odds=between(0.2, 5),
@@ -62,8 +63,11 @@ def random_scene(rng: np.random.Generator) -> Scene:
         scans_heard=choose((1.0, 4 if sniffers == 1 else 0.6), (between(0.15, 1), 1)),
     )
     # One model in one habit is the hardest crowd, and chance would seldom give a pure one.
-    if rng.random() < 0.13:
+    if rng.random() < 0.15:
         return habits
+    # Signatures that are almost equal are mostly one phone's in real captures, but need not be.
+    if rng.random() < 0.06:
+        return replace(habits, phones=round(between(2, 30)), variants=60, variant_popularity=0)
     sizes = (
         (1, 20),
         (between(2, 8), 32),
@@ -76,7 +80,6 @@ def random_scene(rng: np.random.Generator) -> Scene:
     return replace(
         habits,
         phones=0 if gadgets and phones == 1 else phones,
-        seconds=window_seconds(rng),
         tuning=choose(*TUNINGS.items()),
         models=round(between(choose((2, 1), (np.clip(phones / 2, 2, 30), 1)), 100)),
         popularity=rng.uniform(0, 1.2),

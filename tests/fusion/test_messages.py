@@ -51,7 +51,7 @@ def test_a_message_is_laid_out_as_documented():
     plain = ChaCha20Poly1305(key).decrypt(message[5:17], message[17:], message[:17])
     assert message[:5] == b"SNFD\x03"
     assert struct.unpack(">QQdd??", plain[:34]) == (11, 1, 1.8e9, 100.0, True, False)
-    assert struct.unpack(">ddIQQ?QHf12I", plain[34:]) == (*BURST[:-1], *range(12))
+    assert struct.unpack(">ddIQQ?QHff12I", plain[34:]) == (*BURST[:-1], *range(12))
     assert open_message(message, TOPIC, SECRET) == BATCH
 
 
@@ -86,6 +86,7 @@ def test_no_byte_can_be_changed_or_cut_off():
     [
         {"start": math.nan},
         {"start": 99.0},
+        {"shortest_ifat": -1.0},
         {"start": 0.0},
         {"end": 101.0},
         {"frames": 0},
@@ -105,13 +106,13 @@ def test_an_authentic_batch_with_an_impossible_clock_is_malformed(clock, reading
     assert refusal(sealed(batch)) == Refusal.MALFORMED
 
 
-@given(st.integers(0, 133), st.binary(max_size=8), st.sampled_from([0, 0, 1, 99]))
+@given(st.integers(0, 137), st.binary(max_size=8), st.sampled_from([0, 0, 1, 103]))
 def test_a_damaged_batch_is_refused_or_holds_only_possible_bursts(at, damage, added_bytes):
     plain = pack_batch(BATCH)
-    damaged = plain[:at] + damage + plain[at + len(damage) :] + plain[-99:][:added_bytes]
+    damaged = plain[:at] + damage + plain[at + len(damage) :] + plain[-103:][:added_bytes]
     with suppress(MessageError):
         batch = parse_batch(damaged)
-        assert len(batch.bursts) == (len(damaged) - 34) / 99
+        assert len(batch.bursts) == (len(damaged) - 34) / 103
         assert all(0 <= batch.monotonic_time - burst.start <= 60 and burst.frames for burst in batch.bursts)
 
 

@@ -32,7 +32,7 @@ class Observations:
     signatures: Signatures  # as sent
     kind: Indices  # equal where the stable parts of the signatures are, once they are merged
     sequence: Indices
-    network: NDArray[np.uint64]  # the token of a network that it asked for by name, or 0
+    network: NDArray[np.uint64]  # the token of a network that it and another asked for by name, or 0
     frames: Floats  # in a burst, on average
     addresses: Indices
     rssi_dbm: Floats  # (observations, sniffers); NaN where a sniffer has no reading
@@ -68,6 +68,9 @@ def find_observations(bursts: BurstTable, listened_seconds: float) -> Observatio
         level_dbm = strongest(readings + loss_db * five_ghz[:, None])
     network, named = np.zeros(len(first), np.uint64), np.flatnonzero(bursts["ssid"])[::-1]
     network[burst_groups.labels[named]] = bursts["ssid"][named]  # backwards, so that the first one stays
+    # Some devices make up a name for each scan, so a name that is heard only once tells nothing.
+    by_network = Groups(network)
+    network[by_network.sizes[by_network.labels] == 1] = 0
     return Observations(
         start=start[first],
         end=address_groups.max(end),

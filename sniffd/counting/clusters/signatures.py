@@ -80,12 +80,16 @@ def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
     return np.asarray(rows[ranked[merged.first_rows][merged.labels][np.argsort(ranked)]][distinct.labels])
 
 
+def stable_parts(signatures: Signatures) -> Signatures:
+    return signatures & _STABLE
+
+
 def by_kind(signatures: Signatures) -> Groups:
     """Groups the rows whose stable HT subfields and other elements are all equal.
 
     Subfields are only tested for equality, so what decomposing HT gains is leaving the unstable ones out.
     """
-    return Groups(signatures & _STABLE)
+    return Groups(stable_parts(signatures))
 
 
 def by_family(signatures: Signatures) -> Groups:

@@ -51,6 +51,12 @@ class ClusteredWindow:
         pauses = pauses[self.by_cluster.argsort()]
         return self.clusters.mean(abs(self.clusters.deviations(pauses))) / (self.clusters.mean(pauses) + 1e-6)
 
+    @property
+    def usual_scans(self) -> float:
+        """The median size of the clusters that are not certain."""
+        sizes = np.sort(self.clusters.sizes[~self.certain])
+        return float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else np.nan
+
     @cached_property
     def family(self) -> Indices:
         """For each cluster."""

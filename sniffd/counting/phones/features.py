@@ -40,8 +40,12 @@ PAIR_FEATURES: Sequence[Feature[Pairs]] = (
         lambda pairs: pairs.signal_difference_db,
     ),
     Feature(
-        "sniffers_in_common", "sniffers", "Signals say little unless one sniffer heard both scans.",
-        lambda pairs: pairs.sniffers_in_common,
+        "heard_together", "0 or 1", "Signals say little unless one sniffer heard both scans.",
+        lambda pairs: pairs.heard_together,
+    ),
+    Feature(
+        "sniffer_disagreement", "dB", "Of two phones, each is louder at the sniffer that it is nearer to.",
+        lambda pairs: pairs.disagreement_db,
     ),
     Feature(
         "signal", "dB above -110 dBm", "All devices that are barely heard have about the same signal.",
@@ -93,7 +97,7 @@ PAIR_FEATURES: Sequence[Feature[Pairs]] = (
     ),
     Feature(
         "radio_differences", "fields", "One device has one radio, so its HT, VHT and rates seldom change.",
-        lambda pairs: pairs.differing_fields(RADIO, where_both_have_it=True),
+        lambda pairs: pairs.differing_fields(RADIO, as_sent=False),
     ),
     Feature(
         "capability_differences", "fields", "A phone's extended capabilities may follow its state.",
@@ -195,8 +199,12 @@ CLUSTER_FEATURES: Sequence[Feature[Matches]] = (
         lambda matches: matches.clusters.mean(~matches.observations.local),
     ),
     Feature(
-        "sniffers", "sniffers", "More sniffers hear more of each device's scans.",
-        lambda matches: matches.observations.level_dbm.shape[1],
+        "unread", "fraction of readings", "Scans that different sniffers heard are hard to match.",
+        lambda matches: matches.clusters.mean(np.isnan(matches.observations.level_dbm).mean(axis=1)),
+    ),
+    Feature(
+        "usual_scans", "scans", "The median cluster is mostly one device, so it shows their rate.",
+        lambda matches: matches.window.usual_scans,
     ),
     Feature(
         "clusters", "clusters", "In a fuller room, more phones are of one model.",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sniffd.counting.clusters.signatures import stable_parts
 from sniffd.counting.groups import Floats, Groups, Indices, Mask, positions
 from sniffd.counting.phones.clustered import ClusteredWindow
 from sniffd.counting.phones.timers import Timers, find_timers
@@ -51,13 +52,13 @@ class Pairs:
         """Of the pair's two."""
         return np.asarray(np.add(observations[self.one], observations[self.other], dtype=np.int8))
 
-    def differing_fields(self, columns: list[int], where_both_have_it: bool = False) -> NDArray[np.int8]:
-        """Among these columns of the two signatures."""
-        ones, others = (
-            self.observations.signatures[:, columns][side[self._unlike]] for side in (self.one, self.other)
-        )
+    def differing_fields(self, columns: list[int], as_sent: bool = True) -> NDArray[np.int8]:
+        """Unless `as_sent`, what follows a phone's state is left out, and so is a field that one lacks."""
+        signatures = self.observations.signatures
+        compared = (signatures if as_sent else stable_parts(signatures))[:, columns]
+        ones, others = compared[self.one[self._unlike]], compared[self.other[self._unlike]]
         differs = ones != others
-        if where_both_have_it:
+        if not as_sent:
             differs &= (ones > 0) & (others > 0)
         fields = np.zeros(len(self.one), np.int8)
         fields[self._unlike] = differs.sum(axis=1)
@@ -86,14 +87,21 @@ class Pairs:
         return np.array([self.difference(levels) for levels in self.observations.level_dbm.T])
 
     @cached_property
-    def sniffers_in_common(self) -> Indices:
-        return np.asarray(np.sum(~np.isnan(self._signal_differences), axis=0))
+    def heard_together(self) -> Mask:
+        """Whether some sniffer has a reading of both."""
+        return np.asarray(~np.isnan(self._signal_differences).all(axis=0))
 
     @cached_property
     def signal_difference_db(self) -> Values:
-        """Over all sniffers that heard both. If none did, that of their strongest readings, or NaN."""
-        distance = np.sqrt(np.nansum(self._signal_differences**2, axis=0))
-        return np.where(self.sniffers_in_common, distance, abs(self.difference(self.window.level_dbm)))
+        """The largest at any sniffer. If none heard both, that of their strongest readings, or NaN."""
+        largest = np.fmax.reduce(abs(self._signal_differences), axis=0)
+        return np.where(self.heard_together, largest, abs(self.difference(self.window.level_dbm)))
+
+    @property
+    def disagreement_db(self) -> Values:
+        """How much that difference varies between the sniffers. With one sniffer it is 0."""
+        extent = np.fmax.reduce(self._signal_differences) - np.fmin.reduce(self._signal_differences)
+        return np.asarray(np.nan_to_num(extent))
 
     @cached_property
     def closeness(self) -> Values:
