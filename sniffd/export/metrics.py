@@ -37,14 +37,26 @@ _TICK_GAUGES = {
 }
 # metric: (its value in a Status, or None to leave it out; help)
 _STATUS_METRICS: dict[str, tuple[Callable[[Status], float | None], str]] = {
-    "probe_requests_ignored_total": (lambda s: s.totals.ignored, "Probe requests from filter.ignore."),
+    "probe_requests_ignored_total": (
+        lambda s: s.totals.ignored,
+        "Probe requests from addresses in filter.ignore.",
+    ),
     "data_frames_total": (lambda s: s.totals.data_frames, "Data frames from stations, before any filter."),
-    "data_frames_dropped_total": (lambda s: s.totals.data_frames_lost, "Data frames and beacons lost."),
+    "data_frames_dropped_total": (
+        lambda s: s.totals.data_frames_lost,
+        "Data frames and beacons that the kernel dropped.",
+    ),
     "estimates_total": (lambda s: s.estimates.attempted, "Estimates attempted."),
     "estimate_failures_total": (lambda s: s.estimates.failed, "Estimates that failed."),
     "estimate_seconds_total": (lambda s: s.estimates.seconds, "Time spent estimating."),
-    "last_frame_timestamp_seconds": (lambda s: s.last_frame_time or 0, "The last probe request, or 0."),
-    "last_estimate_timestamp_seconds": (lambda s: s.estimates.last_time or 0, "The last estimate, or 0."),
+    "last_frame_timestamp_seconds": (
+        lambda s: s.last_frame_time or 0,
+        "When the last probe request arrived, or 0.",
+    ),
+    "last_estimate_timestamp_seconds": (
+        lambda s: s.estimates.last_time or 0,
+        "When the last estimate succeeded, or 0.",
+    ),
     "room_capacity_people": (lambda s: s.settings.room.capacity, "The room's capacity."),
     "room_open": (lambda s: s.settings.room.is_open(time.time()), "1 within the room's opening hours."),
     "history_up": (lambda s: s.history and not s.history.problem, "1 while the history can be saved."),
