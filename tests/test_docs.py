@@ -10,6 +10,8 @@ from typer.main import get_command
 
 from sniffd.cli.app import app
 from sniffd.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
+from sniffd.settings.loading import load_settings
+from sniffd.settings.rooms import settings_by_room
 from sniffd.tick import Tick
 from tests.support.collectors import COLLECTORS, ROOM, SAMPLES
 from tests.support.program import ROOT, needs
@@ -97,3 +99,13 @@ def test_every_key_of_the_status_and_every_alert_is_listed():
 def test_every_warning_is_listed():
     assert first_column(page("counts"), "| Reason |") == list(Reason) == list(ADVICE)
     assert f"Over {MAX_TESTED_DEVICES:,} devices" in page("counts")
+
+
+def test_the_settings_of_a_building_work_as_printed(tmp_path):
+    blocks = re.findall(r"(?s)```toml\n(.+?)```", page("building").replace("/etc/sniffd", str(tmp_path)))
+    for name, text in zip(("fuser", "reading", "sniffd", "cafe"), [*blocks, ""], strict=True):
+        (tmp_path / f"{name}.toml").write_text(text)
+    rooms = settings_by_room(load_settings(tmp_path / "fuser.toml"))
+    room = rooms[load_settings(tmp_path / "sniffd.toml").fusion.room].room
+    assert (room.name, room.floor, room.capacity) == ("Reading room", "2", 80)
+    assert room.opening_hours == rooms["cafe"].room.opening_hours != ()
