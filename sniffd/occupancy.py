@@ -5,18 +5,36 @@ import math
 from sniffd.settings.room import RoomSettings
 from sniffd.tick import Tick
 
+# A calibration knows its room, and overrules the evidence of a stay outside of these.
+_NOBODY_BELOW_PEOPLE, _SOMEBODY_FROM_PEOPLE = 0.5, 2
+
 
 class Occupancy:
-    """Takes a room's ticks in order. The hold time bridges the minutes in which no phone scans."""
+    """Takes a room's ticks in order. The hold time bridges the minutes in which no phone scans.
 
-    def __init__(self, room: RoomSettings) -> None:
-        self._room = room
-        self._reached_at = -math.inf
+    Times are on the frames' clock, which does not step.
+    """
 
-    def update(self, tick: Tick, now: float) -> bool | None:
-        """`now` is on the frames' clock, which does not step. None where the count is lost."""
+    def __init__(self, room: RoomSettings, window_seconds: float) -> None:
+        self._room, self._window_seconds = room, window_seconds
+        self._reached_at = self._empty_at = self._now = -math.inf
+
+    def update(self, tick: Tick, now: float, stayed_at: float) -> bool | None:
+        """`stayed_at` is when a device that stays was last heard. None where the count is lost."""
+        self._now = now
         if tick.lost:
             return None
-        if getattr(tick, tick.unit) >= self._room.occupied_threshold:
+        if self._is_somebody_there(tick, stayed_at > max(now - self._window_seconds, self._empty_at)):
             self._reached_at = now
         return now - self._reached_at <= self._room.occupied_hold_seconds
+
+    def note_empty(self) -> None:
+        """A user says that it is. What was heard up to the latest tick no longer holds the room."""
+        self._reached_at, self._empty_at = -math.inf, self._now
+
+    def _is_somebody_there(self, tick: Tick, has_stayed: bool) -> bool:
+        if (threshold := self._room.occupied_threshold) is not None:
+            return bool(getattr(tick, tick.unit) >= threshold)
+        if tick.people is None:
+            return has_stayed
+        return tick.people >= (_NOBODY_BELOW_PEOPLE if has_stayed else _SOMEBODY_FROM_PEOPLE)

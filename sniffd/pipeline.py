@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sniffd.calibration.carry_over import calibration_of
 from sniffd.calibration.people import people_of
+from sniffd.counting.background.profiles import Background
 from sniffd.counting.estimator import Estimator
 from sniffd.counting.model import model_in_use
 from sniffd.counting.stations.access_points import AccessPoints
@@ -47,6 +48,7 @@ class Pipeline:
         sniffers: int = 1,
         tokenizer: Tokenizer | None = None,
         on_bursts: Callable[[Sequence[Burst]], None] | None = None,
+        background: Background | None = None,
     ) -> None:
         self.totals = totals
         self._ignored = settings.filter.ignored_prefixes()
@@ -68,8 +70,9 @@ class Pipeline:
             settings.window.steady,
             settings.filter.learn_equipment,
             model_in_use(settings),
+            background,
         )
-        self._occupancy = Occupancy(settings.room)
+        self._occupancy = Occupancy(settings.room, length)
         self._calibration = calibration_of(settings)
 
     def set_listening(self, listening: bool, now: float) -> None:
@@ -196,7 +199,12 @@ class Pipeline:
             probing_above=_at_usual_limits(estimate.probing_above),
             joined_above=estimate.joined_above and _at_usual_limits(estimate.joined_above),
         )
-        return replace(tick, occupied=self._occupancy.update(tick, window.now))
+        return replace(tick, occupied=self._occupancy.update(tick, window.now, prepared.stayed_at))
+
+    def learn_background(self) -> int:
+        """A user says that the room is empty. Returns how many devices in range are now left out too."""
+        self._occupancy.note_empty()
+        return self._estimator.equipment.learn_latest_window()
 
     def _ingest_probe(self, probe: Probe, sniffer: int) -> None:
         self.totals.probes += 1

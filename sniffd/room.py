@@ -13,8 +13,9 @@ from sniffd.calibration.acceptance import Verdict
 from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.pooling import borrow
 from sniffd.calibration.setup import Setup
-from sniffd.errors import HistoryError
+from sniffd.errors import HistoryError, UserError
 from sniffd.forecast.record import Forecast
+from sniffd.history.background import StoredBackground
 from sniffd.history.file import History
 from sniffd.history.forecaster import Forecaster, TooLittleHistoryError
 from sniffd.history.head_count_tables import EnteredCount
@@ -26,7 +27,7 @@ from sniffd.pipeline import PendingTick, Pipeline
 from sniffd.reasons import ADVICE, Reason, why_lost
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
-from sniffd.status import EstimateTotals, HistoryHealth, Reception, SourceKind, Status
+from sniffd.status import BackgroundChange, EstimateTotals, HistoryHealth, Reception, SourceKind, Status
 from sniffd.tick import FrameTotals, Tick, Unit
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ class Room:
         self.stale_after_seconds = max(_STALE_AFTER_INTERVALS * interval, _MIN_STALE_SECONDS)
         self._read_reception = read_reception
         self._feeding, self._calibrating = threading.Lock(), threading.Lock()
+        self._saving_background = threading.Lock()
         self._latest: Tick | None = None
         self._published_at = 0.0
         self._last_frame_time: float | None = None
@@ -72,6 +74,9 @@ class Room:
         self._forecast_problem: str | None = None
         self._forecast_basis: object = None
         self._read_head_counts()
+        self._stored_background = StoredBackground()
+        with suppress(HistoryError), self.store.reading() as stored:  # else the first save that works does it
+            self._stored_background.load(stored)
 
     @property
     def verdict(self) -> Verdict:
@@ -84,7 +89,8 @@ class Room:
 
     def start_pipeline(self, sniffers: int, **options: Any) -> Pipeline:
         """A source calls this first, and again if its clock steps back. The options are Pipeline's."""
-        self._pipeline = Pipeline(self.settings, self.totals, sniffers, **options)
+        background = self._stored_background.background
+        self._pipeline = Pipeline(self.settings, self.totals, sniffers, background=background, **options)
         return self._pipeline
 
     @contextmanager
@@ -162,7 +168,35 @@ class Room:
             with suppress(HistoryError), self.store.writing() as history:
                 history.head_counts.assume_setup(self.setup)
                 self._setup_assumed = True
+        self._save_background()
         self._read_head_counts()
+
+    def learn_background(self) -> BackgroundChange:
+        """A user says that the room is empty. It shows from the next tick on."""
+        if not self.settings.filter.learn_equipment:
+            raise UserError("filter.learn_equipment is off; turn it on, and restart sniffd")
+        if problem := self.status().problem:
+            raise UserError(f"there is no count to learn from: {problem}")
+        devices = self._pipeline.learn_background()
+        learned = f"Learned {_fixed_devices(devices)}, left out from the next count on."
+        return self._background_changed(devices, learned if devices else "Found no new fixed devices.")
+
+    def undo_background(self) -> BackgroundChange:
+        """Forgets what users have taught, unless it has since proved to be equipment."""
+        devices = self._stored_background.background.forget_taught()
+        forgot = f"Forgot {_fixed_devices(devices)} that the button had taught."
+        return self._background_changed(devices, forgot if devices else "There is nothing to undo.")
+
+    def _background_changed(self, devices: int, text: str) -> BackgroundChange:
+        if devices:
+            log.info("%s%s", self.name and f"room {self.name}: ", text)
+            self._save_background()
+        return BackgroundChange(devices, text)
+
+    def _save_background(self) -> None:
+        """Saving the ticks reports a fault of the file, and the next save tries again."""
+        with self._saving_background, suppress(HistoryError), self.store.writing() as history:
+            self._stored_background.save(history)
 
     def update_forecast(self) -> None:
         """Makes one every five minutes of the room's clock, and for a new calibration. For one thread."""
@@ -248,3 +282,7 @@ class Room:
         if time.monotonic() - self._published_at > self.stale_after_seconds:
             return "the last estimate is stale" + ("; see the log" if self._failing else "")
         return None
+
+
+def _fixed_devices(count: int) -> str:
+    return f"{count} fixed device{'s' * (count != 1)}"

@@ -9,6 +9,7 @@ from sniffd.daemon.supervisor import Worker, supervise
 from sniffd.daemon.systemd import systemd_workers
 from sniffd.export.metrics import StatusCollector
 from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.buttons import Actions
 from sniffd.mqtt.home_assistant import HomeAssistant
 from sniffd.room import Room
 from sniffd.settings import Settings
@@ -37,7 +38,8 @@ def serve(settings: Settings, source: Source) -> None:
         collectors.append(broker)
         workers["broker"] = broker.serve
         if mqtt.home_assistant:
-            workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers).serve
+            actions = [Actions(room.learn_background, room.undo_background) for room in rooms]
+            workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
 
     server = HttpServer(settings.http, staff_routes(rooms, collectors))
     workers["http"] = server.serve_until

@@ -35,6 +35,13 @@ class HistoryHealth(NamedTuple):
     head_counts: int
 
 
+class BackgroundChange(NamedTuple):
+    """What came of "The room is empty now", or of undoing it."""
+
+    devices: int
+    text: str
+
+
 @dataclass(frozen=True)
 class Status:
     """Times are Unix seconds."""

@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sniffd.counting.background.equipment import Equipment
+from sniffd.counting.background.equipment import Equipment, Fixed
+from sniffd.counting.background.profiles import Background
+from sniffd.counting.background.sources import by_address
+from sniffd.counting.background.stays import Stays
 from sniffd.counting.groups import Floats
 from sniffd.counting.model import Model, shipped_model
 from sniffd.counting.ranges import ends, with_unheard
@@ -43,18 +46,24 @@ class Estimate:
 
 
 class Estimator:
-    """Takes a room's windows in order. Between them it remembers the fixed equipment and moving averages.
+    """Takes a room's windows in order. Between them it remembers equipment, stays and moving averages.
 
     `prepare_window` may run ahead of `finish`, so that several windows can be counted at once in between.
     """
 
     def __init__(
-        self, min_rssi_dbm: int, smooth: bool = True, learn_equipment: bool = True, model: Model | None = None
+        self,
+        min_rssi_dbm: int,
+        smooth: bool = True,
+        learn_equipment: bool = True,
+        model: Model | None = None,
+        background: Background | None = None,
     ) -> None:
         self._limits = [min_rssi_dbm, *SIGNAL_LIMITS_DBM]
         self._limits_dbm = np.array(self._limits)
         self._model = model or shipped_model()
-        self._equipment, self._learn_equipment = Equipment(), learn_equipment
+        self.equipment = Equipment(background or Background(), min_rssi_dbm)
+        self._learn_equipment, self._stays = learn_equipment, Stays(min_rssi_dbm)
         self._signal_faults = SignalFaults()
         self._average = MovingAverage() if smooth else None
 
@@ -63,23 +72,29 @@ class Estimator:
         return self.finish(window, prepared, count_window(prepared))
 
     def expire(self, now: float) -> None:
-        self._equipment.expire(now)
+        self.equipment.expire(now)
+        self._stays.expire(now)
 
     def prepare_window(self, window: WindowView, stations: BurstTable | None) -> PreparedWindow:
         """`stations` are the window's bursts of data frames, if those are read."""
         bursts, stuck = align(window.bursts, stations), self._signal_faults.find_stuck(window.bursts)
         for sniffer in stuck:
             bursts["rssi_dbm"][bursts["sniffer"] == sniffer] = np.nan
+        heard, addresses = by_address(bursts)
+        fixed = Fixed(np.full(len(heard), -1), 0)
         if self._learn_equipment:
-            self._equipment.update(bursts, window.now)
+            fixed = self.equipment.update(bursts, heard, window.now, window.listened_seconds)
+        fixed_device = fixed.device[addresses.labels]
+        senders = np.where(fixed_device < 0, addresses.labels, -1)
         return PreparedWindow(
             bursts=bursts,
-            is_fixed=self._equipment.is_fixed(bursts),
+            fixed_device=fixed_device,
             first_station=None if stations is None else len(window.bursts),
             listened_seconds=window.listened_seconds,
             limits_dbm=self._limits_dbm,
             model=self._model,
-            fixed_devices=self._equipment.count(self._limits[0]),
+            fixed_devices=fixed.in_range,
+            stayed_at=self._stays.update(bursts, senders, heard, window.now),
             signal_stuck=bool(stuck),
             signal_absent=self._signal_faults.absent,
         )

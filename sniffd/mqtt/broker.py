@@ -80,6 +80,11 @@ class Broker(Collector):
         self._will = topic, payload
         self._client.will_set(topic, payload, retain=True)
 
+    def take_commands(self, topic: str, receive: Receiver) -> None:
+        """Call before `serve`. A retained one is ignored, since it would be obeyed at every connection."""
+        self._filters.append(topic)
+        self._client.message_callback_add(topic, partial(_deliver_unless_retained, receive))
+
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> bool:
         """Never waits. False says that the message was dropped, as the broker is away or too slow."""
         size = len(topic) + len(payload)
@@ -173,6 +178,11 @@ class Broker(Collector):
 
 def _deliver(receive: Receiver, _client: Any, _data: Any, message: Any) -> None:
     receive(message.topic, bytes(message.payload))
+
+
+def _deliver_unless_retained(receive: Receiver, client: Any, data: Any, message: Any) -> None:
+    if not message.retain:
+        _deliver(receive, client, data, message)
 
 
 def _certificate_fix(error: ssl.SSLCertVerificationError) -> str:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from sniffd import __version__
 from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.buttons import BUTTONS, Actions, Buttons, may_press
 from sniffd.settings.mqtt import MqttSettings
 from sniffd.status import Status
 from sniffd.tick import COUNT_FIELDS, Tick, Unit
@@ -75,7 +76,14 @@ class _Device:
 
 
 class HomeAssistant:
-    def __init__(self, broker: Broker, settings: MqttSettings, rooms: Sequence[Callable[[], Status]]) -> None:
+    def __init__(
+        self,
+        broker: Broker,
+        settings: MqttSettings,
+        rooms: Sequence[Callable[[], Status]],
+        actions: Sequence[Actions] = (),
+    ) -> None:
+        """`actions` are those of each room's buttons."""
         self._broker = broker
         self._discovery_prefix = settings.discovery_prefix
         self._devices = [_device(read_status, settings.name) for read_status in rooms]
@@ -83,6 +91,10 @@ class HomeAssistant:
         # MQTT allows one last will for each connection, so all the devices share the first one's topic.
         self._connection_topic = f"{self._devices[0].topic}/connection"
         broker.set_will(self._connection_topic, _OFFLINE)
+        allowed = map(Buttons, actions if may_press(settings) else ())
+        self._buttons = dict(zip(self._devices, allowed, strict=False))
+        for device, buttons in self._buttons.items():
+            broker.take_commands(f"{device.topic}/background/set", buttons.receive)
 
     def serve(self, stop: threading.Event) -> None:
         announced, repeated_at = None, -math.inf
@@ -90,6 +102,8 @@ class HomeAssistant:
         while not stop.wait(_POLL_SECONDS):
             if not self._broker.connected:
                 continue
+            for buttons in self._buttons.values():
+                buttons.carry_out()
             self._with_joined |= set(filter(_counts_joined, self._devices))
             calibrated = [device.read_status().calibrated for device in self._devices]
             situation = self._broker.connections, calibrated, len(self._with_joined)
@@ -112,6 +126,8 @@ class HomeAssistant:
                 yield f"{device.topic}/state", _state(tick, status), False
             yield f"{device.topic}/warnings", json.dumps(status.warnings).encode(), False
             yield f"{device.topic}/availability", _ONLINE if tick else _OFFLINE, True
+        for device, buttons in self._buttons.items():
+            yield f"{device.topic}/background", buttons.outcome.encode(), False
         yield self._connection_topic, _ONLINE, True
 
     def _discovery(self) -> Iterator[tuple[str, bytes]]:
@@ -126,21 +142,38 @@ class HomeAssistant:
                 # An empty message removes the sensor that an earlier calibration may have left.
                 wanted = entity != "people" or device.read_status().calibrated
                 yield topic, json.dumps(self._config(device, entity)).encode() if wanted else b""
+        for device in self._buttons:
+            topic = f"{device.topic}/background"
+            entities = [("sensor", "background", {"name": "Background", "state_topic": topic})] + [
+                ("button", key, {"name": name, "command_topic": f"{topic}/set", "payload_press": key})
+                for key, name in BUTTONS.items()
+            ]
+            for component, entity, own in entities:
+                config = {**own, **self._common_config(device, entity, needs_count=entity == "learn")}
+                yield (
+                    f"{self._discovery_prefix}/{component}/{device.identifier}/{entity}/config",
+                    json.dumps(config).encode(),
+                )
 
     def _config(self, device: _Device, entity: str) -> dict[str, object]:
         # The warnings stay available without a count, since they may be what says why there is none.
         needs_count = entity != "warnings"
-        topics = [self._connection_topic, *([f"{device.topic}/availability"] if needs_count else [])]
         unit = {"unit_of_measurement": _unit(device.read_status())} if entity == "forecast" else {}
         return {
             "name": entity.capitalize().replace("_", " "),
             **_ENTITIES[entity],
             **unit,
-            "unique_id": f"{device.identifier}-{entity}",
             "state_topic": f"{device.topic}/{'state' if needs_count else 'warnings'}",
+            "expire_after": _EXPIRE_SECONDS,
+            **self._common_config(device, entity, needs_count),
+        }
+
+    def _common_config(self, device: _Device, entity: str, needs_count: bool) -> dict[str, object]:
+        topics = [self._connection_topic, *([f"{device.topic}/availability"] if needs_count else [])]
+        return {
+            "unique_id": f"{device.identifier}-{entity}",
             "availability": [{"topic": topic} for topic in topics],
             "availability_mode": "all",
-            "expire_after": _EXPIRE_SECONDS,
             "device": {
                 "identifiers": [device.identifier],
                 "name": device.name,

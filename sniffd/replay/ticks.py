@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from sniffd.counting.background.profiles import Background
 from sniffd.counting.window_count import count_window
 from sniffd.frames.records import Heard
 from sniffd.pipeline import PendingTick, Pipeline
@@ -18,19 +19,23 @@ log = logging.getLogger(__name__)
 SILENCE_SECONDS = 3600
 
 
-def replay(recordings: Recordings, settings: Settings, workers: int = 1) -> Iterator[Tick]:
+def replay(
+    recordings: Recordings, settings: Settings, workers: int = 1, background: Background | None = None
+) -> Iterator[Tick]:
     with Workers(workers) as pool:
-        for _, tick in counted_ticks(recordings, settings, pool):
+        for _, tick in counted_ticks(recordings, settings, pool, background):
             yield tick
 
 
 def counted_ticks(
-    recordings: Recordings, settings: Settings, workers: Workers
+    recordings: Recordings, settings: Settings, workers: Workers, background: Background | None = None
 ) -> Iterator[tuple[PendingTick, Tick]]:
     """Each tick, after the window that it counts."""
+    totals = FrameTotals()
+    start_pipeline = partial(Pipeline, settings, totals, background=background or Background())
     jobs = (
         ((pipeline, pending, prepared := pipeline.prepare_window(pending)), prepared)
-        for pipeline, pending in pending_ticks(recordings, settings, FrameTotals())
+        for pipeline, pending in pending_ticks(recordings, settings, totals, start_pipeline=start_pipeline)
     )
     for (pipeline, pending, window), count in workers.map(count_window, jobs, lambda each: len(each.bursts)):
         yield pending, pipeline.finish(pending, window, count)

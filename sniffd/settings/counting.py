@@ -53,7 +53,7 @@ class FilterSettings(Section):
 
     learn_equipment: bool = Field(
         True,
-        description="Leave out what has been there for 18 hours. Turn it off where people stay that long.",
+        description="Leave out what keeps its place day and night, such as a printer.",
     )
 
     def ignored_prefixes(self) -> tuple[bytes, ...]:

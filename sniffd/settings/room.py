@@ -40,11 +40,14 @@ class RoomSettings(Section):
         description="Reports leave out these days. Both ends are included.",
         examples=[["2025-12-24", "2025-12-27 to 2026-01-02"]],
     )
-    occupied_threshold: float = Field(
-        0.5, gt=0, description="The room is occupied from this many people or, with no calibration, devices."
+    occupied_threshold: float | None = Field(
+        None,
+        gt=0,
+        description="Occupied from this many people, or devices if uncalibrated. Unset: once somebody stays.",
+        examples=[2],
     )
     occupied_hold_seconds: int = Field(
-        300, ge=0, le=86_400, description="It stays occupied for this long after the count falls below that."
+        300, ge=0, le=86_400, description="It stays occupied for this long after that no longer holds."
     )
 
     @field_validator("floor", mode="before")
@@ -147,7 +150,7 @@ class HistorySettings(Section):
 
     file: Path | None = Field(
         None,
-        description="An SQLite file, with counts only. Without one, nothing is written.",
+        description="An SQLite file, with counts and the fixed equipment. Without one, nothing is written.",
         examples=["/var/lib/sniffd/history.db"],
     )
     keep_days: int = Field(

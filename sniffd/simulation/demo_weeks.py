@@ -24,5 +24,5 @@ def simulated_weeks(end: int, room: RoomSettings) -> Iterator[StoredTick]:
         drift = 0.97 * drift + rng.gauss(0, 0.025)
         devices = _VISITORS[local.weekday()] * busy * (1 + drift)
         if end - time not in _OUTAGE_SECONDS_AGO:
-            occupied = devices >= room.occupied_threshold
+            occupied = devices >= (room.occupied_threshold or 0.5)
             yield StoredTick(time, _STEP_SECONDS, occupied, devices, 0.8 * devices, 1.2 * devices)

@@ -152,7 +152,7 @@ def test_a_flood_meets_a_limit_and_a_warning_and_displaces_nobody(count):
 
 
 def test_a_television_becomes_fixed_equipment_unless_learning_is_off():
-    frames, slow = station(1, range(0, 19 * 3600, 100)), {"interval_seconds": 300}
+    frames, slow = station(1, range(0, 37 * 3600, 100)), {"interval_seconds": 300}
     learned, kept = (
         ticks(frames, window=slow, filter={"learn_equipment": learn})[-1] for learn in (True, False)
     )

@@ -72,6 +72,8 @@ def test_a_late_subscriber_finds_the_sensor_but_no_old_count(mosquitto, home, st
         eventually(lambda: shown(late))
     retained = {message.topic for message in late.messages if message.retain}
     assert retained == {
+        DISCOVERY.format("background"),
+        *(f"homeassistant/button/sniffd-sniffer-door/{name}/config" for name in ("learn", "undo")),
         *map(DISCOVERY.format, ("devices", "warnings")),
         OCCUPANCY,
         f"{TOPIC}/availability",

@@ -124,6 +124,7 @@ def _print(
     keep: bool,
 ) -> list[Tick]:
     """With `keep`, returns every tick. All are kept and stored even if the output's reader leaves early."""
+    from sniffd.history.background import remembering
     from sniffd.history.store import storing
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
@@ -135,9 +136,11 @@ def _print(
         recordings_with_progress(sniffers, wanted=not sys.stdout.isatty()) as recordings,
         ExitStack() as stack,
     ):
-        ticks = with_summary(replay(recordings, settings, worker_count(workers, sniffers)))
-        if history:
-            ticks = map(stack.enter_context(storing(history, settings)), ticks)
+        store = stack.enter_context(storing(history, settings)) if history else None
+        background = stack.enter_context(remembering(history)) if history else None
+        ticks = with_summary(replay(recordings, settings, worker_count(workers, sniffers), background))
+        if store:
+            ticks = map(store, ticks)
         printed, kept = tee(ticks) if keep else (ticks, iter(()))
         try:
             write(printed, sys.stdout)

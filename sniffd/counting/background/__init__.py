@@ -1,1 +1,1 @@
-"""What is in the room whether or not anybody is: its fixed equipment."""
+"""What is heard whether or not anybody is in the room: its fixed equipment, and people who only pass."""

@@ -44,6 +44,7 @@ _ON_ANY_BAND = _mask(
     tuple(field for field in Signature._fields if field not in _FIELDS_OF_BAND), _UNSTABLE_HT | _HT_OF_BAND
 )
 _OF_FAMILY = _mask(("ht_info", "ht_ampdu", "capabilities_low"), _UNSTABLE_HT | _HT_OF_BAND)
+_CODE_FACTORS = np.array([crc32(bytes([column])) | 1 for column in range(len(Signature._fields))], np.uint32)
 # 5 GHz has only the eight OFDM rates, with or without the marks of the mandatory ones.
 _FIVE_GHZ_RATES = [crc32(bytes.fromhex(rates)) for rates in ("0c1218243048606c", "8c129824b048606c")]
 
@@ -90,6 +91,11 @@ def by_kind(signatures: Signatures) -> Groups:
     Subfields are only tested for equality, so what decomposing HT gains is leaving the unstable ones out.
     """
     return Groups(stable_parts(signatures))
+
+
+def kind_codes(signatures: Signatures) -> NDArray[np.int64]:
+    """A 32-bit code for each row's kind, on either band. Histories store these, so they must not change."""
+    return np.asarray((signatures & _ON_ANY_BAND) @ _CODE_FACTORS, np.int64)
 
 
 def by_family(signatures: Signatures) -> Groups:

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sniffd.counting.window.bursts import STATION, Burst
+from sniffd.counting.window.bursts import LOCAL_BIT, STATION, Burst
 from sniffd.counting.window.tokens import Tokenizer
 from sniffd.frames.records import StationFrame
 
@@ -25,6 +25,7 @@ class _Sender:
     resembles: "_Resemblance | None" = None
     stems: tuple[int, ...] = ()  # once it is talkative: the tokens of its address less each byte in turn
     former_token: int = 0
+    local: bool = False
     reported_at: float = -math.inf
     unreported: int = 0
     readings: int = 0
@@ -32,7 +33,7 @@ class _Sender:
 
     def burst(self, token: int) -> Burst:
         rssi_dbm = self.rssi_sum / self.readings if self.readings else math.nan
-        sender = token, self.former_token, False, 0, 0
+        sender = token, self.former_token, self.local, 0, 0
         return Burst(self.last, self.last, self.unreported, *sender, rssi_dbm, math.nan, STATION)
 
 
@@ -113,6 +114,7 @@ class Stations:
         full = len(self._stations) >= MAX_STATIONS
         if sender.frames and not full and self._is_station(sender, frame.address):
             sender.former_token, sender.resembles = self._tokenizer.former_token(frame.address), None
+            sender.local = bool(frame.address[0] & LOCAL_BIT)
             self._stations[token] = sender
             return sender, True
         self._candidates[token] = sender

@@ -11,7 +11,7 @@ BURST_GAP_SECONDS = 1.0
 MAX_BURST_SECONDS = 5.0  # without this limit, the burst of a device that never pauses would never end
 MAX_PENDING_BURSTS = 20_000  # open, or finished and not yet taken
 
-_LOCAL_BIT = 0x02
+LOCAL_BIT = 0x02
 
 
 class Burst(NamedTuple):
@@ -80,7 +80,7 @@ class BurstBuilder:
         if not burst or too_long or time - burst.end >= BURST_GAP_SECONDS:
             if burst:
                 self._finished.append(burst.summary())
-            former, local = self._tokenizer.former_token(address), bool(address[0] & _LOCAL_BIT)
+            former, local = self._tokenizer.former_token(address), bool(address[0] & LOCAL_BIT)
             opened = Burst(time, time, 1, token, former, local, 0, sequence, math.nan, math.nan, signature)
             burst = self._open[token] = _OpenBurst(opened, time)
         elif time > burst.end:

@@ -13,6 +13,7 @@ from starlette.routing import Route
 from sniffd.room import Room
 from sniffd.status import Status, problems_of
 from sniffd.web.pages import page
+from sniffd.web.staff.background import learn_background, undo_background
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
     MAX_PEOPLE,
@@ -36,6 +37,8 @@ _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
     "/head-counts/remove": ("POST", remove_head_counts),
     "/head-counts/edit": ("POST", edit_head_count),
     "/head-counts/restore": ("POST", restore_head_counts),
+    "/background/learn": ("POST", learn_background),
+    "/background/undo": ("POST", undo_background),
 }
 
 
@@ -86,7 +89,15 @@ def _room_routes(room: Room, prefix: str) -> list[Route]:
     def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
         return JSONResponse(answer(room, request), headers=_NO_STORE)
 
-    scripts = ["chart.js", "history.js", "period.js", "entering.js", "head-counts.js", "status.js"]
+    scripts = [
+        "chart.js",
+        "history.js",
+        "period.js",
+        "entering.js",
+        "head-counts.js",
+        "background.js",
+        "status.js",
+    ]
     return [
         Route(f"{prefix}/", lambda _: _page("room", scripts, room=room.status())),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),

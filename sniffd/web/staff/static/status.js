@@ -22,7 +22,7 @@ function showCount({ latest, problem, room }) {
     kind === "people" ? ["Devices", whole(latest.devices)] : ["People", "not calibrated"],
     latest.joined_devices !== null && ["Devices that joined a network", whole(latest.joined_devices)],
     latest.access_point_stations !== null && ["Stations, by the access points", whole(latest.access_point_stations)],
-    ["Fixed equipment, left out", whole(latest.fixed_devices)],
+    ["Left out", `${whole(latest.fixed_devices)} fixed ${unit("devices", latest.fixed_devices)}`],
     ["Raw addresses heard", whole(latest.addresses)],
   ].filter(Boolean);
   update(byId("details"), ...details.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));

@@ -1,0 +1,47 @@
+"""Home Assistant's buttons for "The room is empty now" and its undoing, and the sensor with their outcome."""
+
+import ipaddress
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from sniffd.errors import UserError
+from sniffd.settings.mqtt import MqttSettings
+from sniffd.status import BackgroundChange
+
+# The payload of each button, and its name.
+BUTTONS = {"learn": "The room is empty now", "undo": "Undo the room is empty"}
+_MAX_WAITING_PRESSES = 4
+
+
+class Actions(NamedTuple):
+    learn: Callable[[], BackgroundChange]
+    undo: Callable[[], BackgroundChange]
+
+
+def may_press(settings: MqttSettings) -> bool:
+    """As with a head count, a change needs credentials unless it comes from this machine."""
+    with suppress(ValueError):
+        return bool(settings.username) or ipaddress.ip_address(settings.host or "").is_loopback
+    return settings.host == "localhost"
+
+
+class Buttons:
+    """One room's. A press may write to the disk, so the broker's thread only notes it."""
+
+    def __init__(self, actions: Actions) -> None:
+        self.outcome = "Not pressed since the start."
+        self._actions = {name.encode(): action for name, action in actions._asdict().items()}
+        self._presses: deque[Callable[[], BackgroundChange]] = deque(maxlen=_MAX_WAITING_PRESSES)
+
+    def receive(self, _topic: str, payload: bytes) -> None:
+        if action := self._actions.get(payload):
+            self._presses.append(action)
+
+    def carry_out(self) -> None:
+        for _ in range(len(self._presses)):
+            try:
+                self.outcome = self._presses.popleft()().text
+            except UserError as error:
+                self.outcome = f"That did not work: {error}."

@@ -1,0 +1,16 @@
+"""The routes of the button "The room is empty now", and of undoing it."""
+
+from starlette.requests import Request
+
+from sniffd.room import Room
+from sniffd.web.access import Right, check_write
+
+
+def learn_background(room: Room, request: Request) -> dict[str, object]:
+    check_write(request, Right.COUNT_HEADS)
+    return room.learn_background()._asdict()
+
+
+def undo_background(room: Room, request: Request) -> dict[str, object]:
+    check_write(request, Right.COUNT_HEADS)
+    return room.undo_background()._asdict()
