@@ -110,7 +110,8 @@ def is_local(request: Request) -> bool:
     """Whether the client, the name that it asked for and the page that it came from are all on loopback.
 
     Another site can make its own name lead to 127.0.0.1. A proxy may rewrite Host and add no header, but
-    the browser behind it still names the page's public address.
+    the browser behind it still names the page's public address. nginx also passes requests on in HTTP/1.0,
+    which no browser sends.
     """
     headers = request.headers
     pages = [headers[name] for name in ("Origin", "Referer") if name in headers]
@@ -118,7 +119,7 @@ def is_local(request: Request) -> bool:
         hosts = [urlsplit(url).hostname or "" for url in (f"//{headers.get('Host', '')}", *pages)]
     except ValueError:
         return False
-    forwarded = any(header in headers for header in _PROXY_HEADERS)
+    forwarded = request.scope.get("http_version") == "1.0" or any(name in headers for name in _PROXY_HEADERS)
     return not forwarded and all(map(is_loopback, [request.client.host if request.client else "", *hosts]))
 
 

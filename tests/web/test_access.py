@@ -2,6 +2,7 @@
 
 import base64
 import json
+from socket import create_connection
 from urllib.request import Request
 
 import pytest
@@ -113,6 +114,14 @@ def test_a_proxy_that_rewrites_the_host_does_not_make_its_visitors_local(url, ro
     assert http_post(f"{url}/head-counts/add", TWELVE, **headers)[0] == 403
     assert room.head_counts == []
     assert "password_file" in http_get(Request(f"{url}/head-counts.json", headers=headers))[1]
+
+
+def test_nor_does_it_make_a_script_local_that_names_no_page(room):
+    head = b"POST /head-counts/add HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
+    with serving(staff_routes([room])) as server, create_connection(server.listener.getsockname()) as client:
+        client.sendall(head + b'Content-Length: 14\r\n\r\n{"people": 12}')
+        assert client.recv(4096).split()[1] == b"403"
+    assert room.head_counts == []
 
 
 def test_guessing_is_slowed_down_and_locks_no_scraper_out(guarded_url):
