@@ -17,13 +17,15 @@ from sniffd.settings.room import RoomSettings
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-class Hour(NamedTuple):
-    start: int
-    key: int  # as start, but a half hour that the clocks repeat has that of the hour before
-    since: int  # the part of it that lies in the period
-    until: int
-    day: date
-    hour_of_day: int
+class Hours(NamedTuple):
+    """Each array has one entry for each hour of the room's clock."""
+
+    start: Times
+    key: Times  # as start, but a half hour that the clocks repeat has that of the hour before
+    since: Times  # the part of it that lies in the period
+    until: Times
+    day: Times  # since 1970
+    hour_of_day: Times
 
 
 class Spans(NamedTuple):
@@ -45,35 +47,43 @@ class Spans(NamedTuple):
         return Spans._make(column[first:last] for column in self)
 
 
-def hours_of(period: Period, room: RoomSettings) -> list[Hour]:
+def hours_of(period: Period, room: RoomSettings) -> Hours:
     """It steps in Unix time, so a day may have 23 hours or 25."""
-    hours, since = [], period.start
+    rows, since = [], period.start
     while since < period.end:
         local = room.local(since)
-        start = since - 60 * local.minute - local.second
+        start, day = since - 60 * local.minute - local.second, local.toordinal() - _EPOCH
         key = round(local.replace(minute=0, second=0).timestamp())
-        hours.append(Hour(start, key, since, min(start + 3600, period.end), local.date(), local.hour))
+        rows.append((start, key, since, min(start + 3600, period.end), day, local.hour))
         since = start + 3600
-    return hours
+    return Hours._make(np.array(rows, np.int64).reshape(-1, len(Hours._fields)).T)
 
 
-def open_spans(hours: Sequence[Hour], rooms: Sequence[Timeline]) -> Spans:
+def open_spans(hours: Hours, rooms: Sequence[Timeline]) -> Spans:
     """When any of the rooms is open, with the capacity of them all."""
-
-    @cache
-    def on(day: date) -> tuple[frozenset[Periods], float]:
-        held = [room.on(day) for room in rooms]
-        capacity = sum(room.capacity or math.nan for room in held)
-        return frozenset(room.open_periods(day) for room in held), capacity
-
-    rows, capacities = [], []
-    for start, key, first, last, day, hour_of_day in hours:
-        periods, capacity = on(day)
-        for opens, closes in _open_parts(periods, hour_of_day):
-            if (since := max(start + opens, first)) < (until := min(start + closes, last)):
-                rows.append((since, until, key, day.toordinal() - _EPOCH, hour_of_day))
-                capacities.append(capacity)
-    return Spans._make([*np.array(rows, np.int64).reshape(-1, 5).T, np.array(capacities, float)])
+    days, day_of_hour = np.unique(hours.day, return_inverse=True)
+    # Years have only a few different opening hours, so the parts of each are worked out once.
+    schedules: dict[frozenset[Periods], int] = {}
+    schedule_of_day, capacities = np.zeros(len(days), int), np.zeros(len(days))
+    for at, day in enumerate(map(date.fromordinal, days + _EPOCH)):
+        periods, places = zip(*(room.open_on(day) for room in rooms), strict=True)
+        schedule_of_day[at] = schedules.setdefault(frozenset(periods), len(schedules))
+        capacities[at] = sum(capacity or math.nan for capacity in places)
+    parts = [_open_parts(schedule, hour) for schedule in schedules for hour in range(24)]
+    offsets = np.zeros((len(parts), max(map(len, parts), default=0), 2), np.int64)
+    for at, each in enumerate(parts):
+        offsets[at, : len(each)] = np.reshape(each, (-1, 2))
+    bounds = offsets[24 * schedule_of_day[day_of_hour] + hours.hour_of_day] + hours.start[:, None, None]
+    since, until = np.clip(bounds, hours.since[:, None, None], hours.until[:, None, None]).transpose(2, 0, 1)
+    hour, part = np.nonzero(since < until)
+    return Spans(
+        since[hour, part],
+        until[hour, part],
+        hours.key[hour],
+        hours.day[hour],
+        hours.hour_of_day[hour],
+        capacities[day_of_hour[hour]],
+    )
 
 
 @cache

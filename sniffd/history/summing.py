@@ -1,6 +1,8 @@
 """Makes reports: sums rooms up over a period, in their time zone and within their opening hours."""
 
 import logging
+import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,6 +15,7 @@ from sniffd.history.report import Building, Report
 from sniffd.history.series import Series, added
 from sniffd.history.spans import Spans, hours_of, open_spans
 from sniffd.history.sums import Sums
+from sniffd.settings.counting import MAX_INTERVAL_SECONDS
 from sniffd.settings.floors import bottom_up, floor_name
 from sniffd.settings.room import RoomSettings
 from sniffd.tick import Unit
@@ -88,7 +91,7 @@ def sum_up(rooms: Sequence[Past], period: Period, totals: bool = False) -> Build
     all_spans += [open_spans(hours, [opened[at][0].timeline for at in group]) for group in groups]
 
     batches: list[list[Sums]] = [[] for _ in all_spans]
-    for start, end in _batches([hour.since for hour in hours], period.end):
+    for start, end in _batches([past for past, _ in opened], hours.since.tolist(), period.end):
         parts = [spans.between(start, end) for spans in all_spans]
         series = [
             _read(past, unit, part) for (past, _), unit, part in zip(opened, units, parts, strict=False)
@@ -109,13 +112,25 @@ def sum_up(rooms: Sequence[Past], period: Period, totals: bool = False) -> Build
     return Building(reports, together[:-1], together[-1] if totals else None)
 
 
-def _batches(hour_starts: Sequence[int], end: int) -> Iterator[tuple[int, int]]:
-    starts = hour_starts[::_BATCH_HOURS]
-    return zip(starts, [*starts[1:], end], strict=True)
+def _batches(rooms: Sequence[Past], hour_starts: Sequence[int], end: int) -> Iterator[tuple[int, int]]:
+    """Time without a tick is one batch, however long it is."""
+    bounds, at = [*hour_starts, end], 0
+    while at < len(hour_starts):
+        found = min(_next_count(past, bounds[at]) or end for past in rooms)
+        following = min(max(at + _BATCH_HOURS, bisect_right(bounds, found) - 1), len(hour_starts))
+        yield bounds[at], bounds[following]
+        at = following
+
+
+def _next_count(past: Past, start: int) -> int | None:
+    """The time of the first tick that may stand for any time from `start` on."""
+    return past.history.next_time(start - MAX_INTERVAL_SECONDS)
 
 
 def _read(past: Past, unit: Unit, spans: Spans) -> Series:
     """Only the opening hours, so that a closed room adds nothing to a total."""
+    if len(spans.since) and (_next_count(past, int(spans.since[0])) or math.inf) >= spans.until[-1]:
+        return past.series([], unit)
     breaks = np.flatnonzero(spans.since[1:] - spans.until[:-1] > 3600) + 1
     stretches = [
         (int(spans.since[run[0]]), int(spans.until[run[-1]]))

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, Self
 
-from sniffd.settings.opening_hours import open_minutes, read_literally
+from sniffd.settings.opening_hours import Periods, open_minutes, read_literally
 from sniffd.settings.room import RoomSettings, machine_timezone
 
 _LASTING = {"name", "floor", "timezone"}
@@ -49,6 +49,13 @@ class Timeline:
         """The settings that held then."""
         return self._with_later_dates[self._in_force(day)]
 
+    def open_on(self, day: date) -> tuple[Periods, int | None]:
+        """The opening hours of that day, and the capacity. A report asks for each day several times."""
+        if day not in self._open_days:
+            room = self.on(day)
+            self._open_days[day] = room.open_periods(day), room.capacity
+        return self._open_days[day]
+
     def is_open(self, time: float) -> bool | None:
         return self.on(self.latest.local(time).date()).is_open(time)
 
@@ -84,6 +91,10 @@ class Timeline:
     def _in_force(self, day: date) -> date:
         days = list(self.versions)
         return days[bisect_right(days, day) - 1]
+
+    @cached_property
+    def _open_days(self) -> dict[date, tuple[Periods, int | None]]:
+        return {}
 
     @cached_property
     def _with_later_dates(self) -> dict[date, RoomSettings]:

@@ -9,6 +9,7 @@ from sniffd.settings.section import ListOf, Section
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 
 CALIBRATION_FORMAT = 3
+MAX_INTERVAL_SECONDS = 3600
 
 
 class WindowSettings(Section):
@@ -20,7 +21,9 @@ class WindowSettings(Section):
         le=3600,
         description="Longer hears more of the quiet phones; shorter follows the room more closely.",
     )
-    interval_seconds: int = Field(30, ge=1, le=3600, description="The time from one count to the next.")
+    interval_seconds: int = Field(
+        30, ge=1, le=MAX_INTERVAL_SECONDS, description="The time from one count to the next."
+    )
     steady: bool = Field(
         True,
         description="Smooth the count over several windows. false is noisier, but shows changes sooner.",

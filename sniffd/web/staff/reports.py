@@ -12,6 +12,8 @@ from sniffd.errors import UserError
 from sniffd.export.report import write_csv
 from sniffd.export.report_page import write_html
 from sniffd.history.by import By
+from sniffd.history.periods import Period, choose_period
+from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.summing import make_report
 from sniffd.room import Room
 
@@ -19,6 +21,7 @@ _HEADERS = {
     "csv": {"Content-Disposition": 'attachment; filename="occupancy.csv"'},
     "html": {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"},
 }
+_MOST_ROOM_DAYS_BY_HOUR = 4800
 _ALWAYS_OPEN = dict.fromkeys(("opening_hours", "special_hours", "closed"), ())
 
 
@@ -34,8 +37,19 @@ def report(rooms: Sequence[Room], format: str, request: Request) -> Response:
         pasts = [room.past(histories.enter_context(room.store.reading())) for room in rooms]
         if "all_hours" in query:
             pasts = [replace(past, timeline=past.timeline.overridden(_ALWAYS_OPEN)) for past in pasts]
+        if format == "csv" and by == By.HOUR:
+            _refuse_too_many_hours(choose_period(pasts, start, end), len(rooms))
         comparison = (compare_from, compare_to) if format == "html" else None
         building = make_report(pasts, start, end, len(rooms) > 1, comparison)
     (write_csv if format == "csv" else write_html)(building, By(by), text)
     headers = _HEADERS[format] | {"Cache-Control": "no-store"}
     return Response(text.getvalue(), headers=headers, media_type=f"text/{format}")
+
+
+def _refuse_too_many_hours(period: Period, rooms: int) -> None:
+    """The daemon holds the whole answer in memory."""
+    if period.end - period.start > (days := _MOST_ROOM_DAYS_BY_HOUR // rooms) * DAY_SECONDS + 3600:
+        raise UserError(
+            f"by hour, the page gives at most {days:,} days; choose a shorter period or longer rows, "
+            "or run `sniffd report`"
+        )

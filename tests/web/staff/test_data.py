@@ -14,7 +14,7 @@ from tests.support.frames import START
 from tests.support.history import stored_tick, write_history
 from tests.support.http_server import serving
 from tests.support.live_daemon import patched
-from tests.support.program import eventually
+from tests.support.program import eventually, http_get
 from tests.support.ticks import answer, counting_room, make_tick, read
 
 
@@ -68,6 +68,13 @@ def test_a_wrong_query_is_refused_as_plain_text(path, query):
         )
         with client.getresponse() as response:
             assert (response.status, response.getheader("Content-Type")) == (400, "text/plain; charset=utf-8")
+
+
+def test_a_hub_refuses_years_by_hour_and_gives_them_by_week():
+    with serving(staff_routes([counting_room(make_tick(), name=name) for name in "abcd"])) as server:
+        hours, weeks = (http_get(f"{server.url}/report.csv?by={by}&from=2023-01") for by in ("hour", "week"))
+    assert (hours[0], weeks[0]) == (400, 200)
+    assert "at most 1,200 days" in hours[1]
 
 
 def test_the_demo_has_a_week_and_its_clock_stays_behind_the_real_one(start_daemon, tmp_path, monkeypatch):
