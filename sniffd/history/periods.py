@@ -109,11 +109,11 @@ def counted_days(past: Past) -> list[date]:
     return [day for run in runs[sound[0] : sound[-1] + 1] for day in run]
 
 
-def parse_bound(text: str | None, zone: tzinfo | None, *, is_end: bool) -> int | None:
-    """A month, a day or a moment. As an end, a month or a day is included."""
+def parse_bound(text: str | None, zone: tzinfo | None, *, is_end: bool, name: str = "") -> int | None:
+    """A month, a day or a moment. As an end, a month or a day is included. Errors call it by `name`."""
     if text is None:
         return None
-    bound, text = "the end" if is_end else "the start", text.strip()
+    bound, text = name or ("the end" if is_end else "the start"), text.strip()
     is_month = bool(re.fullmatch(r"\d{4}-\d\d?", text))
     moment = None if is_month else _unambiguous(text, bound)
     if moment:

@@ -50,7 +50,7 @@ def forecast(
     with open_history(file, room) as history:
         past = Past.of(history, str(file))
         settings = past.timeline.latest.model_copy(update={"name": past.name})
-        now = parse_bound(at, settings.zone, is_end=False) if at else int(time.time())
+        now = parse_bound(at, settings.zone, is_end=False, name="--at") if at else int(time.time())
         assert now is not None
         first, last = history.span() or (now, now)
         counted = f"; its counts run from {settings.local(first).date()} to {settings.local(last).date()}"
