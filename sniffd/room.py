@@ -226,8 +226,9 @@ class Room:
         return Past(name, history, timeline, self._held_calibration())
 
     def _held_calibration(self) -> HeldCalibration | None:
-        calibration, limit_dbm = self.calibration, self.settings.filter.min_rssi_dbm
-        return HeldCalibration(calibration, limit_dbm, self.verdict.mean_error) if calibration else None
+        if (calibration := self.calibration) is None:
+            return None
+        return HeldCalibration.of(calibration, self.settings, self.verdict.mean_error)
 
     @contextmanager
     def changing_head_counts(self) -> Iterator[History]:

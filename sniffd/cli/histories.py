@@ -47,7 +47,7 @@ def _open_all(files_open: ExitStack, files: Sequence[Path], given: Mapping[str, 
 
 def _chosen(pasts: list[Past], names: Sequence[str]) -> list[Past]:
     def is_called(past: Past, name: str) -> bool:
-        return name.strip().casefold() in (past.name.casefold(), past.history.room_name)
+        return name == past.name or past.history.is_called(name)
 
     for name in names:
         if not any(is_called(past, name) for past in pasts):

@@ -13,16 +13,15 @@ from pydantic import TypeAdapter, ValidationError
 from sniffd.errors import DamageError, HistoryError
 from sniffd.history.head_count_tables import HeadCountTables
 from sniffd.history.packed_ticks import PackedTicks
-from sniffd.history.rows import COLUMNS, DAY_SECONDS, StoredTick
+from sniffd.history.rows import COLUMNS, DAY_SECONDS, NEVER, StoredTick
 from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS, add_room, named_rooms, table
 from sniffd.history.series import Series
-from sniffd.history.tick_arrays import HeldCalibration, read_series
+from sniffd.history.tick_arrays import HeldCalibration, read_series, unconverted_stretches
 from sniffd.history.timeline import Timeline
 from sniffd.reasons import Reason
 from sniffd.settings.room import RoomSettings
 from sniffd.user_files import cannot_read, expand_home
 
-_NEVER = 1 << 62
 _NAMES, _VALUES = ", ".join(COLUMNS), ", ".join("?" * len(COLUMNS))
 _CALIBRATION = TypeAdapter[HeldCalibration | None](HeldCalibration | None)
 
@@ -45,6 +44,10 @@ class History:
 
     def of_room(self, name: str) -> "History":
         return History(self._database, name)
+
+    def is_called(self, name: str) -> bool:
+        """By its name in fusion.rooms or its room.name, in any letter case."""
+        return name.strip().casefold() in (self.room_name.casefold(), (self.room().name or "").casefold())
 
     def close(self) -> None:
         self._database.close()
@@ -121,7 +124,7 @@ class History:
         with self._database:
             self._database.executemany(f"DELETE FROM {self._ticks} WHERE time = ?", zip(times))
 
-    def keep_only(self, start: int, end: int = _NEVER) -> None:
+    def keep_only(self, start: int, end: int = NEVER) -> None:
         with self._database:
             self._database.execute(f"DELETE FROM {self._ticks} WHERE time < ? OR time >= ?", [start, end])
 
@@ -142,7 +145,7 @@ class History:
         )
         return (first[0], last[0]) if first else None
 
-    def ticks(self, start: int = 0, end: int = _NEVER, step: int = 1) -> list[StoredTick]:
+    def ticks(self, start: int = 0, end: int = NEVER, step: int = 1) -> list[StoredTick]:
         """The last of each `step` seconds, in order."""
         query = f"SELECT max(time), {_NAMES} {self._between} GROUP BY time / ? ORDER BY 1"
         return [_tick(row) for _, *row in self._database.execute(query, [start, end, step])]
@@ -156,23 +159,30 @@ class History:
 
     def next_time(self, start: int) -> int | None:
         """Of the first tick from `start` on."""
-        row = self._one(f"SELECT time {self._between} ORDER BY time LIMIT 1", start, _NEVER)
+        row = self._one(f"SELECT time {self._between} ORDER BY time LIMIT 1", start, NEVER)
         return int(row[0]) if row else None
 
     def counted_seconds(self, start: int, end: int, most_ticks: int) -> float:
         query = f"SELECT total(seconds) FROM (SELECT seconds {self._between} LIMIT ?)"
         return float(self._one(query, start, end, most_ticks)[0])
 
-    def has_people(self, start: int, end: int) -> bool:
-        """Whether there are ticks, and all have people."""
-        lacking = self._one(f"SELECT 1 {self._between} AND people IS NULL LIMIT 1", start, end)
-        return not lacking and (self.next_time(start) or end) < end
+    def has_people(self, start: int, end: int, calibration: HeldCalibration | None) -> bool:
+        """Whether every tick has people, or gets them. Time without ticks needs a calibration."""
+        query = f"SELECT 1 {self._between} AND people IS NULL LIMIT 1"
+        if calibration is None:
+            return not self._one(query, start, end) and (self.next_time(start) or end) < end
+        stretches = unconverted_stretches(self._ratios(calibration))
+        return not any(self._one(query, max(start, since), min(end, until)) for since, until in stretches)
 
     def series(
         self, stretches: Iterable[tuple[int, int]], calibration: HeldCalibration | None, ranges: bool
     ) -> Series:
         """Most callers want `Past.series`."""
-        return read_series(self._packed, stretches, calibration, ranges)
+        return read_series(self._packed, stretches, calibration, self._ratios(calibration), ranges)
+
+    def _ratios(self, held: HeldCalibration | None) -> dict[int, float | None]:
+        setups = self.head_counts.setups() if held else {}
+        return {since: held.ratio_for(setup) for since, setup in setups.items() if held}
 
     def _one(self, query: str, *parameters: float) -> Any:
         return self._database.execute(query, parameters).fetchone()
@@ -195,6 +205,9 @@ def open_history(path: Path, room: str | None = None, *, write: bool = False) ->
     """Of a hub's room or, by default, of the file's only one. With `write`, a missing room is added."""
     with open_database(path, write=write) as database:
         rooms = History(database).rooms()
+        if room and room not in rooms and not write:
+            called = [each for each in rooms if History(database, each).is_called(room)]
+            room = called[0] if len(called) == 1 else room
         if room is None and len(rooms) == 1:
             room = rooms[0]
         elif room and room not in rooms and write:

@@ -81,6 +81,12 @@ class HeadCountTables:
         row = None if self._is_format_1() else self._database.execute(query, [time]).fetchone()
         return _setup(row and row[0])
 
+    def setups(self) -> dict[int, Setup]:
+        """What shaped the ticks from each time on, in order."""
+        query = f"SELECT since, setup FROM {self._setups} ORDER BY since"
+        rows = () if self._is_format_1() else self._database.execute(query)
+        return {0: FORMAT_1_SETUP} | {since: _setup(text) for since, text in rows}
+
     def note_setup(self, setup: Setup, times: Sequence[int]) -> None:
         """Call it before ticks of these times, in order, are added. Ticks that are there keep their setup."""
         if not times:

@@ -29,7 +29,7 @@ class Past:
 
     def unit(self, start: int, end: int) -> Unit:
         """People only if every tick of that time has them, or can be given them."""
-        return "people" if self.calibration or self.history.has_people(start, end) else "devices"
+        return "people" if self.history.has_people(start, end, self.calibration) else "devices"
 
     def series(self, stretches: Iterable[tuple[int, int]], unit: Unit, ranges: bool = False) -> Series:
         """Covers each (start, end), and may reach past them. `Sums.of` gives its means over any spans."""
@@ -46,4 +46,7 @@ def _fitted(history: History) -> HeldCalibration | None:
     limit_dbm = entries[-1].setup.min_rssi_dbm or FilterSettings().min_rssi_dbm
     settings = Settings().changed(filter={"min_rssi_dbm": limit_dbm})
     verdict = assess(entries, settings, entries[-1].setup).verdict
-    return HeldCalibration(verdict.fit.calibration, limit_dbm, verdict.mean_error) if verdict.fit else None
+    if not verdict.fit:
+        return None
+    held = HeldCalibration.of(verdict.fit.calibration, settings, verdict.mean_error)
+    return held._replace(setup=entries[-1].setup)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 from sniffd.tick import Tick
 
 DAY_SECONDS = 86_400
+NEVER = 1 << 62  # later than any tick
 # Counts are stored in hundredths. SQLite needs two or three bytes for such an integer, and eight for a float.
 SCALE = 100
 # These belong to the format, so they stay even if the limits of a tick change.

@@ -122,7 +122,7 @@ class Store:
             timeline = self.described(history, settings.room, [tick.time for tick in ticks])
             history.put_records(timeline.to_records())
             if not calibration and (from_settings := carry_over(settings).calibration):
-                calibration = HeldCalibration(from_settings, settings.filter.min_rssi_dbm, None)
+                calibration = HeldCalibration.of(from_settings, settings)
             if (self._live and ticks) or (calibration and not history.calibration()):
                 history.hold_calibration(calibration)
             if ticks and self._live:

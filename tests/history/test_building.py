@@ -5,12 +5,16 @@ import shutil
 
 import pytest
 
+from sniffd.calibration.setup import Setup
 from sniffd.errors import HistoryError
 from sniffd.history import findings
 from sniffd.history.file import open_history
 from sniffd.history.past import Past
 from sniffd.history.periods import Period
 from sniffd.history.summing import make_report
+from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.settings import Settings
+from sniffd.settings.counting import Calibration
 from sniffd.settings.room import RoomSettings
 from tests.history.test_report import MONDAY, at, column, rows, steady
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
@@ -41,6 +45,50 @@ def test_the_rooms_of_a_hub_share_a_file_and_nothing_in_it(tmp_path):
     with pytest.raises(HistoryError, match="lab-2, hall"), open_history(path):
         pass
     assert_refused(sniffd("replay", FIXTURES / "crowd.pcap.gz", "--history", path), "a hub's history")
+
+
+def test_a_room_is_found_by_its_key_or_its_shown_name(tmp_path):
+    path = write_history(tmp_path / "hub.db", steady(MONDAY, 1), room="cafe")
+    write_history(path, steady(MONDAY, 1), room="r2", name="Reading room")
+    for typed in ("R2", "reading Room "):
+        with open_history(path, typed) as history:
+            assert history.room_name == "r2"
+    assert column(rows(path, "--room", "reading room"), "room") == ["Reading room"]
+
+
+def test_empty_years_are_not_read_and_change_no_count(tmp_path):
+    ticks = [stored_tick(MONDAY + 9 * 3600 + 1800 * step, step % 7, 1800) for step in range(500)]
+    path = write_history(tmp_path / "lab.db", ticks, opening_hours="Mon-Fri 8:30-18")
+    with open_history(path) as history:
+        past, queries = Past.of(history), []
+        (short,) = make_report([past], None, None).rooms
+        history._database.set_trace_callback(queries.append)
+        (long,) = make_report([past], "2020-01-01", "2029-12-31").rooms
+    assert long.total.tallies == short.total.tallies != {}
+    assert len(long.days) == 2609
+    assert len(queries) < 100
+
+
+@pytest.mark.parametrize(
+    ("then", "unit", "peak"),
+    [
+        ({}, "people", 50),
+        ({"estimator": "older"}, "people", 60),
+        ({"estimator": "unknown"}, "devices", 100),
+        ({"window_seconds": 60}, "devices", 100),
+    ],
+)
+def test_a_calibration_serves_only_earlier_ticks_that_it_holds_for(tmp_path, then, unit, peak):
+    setup, tuesday = Setup.of(Settings()), MONDAY + 86_400
+    path = write_history(tmp_path / "lab.db", [stored_tick(MONDAY, 100)], setup=setup.model_copy(update=then))
+    write_history(path, [stored_tick(tuesday + 43_200, 20)])
+    held = HeldCalibration.of(Calibration(format_version=3, devices=[0, 2], people=[0, 1]), Settings())
+    with open_history(path, write=True) as history:
+        history.hold_calibration(held._replace(ratios={**held.ratios, "older": 1.2}))
+        (report,) = make_report([Past.of(history)], None, None).rooms
+    assert (report.unit, report.total.count.peak) == (unit, peak)
+    assert [day.tallies.get("people") is None for _, day in report.days] == [unit == "devices", False]
+    assert report.days[-1].figures.tallies["people"].peak == 10
 
 
 def test_a_hub_takes_over_the_file_that_each_room_had_in_format_1(tmp_path):

@@ -18,9 +18,10 @@ def stored_tick(time, devices=10.0, seconds=30, **fields):
 
 
 def write_history(path, ticks=(), head_counts=(), setup=None, room="", **settings):
-    setup = setup or Setup.of(Settings())
+    setup, ticks = setup or Setup.of(Settings()), list(ticks)
     with open_history(path, room, write=True) as history:
         history.describe_room(RoomSettings(**{"timezone": "UTC", **settings}))
+        history.head_counts.note_setup(setup, sorted(tick.time for tick in ticks))
         history.add(ticks)
         for people, tick in head_counts:
             history.head_counts.put(EnteredCount(0, people, tick, setup))

@@ -55,6 +55,7 @@ def _public_address() -> str:
 
 
 def _room(settings: Settings, path: Path) -> "Source":
+    from sniffd.calibration.setup import Setup
     from sniffd.history.file import open_history
     from sniffd.simulation.demo_room import filling_room
     from sniffd.simulation.demo_weeks import simulated_weeks
@@ -68,12 +69,14 @@ def _room(settings: Settings, path: Path) -> "Source":
     )
     start = int(time.time()) - 3600 * _HOURS_BEHIND
     with open_history(path, write=True) as history:
+        history.head_counts.note_setup(Setup.of(settings), [0])
         history.add(simulated_weeks(start, settings.room))
     frames = filling_room(start, _JOINED * settings.capture.data_frames)
     return recording_source(settings, "simulation", lambda: [[frames]], _SPEED, path)
 
 
 def _building(shared: Settings, path: Path) -> "Source":
+    from sniffd.calibration.setup import Setup
     from sniffd.history.file import open_history
     from sniffd.room import Room
     from sniffd.simulation import demo_building
@@ -89,6 +92,7 @@ def _building(shared: Settings, path: Path) -> "Source":
         end = start - is_dead * demo_building.DEAD_SECONDS
         with open_history(path, name, write=True) as history:
             history.describe_room(settings.room)
+            history.head_counts.note_setup(Setup.of(settings), [0])
             history.add(demo_building.simulated_term(name, settings.room, end))
             history.pack_days()
         if is_dead:
