@@ -3,6 +3,8 @@ from datetime import date, timedelta
 import pytest
 from pydantic import ValidationError
 
+from sniffd.errors import UserError
+from sniffd.history.timeline import Timeline
 from sniffd.settings import Settings
 from sniffd.settings.opening_hours import open_minutes
 from sniffd.settings.room import RoomSettings
@@ -99,3 +101,14 @@ def test_a_hubs_closed_days_hold_beside_a_rooms_own(tmp_path):
     (path := tmp_path / "lab.toml").write_text("[room]\nfloor = 2\nclosed = 2025-05-05")
     room = room_settings(Settings(room={"closed": ["2025-12-24"]}), path).room
     assert (room.floor, room.closed) == ("2", ("2025-12-24", "2025-05-05"))
+
+
+def test_a_rooms_special_hours_replace_the_hubs_for_the_same_dates_and_may_not_cross_them(tmp_path):
+    hub = Settings(room={"special_hours": ["2025-07-01 to 2025-08-31: 10-16", "2025-12-23: 8-12"]})
+    (path := tmp_path / "lab.toml").write_text('[room]\nspecial_hours = ["2025-07-01 to 2025-08-31: 9-12"]')
+    stored = Timeline({date.min: room_settings(hub, path).room}).to_records()
+    hours = Timeline.from_records(stored).latest.special_hours
+    assert hours == ("2025-07-01 to 2025-08-31: 9-12", "2025-12-23: 8-12")
+    path.write_text('[room]\nspecial_hours = ["2025-08-15 to 2025-09-15: 9-12"]')
+    with pytest.raises(UserError, match=r"lab\.toml.*2025-08-15 has two sets of hours"):
+        room_settings(hub, path)
