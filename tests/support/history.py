@@ -21,7 +21,7 @@ def write_history(path, ticks=(), head_counts=(), setup=None, room="", **setting
     setup, ticks = setup or Setup.of(Settings()), list(ticks)
     with open_history(path, room, write=True) as history:
         history.describe_room(RoomSettings(**{"timezone": "UTC", **settings}))
-        history.head_counts.note_setup(setup, sorted(tick.time for tick in ticks))
+        history.head_counts.note_setup(setup, sorted(tick.time for tick in ticks)[:1])
         history.add(ticks)
         for people, tick in head_counts:
             history.head_counts.put(EnteredCount(0, people, tick, setup))
