@@ -17,10 +17,15 @@ class Carried(NamedTuple):
     warning: str | None = None
 
 
-def ratio_from(version: str | None, settings: Settings) -> float | None:
-    """The count of the model in use over that of the model with this version. None if that is not known."""
+def known_ratios(settings: Settings) -> dict[str, float]:
+    """By a model's version, the count of the model in use over that one's."""
     model = model_in_use(settings)
-    return 1 if version == model.version else model.ratios.get(version or "")
+    return {**model.ratios, model.version: 1}
+
+
+def ratio_from(version: str | None, settings: Settings) -> float | None:
+    """None if it is not known."""
+    return known_ratios(settings).get(version or "")
 
 
 def carry_over(settings: Settings) -> Carried:

@@ -6,9 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sniffd.calibration.carry_over import ratio_from
+from sniffd.calibration.carry_over import known_ratios, ratio_from
 from sniffd.calibration.setup import Setup
-from sniffd.counting.model import model_in_use
 from sniffd.history.packed_ticks import (
     COUNT_BITS,
     FILLING,
@@ -39,9 +38,8 @@ class HeldCalibration(NamedTuple):
 
     @classmethod
     def of(cls, calibration: Calibration, settings: Settings, mean_error: float | None = None) -> Self:
-        model = model_in_use(settings)
         unconverted = calibration == settings.calibration and not ratio_from(calibration.estimator, settings)
-        ratios = None if unconverted else {**model.ratios, model.version: 1.0}
+        ratios = None if unconverted else known_ratios(settings)
         return cls(calibration, settings.filter.min_rssi_dbm, mean_error, Setup.of(settings), ratios)
 
     def ratio_for(self, earlier: Setup) -> float | None:
