@@ -96,6 +96,11 @@ def test_every_key_of_the_status_and_every_alert_is_listed():
     assert first_column(page("prometheus"), "| Alert |") == alerts
 
 
+def test_the_architecture_names_every_package():
+    packages = [path.parent.relative_to(ROOT / "sniffd") for path in ROOT.glob("sniffd/*/**/__init__.py")]
+    assert [name for name in packages if f"`{name}/`" not in page("architecture")] == []
+
+
 def test_every_warning_is_listed():
     assert first_column(page("counts"), "| Reason |") == list(Reason) == list(ADVICE)
     assert f"Over {MAX_TESTED_DEVICES:,} devices" in page("counts")
