@@ -7,13 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from sniffd.errors import UserError
-from sniffd.history.file import open_history
+from sniffd.history.file import History, open_history
 from sniffd.history.past import Past
 
 log = logging.getLogger(__name__)
 
 # Damage in large files shows as they are read. A check would read years for a report of one month.
 _CHECKED_BYTES = 32 << 20
+
+
+@contextmanager
+def open_room(file: Path, name: str | None) -> Iterator[History]:
+    """The room with this name, or the file's only one."""
+    with open_history(file, "") as whole:
+        rooms = whole.rooms()
+        called = [room for room in rooms if name and whole.of_room(room).is_called(name)]
+    with open_history(file, called[0] if len(called) == 1 else name) as history:
+        yield history
 
 
 @contextmanager

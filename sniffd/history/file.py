@@ -205,9 +205,6 @@ def open_history(path: Path, room: str | None = None, *, write: bool = False) ->
     """Of a hub's room or, by default, of the file's only one. With `write`, a missing room is added."""
     with open_database(path, write=write) as database:
         rooms = History(database).rooms()
-        if room and room not in rooms and not write:
-            called = [each for each in rooms if History(database, each).is_called(room)]
-            room = called[0] if len(called) == 1 else room
         if room is None and len(rooms) == 1:
             room = rooms[0]
         elif room and room not in rooms and write:

@@ -44,7 +44,9 @@ def test_the_three_formats_agree(history):
 
 
 def test_what_cannot_be_forecast_is_refused_with_its_cause(history):
-    assert_refused(sniffd("forecast", history, "--at", "2026-02-25"), "Lab", "7 more open days")
+    assert_refused(
+        sniffd("forecast", history, "--room", "lab", "--at", "2026-02-25"), "Lab", "7 more open days"
+    )
     assert_refused(sniffd("forecast", history, "--at", "2025-02-25"), "run from 2026-02-18 to 2026-03-11")
     assert_refused(sniffd("forecast", history, "--at", "noon"), "--at 'noon'", "2025-03-13T09:30")
 

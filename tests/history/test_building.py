@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from sniffd.calibration.setup import Setup
+from sniffd.cli.histories import open_room
 from sniffd.errors import HistoryError
 from sniffd.history import findings
 from sniffd.history.file import open_history
@@ -51,7 +52,7 @@ def test_a_room_is_found_by_its_key_or_its_shown_name(tmp_path):
     path = write_history(tmp_path / "hub.db", steady(MONDAY, 1), room="cafe")
     write_history(path, steady(MONDAY, 1), room="r2", name="Reading room")
     for typed in ("R2", "reading Room "):
-        with open_history(path, typed) as history:
+        with open_room(path, typed) as history:
             assert history.room_name == "r2"
     assert column(rows(path, "--room", "reading room"), "room") == ["Reading room"]
 

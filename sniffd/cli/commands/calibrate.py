@@ -95,8 +95,8 @@ def calibrate(
     from sniffd.calibration.setup import Setup
     from sniffd.calibration.typed_times import named_zone
     from sniffd.calibration.zone_check import MAX_SHIFT_SECONDS, check_zone
+    from sniffd.cli.histories import open_room
     from sniffd.history import head_counts as stored_counts
-    from sniffd.history.file import open_history
     from sniffd.replay.summary import with_summary
     from sniffd.replay.ticks import replay
 
@@ -104,7 +104,7 @@ def calibrate(
     timezone, limit_dbm = timezone or settings.room.timezone, settings.filter.min_rssi_dbm
     setup = Setup.of(settings)
     if history:
-        with open_history(history, room) as stored:
+        with open_room(history, room) as stored:
             stored.check()
             timezone = timezone or stored.room().timezone
             typed = read_head_counts(*counts or (), timezone=timezone, column=counts_column)

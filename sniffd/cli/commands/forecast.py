@@ -42,12 +42,12 @@ def forecast(
 
     Gives the expected count for the next hours, with an 80% range and the usual week beside it.
     """
-    from sniffd.history.file import open_history
+    from sniffd.cli.histories import open_room
     from sniffd.history.forecaster import Forecaster, TooLittleHistoryError
     from sniffd.history.past import Past
     from sniffd.history.periods import parse_bound
 
-    with open_history(file, room) as history:
+    with open_room(file, room) as history:
         past = Past.of(history, str(file))
         settings = past.timeline.latest.model_copy(update={"name": past.name})
         now = parse_bound(at, settings.zone, is_end=False, name="--at") if at else int(time.time())
