@@ -14,10 +14,10 @@ from sniffd.counting.groups import Floats, Mask
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
-FOLDS = 5
 COVERAGE = 0.8
 
 OCCASION_SECONDS = 900  # head counts in one quarter hour are one occasion: they are not independent
+_MANY_OCCASIONS = 100
 _JOINED_WEIGHTS, _MIN_GAIN = (0.5, 1, 3), 0.05
 _SEGMENTS = 16
 _SMOOTHNESS_PENALTY = 30  # the cost of a change of slope, before dividing by (number of occasions)²
@@ -95,6 +95,11 @@ class CalibrationData:
     @property
     def occasions(self) -> int:
         return len(np.unique(self.times // OCCASION_SECONDS))
+
+    @property
+    def folds(self) -> int:
+        """For cross-validation. A fifth of many head counts is weeks, and without those a fit looks worse."""
+        return 10 if self.occasions >= _MANY_OCCASIONS else 5
 
     @property
     def varied(self) -> bool:
@@ -179,10 +184,10 @@ def _fit_weighted(data: CalibrationData, joined_weight: float, usual_limit_dbm: 
 
 def _cross_validated(data: CalibrationData, usual_limit_dbm: int) -> Floats:
     """The estimate at each head count, with both limit and map fitted without its block of time."""
-    blocks = np.arange(len(data.times)) * FOLDS // len(data.times)
+    blocks = np.arange(len(data.times)) * data.folds // len(data.times)
     return np.concatenate([
         _best_map(data.only(blocks != block), usual_limit_dbm).estimates(data.only(blocks == block))
-        for block in range(FOLDS)
+        for block in range(data.folds)
     ])  # fmt: skip
 
 

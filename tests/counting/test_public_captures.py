@@ -6,11 +6,14 @@ from statistics import correlation, fmean
 import pytest
 
 from sniffd.capture.files import read_capture
+from sniffd.counting.model import shipped_model
+from sniffd.evaluation.known_devices import known_device_windows, score_rows
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.simulation.crowds import START, by_sniffer, simulate_crowd
 from sniffd.simulation.propagation import Propagation
 from sniffd.simulation.recorded_phones import load_phones, recorded_scans
+from sniffd.training.known_devices import read_bursts
 from tests.support.program import at_head_counts, replay_ticks
 
 NO_LIMIT = Settings.model_validate({"filter": {"min_rssi_dbm": -128}})
@@ -72,3 +75,12 @@ def test_crowds_mixed_from_real_phones(phones, size):
         last = list(replay([by_sniffer(crowd)], NO_LIMIT))[-1]
         errors.append(abs(last.devices / sum(any(heard) for heard in crowd) - 1))
     assert fmean(errors) < 0.22
+
+
+def test_known_devices_on_a_day_that_the_model_has_not_seen(public_data):
+    computers = (public_data / "brno" / "lab-computers.txt").read_text().split()
+    ignored = Settings.model_validate({"filter": {"ignore": computers}}).filter.ignored_prefixes()
+    bursts = read_bursts([[read_capture(public_data / "brno" / "classes" / "2023-02-28.pcap")]], ignored)
+    rows = score_rows(known_device_windows(bursts, 300), {"sniffd": shipped_model()})
+    error = {row["method"]: row["relative_error"] for row in rows if row["devices"] == "over 5"}
+    assert error["sniffd"] < min(0.11, error["signatures"])

@@ -159,7 +159,7 @@ def calibrate(
 
 
 def _print_report(fit: "CalibrationFit", data: "CalibrationData") -> None:
-    from sniffd.calibration.fit import COVERAGE, FOLDS
+    from sniffd.calibration.fit import COVERAGE
     from sniffd.calibration.head_counts import describe_counts
 
     known = fit.calibration
@@ -175,7 +175,7 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData") -> None:
     print("People       " + "".join(f"{people:7.1f}" for people in known.people[shown]))
     print(f"Beyond that    {known.people[-1] / known.devices[-1]:.2f} people for each device")
     print(f"Range          people +/- {known.spread} * sqrt(people + 1), to hold {COVERAGE:.0%} of counts")
-    print(f"Mean error     {fit.mean_error:.2f} people, cross-validated in {FOLDS} blocks of time")
+    print(f"Mean error     {fit.mean_error:.2f} people, cross-validated in {data.folds} blocks of time")
     if data.joined_above:
         alone, *with_joined = fit.errors_by_weight.values()
         verdict = (

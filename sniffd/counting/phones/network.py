@@ -25,6 +25,7 @@ class Scaling(NamedTuple):
         knee = np.array([np.quantile(size, 0.1) if len(size) else 1 for size in sizes], np.float32)
         knee = np.maximum(knee, 1e-3)
         compressed = np.arcsinh(features / knee)
+        compressed[:, np.isnan(compressed).all(axis=0)] = 0  # a feature that is always missing has no mean
         deviation = np.nanstd(compressed, axis=0)
         return cls(knee, np.nanmean(compressed, axis=0), np.where(deviation > 1e-3, deviation, 1))
 
