@@ -25,8 +25,10 @@ def find_clusters(observations: Observations) -> Groups:
     ifat = np.log(observations.ifat_seconds + _IFAT_FLOOR_SECONDS) / _LOG_IFAT_EPS
     # Measured from the mean of their kind. A missing reading is put at the mean.
     steps = np.round(np.nan_to_num(kinds.deviations(np.column_stack([rssi, ifat]))) * _STEPS_PER_EPS)
-    # A kind that lies within ε of its mean is left whole. Most do, which spares DBSCAN most of the work.
-    may_split = (kinds.max(abs(steps)).max(axis=1) > _STEPS_PER_EPS / 2)[kinds.labels]
+    # A kind whose points are all neighbours of its most central one is one cluster, so DBSCAN can skip it.
+    central = np.lexsort([abs(steps).max(axis=1), kinds.labels])[kinds.sizes.cumsum() - kinds.sizes]
+    is_far = abs(steps - steps[central[kinds.labels]]).max(axis=1) > _STEPS_PER_EPS
+    may_split = (kinds.sum(is_far) > 0)[kinds.labels]
     labels = -1 - kinds.labels
     if may_split.any():
         labels[may_split] = _dbscan(np.column_stack([kinds.labels * _STEPS_PER_KIND, steps])[may_split])
