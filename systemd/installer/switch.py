@@ -27,6 +27,8 @@ def switch_to(version: Path, names: Collection[str], configure: Callable[[], str
         raise
 
     former, before_former = versions.current(), versions.previous()
+    if former and not (former / "units").is_dir():  # it is not whole, so it is nothing to go back to
+        former = None
     try:
         if former != version:
             versions.point(versions.PREVIOUS, former)

@@ -13,7 +13,7 @@ def test_the_demo_has_twelve_rooms_a_term_a_forecast_and_one_dead_sensor(start_d
     assert len(rooms) == 12
     assert all(room["simulated"] and room["room"]["open"] for room in rooms.values())
     eventually(lambda: demo.metrics().get('sniffd_forecast_people{room="reading"}'))
-    assert demo.metrics()['sniffd_people{room="reading"}'] > 10
+    eventually(lambda: demo.metrics()['sniffd_people{room="reading"}'] > 10, seconds=180)  # the window fills
     public = re.search(r"visitors' page is at (http://127.0.0.1:\d+/)", demo.log)[1]
     eventually(lambda: json.loads(http_get(f"{public}busy.json?room=reading")[1])["rooms"][0]["today"])
     assert "No count" in http_get(f"{public}display?room=seminar")[1].partition("<template>")[0]

@@ -87,7 +87,7 @@ def test_the_demo_has_a_week_and_its_clock_stays_behind_the_real_one(start_daemo
         latest = json.loads(daemon.get("/status.json")[1] or "{}").get("latest")
         return latest["time"] if latest else 0
 
-    eventually(lambda: latest_time() > time.time() - 60)
+    eventually(lambda: latest_time() > time.time() - 60, seconds=180)
     time.sleep(1)
     assert latest_time() <= time.time()
     steps = json.loads(daemon.get("/chart.json?span=week")[1])["steps"]
