@@ -18,9 +18,7 @@ from sniffd.replay.ticks import pending_ticks
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
 
 EPS_CHOICES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
-RANDOM_SPLITS = 40
 _RULES = {"signatures": count_signatures, "addresses": count_addresses}
-_DAY_SECONDS = 86_400
 
 
 def print_room(_phones, fitted_days, scored_days):
@@ -49,11 +47,6 @@ def print_room(_phones, fitted_days, scored_days):
     print(
         f"addresses, no signal limit: {_error(addresses.counted_above[NO_SIGNAL_LIMIT_DBM], addresses):.2f}"
     )
-
-    print(f"\nCalibrated on a random half of all the days and scored on the rest, {RANDOM_SPLITS} times")
-    for method in ("sniffd", "signatures, smoothed", "addresses, smoothed"):
-        errors = list(_random_splits(fitted[method], scored[method], limit))
-        print(f"{method:28}{np.mean(errors):7.2f}, from {min(errors):.2f} to {max(errors):.2f}")
 
 
 def _count_every_way(days):
@@ -92,16 +85,3 @@ def _calibrated(fitted, scored, usual_limit):
     devices = scored.counted_above[fit.min_rssi_dbm]
     people, *ends = zip(*(people_with_range(fit.calibration, *[count] * 3) for count in devices), strict=True)
     return score_counts(people, scored.people, ends)
-
-
-def _random_splits(one, other, usual_limit):
-    order = np.argsort(times := np.append(one.times, other.times))
-    above = {
-        dbm: np.append(one.counted_above[dbm], other.counted_above[dbm])[order] for dbm in one.counted_above
-    }
-    data = CalibrationData(times[order], np.append(one.people, other.people)[order], above)
-    day, rng = data.times // _DAY_SECONDS, np.random.default_rng(0)
-    days = np.unique(day)
-    for _ in range(RANDOM_SPLITS):
-        half = np.isin(day, rng.choice(days, len(days) // 2, replace=False))
-        yield _calibrated(data.only(half), data.only(~half), usual_limit).mean_error

@@ -1,1 +1,1 @@
-"""Bursts in, clusters out: which scans could be from one model of phone in one place."""
+"""Bursts in, clusters out: which scans could be from one type of phone in one place."""

@@ -91,7 +91,7 @@ def find_observations(bursts: BurstTable, listened_seconds: float) -> Observatio
 
 
 def _five_ghz_loss_db(rssi_dbm: Floats, five_ghz: Mask, alike: Groups) -> float:
-    """How much weaker the same models are heard on 5 GHz, or 0 if none is heard on both bands."""
+    """How much weaker devices of one kind are heard on 5 GHz, or 0 if none is heard on both bands."""
     losses = alike.mean(np.where(five_ghz, np.nan, rssi_dbm)) - alike.mean(
         np.where(five_ghz, rssi_dbm, np.nan)
     )

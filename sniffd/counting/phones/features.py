@@ -1,4 +1,4 @@
-"""Every input of the two networks. None names a model of phone.
+"""Every input of the two networks. None names a type of phone.
 
 The first network judges a pair of scans: did one device send both? The second takes those judgements, and
 tells how many devices sent each cluster. To add a feature, add an entry here and run `make model`.
@@ -88,7 +88,7 @@ PAIR_FEATURES: Sequence[Feature[Pairs]] = (
         lambda pairs: pairs.same_network,
     ),
     Feature(
-        "named_networks", "scans", "Some phones of a model ask for a network by name, and others never do.",
+        "named_networks", "scans", "Some phones of a type ask for a network by name, and others never do.",
         lambda pairs: pairs.how_many(pairs.observations.network > 0),
     ),
     Feature(
