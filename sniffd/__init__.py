@@ -10,7 +10,7 @@ from sniffd.errors import UserError as Error
 from sniffd.tick import Tick
 
 __all__ = ["Error", "Tick", "count", "count_frames"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Without a handler, Python would print the warnings of a program that has not set up logging.
 logging.getLogger(__name__).addHandler(logging.NullHandler())

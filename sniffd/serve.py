@@ -2,17 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from sniffd.daemon.supervisor import Worker, supervise
 from sniffd.daemon.systemd import systemd_workers
+from sniffd.errors import UserError
 from sniffd.export.metrics import StatusCollector
 from sniffd.mqtt.broker import Broker
 from sniffd.mqtt.buttons import Actions
 from sniffd.mqtt.home_assistant import HomeAssistant
 from sniffd.room import Room
-from sniffd.settings import Settings
+from sniffd.site import Site
 from sniffd.sources import Source
 from sniffd.status import problems_of
 from sniffd.web.public.routes import public_server
@@ -24,9 +25,16 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 
 
-def serve(settings: Settings, source: Source) -> None:
+def serve(site: Site, make_source: Callable[[], Source]) -> None:
     """Runs until a signal arrives, or raises an error if a thread fails."""
-    rooms, mqtt = source.rooms, settings.mqtt
+    while _serve_until_restart(site, make_source()):
+        log.info("starting again, with the changed settings")
+        site.finish_restart()
+
+
+def _serve_until_restart(site: Site, source: Source) -> bool:
+    settings, mqtt = site.settings, site.settings.mqtt
+    rooms = site.rooms = source.rooms
     readers = [room.status for room in rooms]
     collectors = [StatusCollector(readers), *source.collectors]
     workers: dict[str, Worker] = {}
@@ -41,9 +49,9 @@ def serve(settings: Settings, source: Source) -> None:
             actions = [Actions(room.learn_background, room.undo_background) for room in rooms]
             workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
 
-    server = HttpServer(settings.http, staff_routes(rooms, collectors))
+    server = HttpServer(settings.http, staff_routes(rooms, collectors, site), state_folder=site.folder)
     workers["http"] = server.serve_until
-    if public := public_server(settings.public, readers):
+    if public := _public_server(site):
         workers["public http"] = public.serve_until
         log.info("the visitors' page is at %s/, and a door display at %s/display", public.url, public.url)
     log.info("the status page is at %s/", server.url)
@@ -55,8 +63,21 @@ def serve(settings: Settings, source: Source) -> None:
         # The count is left out, because every local user can read the status of a unit.
         return "; ".join(problems_of(room.status() for room in rooms)) or "counting"
 
-    workers |= {**source.workers, **systemd_workers(describe, source.heartbeats)}
-    supervise(workers, slow_to_stop=["history", *source.slow_to_stop])
+    workers |= {**source.workers, **systemd_workers(describe, source.heartbeats, site.restarting)}
+    return supervise(workers, ["history", *source.slow_to_stop], site.restarting)
+
+
+def _public_server(site: Site) -> HttpServer | None:
+    """A port that the page has chosen must not keep the daemon, and so that page, from starting."""
+    site.public_problem = None
+    try:
+        return public_server(site.settings.public, [room.status for room in site.rooms])
+    except UserError as error:
+        if "public.listen" in site.fixed() or site.folder is None:
+            raise
+        log.warning("the visitors' page is off: %s", error)
+        site.public_problem = str(error)
+        return None
 
 
 def _keep_forecasts(rooms: Sequence[Room], stop: threading.Event) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from sniffd.forecast.record import Expectation, Forecast
 from sniffd.settings import Settings
+from sniffd.settings.rooms import room_title
 from sniffd.tick import FrameTotals, Tick
 
 SourceKind = Literal["radio", "sniffers", "recording", "simulation"]
@@ -70,7 +71,7 @@ class Status:
 
     @property
     def title(self) -> str:
-        return self.settings.room.name or self.name or "Room occupancy"
+        return room_title(self.name, self.settings)
 
     @property
     def capture_up(self) -> bool:

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from sniffd.errors import UserError
@@ -57,11 +58,12 @@ def writing(path: Path) -> Iterator[None]:
         raise UserError(f"cannot write {path}: {error.strerror or error}; {fix}") from None
 
 
-def replace_file(path: Path, text: str, like: Path | None = None) -> None:
+def replace_file(path: Path, text: str, like: Path | None = None, mode: int = 0o666) -> None:
     """All or nothing. A file that may hold a password keeps the permissions and the owner of `like`."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("x", encoding="utf-8") as file:
+        draft.unlink(missing_ok=True)  # after a power cut, a service may get the same process number
+        with open(draft, "x", encoding="utf-8", opener=partial(os.open, mode=mode)) as file:
             if like:
                 shutil.copymode(like, draft)
                 with suppress(PermissionError):

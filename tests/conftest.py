@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.mosquitto import Mosquitto
+from tests.support.owner import TOKEN, Visitor
 from tests.support.program import PUBLIC_DATA, Daemon, eventually
 from tests.support.tap import Tap, own_network
 
@@ -73,6 +74,23 @@ def settings_file(tmp_path):
     path = tmp_path / "sniffd.toml"
     path.write_text('[capture]\ninterface = "mon0"\nmanage = false\n[window]\ninterval_seconds = 1\n')
     return path
+
+
+@pytest.fixture
+def new_site(settings_file, tmp_path):
+    """Settings as the installer leaves them, but for HTTPS. Returns the state folder."""
+    (tmp_path / "token").write_text(TOKEN)
+    settings_file.write_text(
+        f'[state]\nfolder = "{tmp_path}/state"\n[history]\nfile = "{tmp_path}/history.db"\n'
+        f'[http]\ntoken_file = "{tmp_path}/token"\n{settings_file.read_text()}'
+    )
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def owner(tap, new_site, settings_file, start_daemon):
+    """Signed in to `sniffd run` on the tap device."""
+    return Visitor.as_owner(start_daemon("run", "--config", settings_file), new_site)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from queue import SimpleQueue
+from typing import Literal
 
 from sniffd.errors import UserError
 
@@ -15,29 +16,43 @@ log = logging.getLogger(__name__)
 
 STOP_SECONDS = 2.0
 _SLOW_STOP_SECONDS = 20.0
+_POLL_SECONDS = 0.25
+_ANSWER_SECONDS = 0.3  # for the answer to the request that asked for a restart
 _SWITCH_SECONDS = 0.001  # a scrape waits for the GIL many times, so the default of 5 ms makes it slow
 
 # A worker runs until the event is set.
 Worker = Callable[[threading.Event], None]
 
 
-def supervise(workers: Mapping[str, Worker], slow_to_stop: Collection[str] = ()) -> None:
-    """Runs each worker on a thread. If one fails or ends early, all are stopped and an error is raised."""
+def supervise(
+    workers: Mapping[str, Worker], slow_to_stop: Collection[str] = (), restart: threading.Event | None = None
+) -> bool:
+    """Runs each worker on a thread. If one fails or ends early, all are stopped and an error is raised.
+
+    Returns whether they were stopped for `restart`, and not by a signal.
+    """
     stop = threading.Event()
-    # None for a signal. Unlike an event, this queue is safe to use from a signal handler.
-    endings: SimpleQueue[UserError | None] = SimpleQueue()
+    # Unlike an event, this queue is safe to use from a signal handler.
+    endings: SimpleQueue[UserError | Literal["signal", "restart"]] = SimpleQueue()
+
+    def await_restart(stop: threading.Event) -> None:
+        while not stop.wait(_POLL_SECONDS):
+            if restart and restart.is_set() and not stop.wait(_ANSWER_SECONDS):
+                endings.put("restart")
 
     def run(name: str, worker: Worker) -> None:
         try:
             worker(stop)
-            endings.put(None if stop.is_set() else UserError(f"the {name} thread ended unexpectedly"))
+            if not stop.is_set():
+                endings.put(UserError(f"the {name} thread ended unexpectedly"))
         except UserError as error:
             endings.put(error)
         except BaseException:
             log.exception("the %s thread failed", name)
             endings.put(UserError(f"stopping, because the {name} thread failed"))
 
-    _on_stop_signals(lambda: endings.put(None))
+    _on_stop_signals(lambda: endings.put("signal"))
+    workers = {**workers, "restart": await_restart}
     sys.setswitchinterval(_SWITCH_SECONDS)
     threads = [threading.Thread(target=run, args=item, name=item[0], daemon=True) for item in workers.items()]
     for thread in threads:
@@ -48,11 +63,16 @@ def supervise(workers: Mapping[str, Worker], slow_to_stop: Collection[str] = ())
     for thread in threads:
         patience = _SLOW_STOP_SECONDS if thread.name in slow_to_stop else STOP_SECONDS
         thread.join(max(0, stopped_at + patience - time.monotonic()))
-    for failure in (first, *(endings.get() for _ in range(endings.qsize()))):
-        if failure:
-            raise failure
-    if any(thread.is_alive() for thread in threads):
+    causes = [first, *(endings.get() for _ in range(endings.qsize()))]
+    for cause in causes:
+        if isinstance(cause, UserError):
+            raise cause
+    if "signal" in causes and any(thread.is_alive() for thread in threads):
         os._exit(0)  # the interpreter's own exit can abort in a thread that is still in native code
+    if "signal" in causes:
+        return False
+    exit_quietly_on_signals()
+    return True
 
 
 def exit_quietly_on_signals() -> None:

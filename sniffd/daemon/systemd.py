@@ -12,6 +12,7 @@ from sniffd.daemon.supervisor import Worker
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 2.0
+_RESTART_SECONDS = 600  # a restart inside the process may include restoring a backup
 
 
 class Heartbeat:
@@ -29,14 +30,16 @@ class Heartbeat:
         return time.monotonic() - self._beaten_at <= self._timeout_seconds
 
 
-def systemd_workers(describe: Callable[[], str], heartbeats: Mapping[str, Heartbeat]) -> dict[str, Worker]:
+def systemd_workers(
+    describe: Callable[[], str], heartbeats: Mapping[str, Heartbeat], restarting: threading.Event
+) -> dict[str, Worker]:
     """Feeds the watchdog only while every heartbeat is alive. Outside systemd there is no worker."""
 
     def report(stop: threading.Event) -> None:
         watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
         pause = min(_REPORT_SECONDS, watchdog_seconds / 4 or _REPORT_SECONDS)
         stalled: list[str] = []
-        _notify("READY=1", f"STATUS={describe()}")
+        _notify("READY=1", f"STATUS={describe()}", *_watchdog(watchdog_seconds))
         while not stop.wait(pause):
             before, stalled = stalled, [name for name, heartbeat in heartbeats.items() if not heartbeat.alive]
             if not stalled:
@@ -44,9 +47,16 @@ def systemd_workers(describe: Callable[[], str], heartbeats: Mapping[str, Heartb
             elif stalled != before:
                 log.error(problem := f"no progress in {' and '.join(stalled)}; the watchdog is not fed")
                 _notify(f"STATUS={problem}")
-        _notify("STOPPING=1")
+        if restarting.is_set():
+            _notify("STATUS=capture is starting again", *_watchdog(watchdog_seconds and _RESTART_SECONDS))
+        else:
+            _notify("STOPPING=1")
 
     return {"systemd": report} if os.environ.get("NOTIFY_SOCKET") else {}
+
+
+def _watchdog(seconds: float) -> list[str]:
+    return [f"WATCHDOG_USEC={round(seconds * 1e6)}"] if seconds else []
 
 
 def _notify(*assignments: str) -> None:

@@ -16,12 +16,9 @@ from sniffd.radio.privileges import require_privileges
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 
-INSTALLED_SETTINGS = Path("/etc/sniffd/sniffd.toml")
-
 
 def check_up(config: Path | None, flags: dict[str, str | None]) -> Iterator[Finding]:
     yield Finding("info", f"sniffd {__version__}, on Python {platform.python_version()}")
-    config = config or (INSTALLED_SETTINGS if INSTALLED_SETTINGS.exists() else None)
     try:
         settings = load_settings(config, flags)
         if not settings.capture.manage:

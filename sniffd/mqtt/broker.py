@@ -71,9 +71,7 @@ class Broker(Collector):
         if settings.tls:
             self._client.tls_set_context(_tls_context(settings.ca_file))
         if settings.username:
-            path = settings.password_file
-            password = read_secret(path, "mqtt.password_file") if path else None
-            self._client.username_pw_set(settings.username, password)  # type: ignore[arg-type]
+            self._client.username_pw_set(settings.username, read_password(settings))  # type: ignore[arg-type]
 
     def set_will(self, topic: str, payload: bytes) -> None:
         """Call before `serve`. The message is retained once the connection ends, however it ends."""
@@ -174,6 +172,12 @@ class Broker(Collector):
                 log.warning(
                     "the broker does not let this account read %s; check its access list", topic_filter
                 )
+
+
+def read_password(settings: MqttSettings) -> bytes | None:
+    if settings.password_file:
+        return read_secret(settings.password_file, "mqtt.password_file")
+    return settings.password.get_secret_value().encode() if settings.password else None
 
 
 def _deliver(receive: Receiver, _client: Any, _data: Any, message: Any) -> None:

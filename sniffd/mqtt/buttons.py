@@ -1,12 +1,11 @@
 """Home Assistant's buttons for "The room is empty now" and its undoing, and the sensor with their outcome."""
 
-import ipaddress
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from sniffd.errors import UserError
+from sniffd.own_address import is_loopback
 from sniffd.settings.mqtt import MqttSettings
 from sniffd.status import BackgroundChange
 
@@ -22,9 +21,7 @@ class Actions(NamedTuple):
 
 def may_press(settings: MqttSettings) -> bool:
     """As with a head count, a change needs credentials unless it comes from this machine."""
-    with suppress(ValueError):
-        return bool(settings.username) or ipaddress.ip_address(settings.host or "").is_loopback
-    return settings.host == "localhost"
+    return bool(settings.username) or is_loopback(settings.host or "")
 
 
 class Buttons:

@@ -13,11 +13,13 @@ from sniffd.settings.mqtt import MqttSettings
 from sniffd.settings.public import PublicSettings
 from sniffd.settings.room import HistorySettings, RoomSettings
 from sniffd.settings.section import Section
+from sniffd.settings.state import StateSettings
 
 
 class Settings(Section):
     room: RoomSettings = Field(default_factory=RoomSettings)
     history: HistorySettings = Field(default_factory=HistorySettings)
+    state: StateSettings = Field(default_factory=StateSettings)
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
     window: WindowSettings = Field(default_factory=WindowSettings)
     filter: FilterSettings = Field(default_factory=FilterSettings)

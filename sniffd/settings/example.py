@@ -7,12 +7,13 @@ from typing import get_args
 import tomlkit
 
 from sniffd.settings import Settings
+from sniffd.settings.page import SECRETS
 from sniffd.settings.section import Section
 
 _INTRODUCTION = """\
 # Settings for sniffd. Each is shown with its default or, where it has none, an example.
 # To change one, remove the # before it. A variable such as SNIFFD_HTTP_LISTEN beats this file,
-# and a flag beats both.
+# and a flag beats both. What is set here can no longer be changed on the page.
 """
 
 
@@ -29,6 +30,8 @@ def example_settings() -> str:
         optional = Settings.model_fields[name].default is None
         lines += [*_comment(inspect.getdoc(section)), f"{'#' if optional else ''}[{name}]", ""]
         for key, field in section.model_fields.items():
+            if f"{name}.{key}" in SECRETS:
+                continue
             value = field.examples[0] if field.examples else field.default
             lines += [*_comment(field.description), f"#{key} = {tomlkit.item(value).as_string()}", ""]
     return "\n".join(lines)

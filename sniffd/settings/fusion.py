@@ -1,11 +1,12 @@
 from pathlib import Path
 
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 
 from sniffd.settings.mqtt import Name, check_name
 from sniffd.settings.section import ListOf, Section
 
 MAX_SNIFFERS = 16  # in one room
+MIN_SECRET_BYTES = 32
 
 
 def _room_and_file(entry: str) -> tuple[str, Path | None]:
@@ -23,6 +24,7 @@ class FusionSettings(Section):
         description="A file with the site's secret, the same everywhere. `openssl rand -hex 32` makes one.",
         examples=["/etc/sniffd/site-secret"],
     )
+    secret: SecretStr | None = Field(None, min_length=MIN_SECRET_BYTES)
     room: Name | None = Field(
         None, description="For a sniffer: its room. Without one, it shares nothing.", examples=["lab"]
     )

@@ -1,4 +1,4 @@
-"""Reads the settings: flags beat SNIFFD_* variables, which beat the file."""
+"""Reads the settings: flags beat SNIFFD_* variables, which beat the file, which beats the page."""
 
 import difflib
 import logging
@@ -7,16 +7,19 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sniffd.errors import UserError
+from sniffd.errors import SettingsError, UserError
 from sniffd.settings import Settings
 from sniffd.settings.example import sections
-from sniffd.user_files import read_text
+from sniffd.settings.page import SECRETS, PageSettings, Values
+from sniffd.settings.state import INSTALLED_FOLDERS
+from sniffd.user_files import expand_home, read_text
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +27,68 @@ CONFIG_VARIABLE = "SNIFFD_CONFIG"
 MAX_FILE_BYTES = 1 << 20
 
 
-def load_settings(path: Path | None = None, flags: Mapping[str, object] | None = None) -> Settings:
+@dataclass(frozen=True)
+class Given:
+    """What the file, the variables and the flags say, not yet checked."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)  # by section
+    source: str = "settings"
+    origins: Mapping[str, str] = field(default_factory=dict)  # the variable or flag, by setting
+
+    @property
+    def fixed(self) -> dict[str, str]:
+        """Where each given setting comes from. One such as mqtt.ca_file also stands for mqtt.ca."""
+        names = (f"{section}.{key}" for section, keys in self.values.items() for key in keys)
+        return {name.removesuffix("_file"): self.origins.get(name, self.source) for name in names}
+
+    def settings(self, on_page: Values | None = None) -> Settings:
+        """The page's values fill in what is not given. Raises SettingsError."""
+        values, origins = dict(self.values), dict(self.origins)
+        for name, value in (on_page or {}).items():
+            section, key = name.split(".")
+            if name not in self.fixed:
+                values[section], origins[name] = {**values.get(section, {}), key: value}, "the page"
+        try:
+            return Settings.model_validate(values)
+        except ValidationError as error:
+            first, *others = error.errors()
+            origin = origins.get(_name(first), self.source)
+            more = f" (and {len(others)} more)" if others else ""
+            by_setting = {_name(each): plain_message(each) for each in reversed(error.errors())}
+            raise SettingsError(f"{origin}: {_explain(first)}{more}", by_setting) from None
+
+    def usable(self, on_page: Values) -> Values:
+        """Without the sections that a later change of the file contradicts, since the file wins."""
+        try:
+            self.settings(on_page)
+        except SettingsError as error:
+            faulty = sorted({name.partition(".")[0] for name in error.by_setting})
+            log.warning("the page's settings for %s are not used: %s", " and ".join(faulty), error)
+            return {name: value for name, value in on_page.items() if name.partition(".")[0] not in faulty}
+        return on_page
+
+
+def read_given(path: Path | None, flags: Mapping[str, object] | None = None, variables: bool = True) -> Given:
     """`flags` maps names such as "http.listen" to a value, or to None for a flag that was not given."""
+    values = _read_file(path) if path else {}
+    if path and (folder := INSTALLED_FOLDERS.get(Path(os.path.normpath(expand_home(path).absolute())))):
+        values["state"] = values.get("state") or {"folder": folder}
     given = [(name, value, f"--{name.split('.')[1]}") for name, value in (flags or {}).items()]
-    return _validated(_read_file(path) if path else {}, str(path or "settings"), given)
+    return _gathered(values, str(path or "settings"), [*(_environment() if variables else ()), *given])
+
+
+def load_settings(path: Path | None = None, flags: Mapping[str, object] | None = None) -> Settings:
+    """With what was set on the page, so that a command counts as the daemon does."""
+    given = read_given(path, flags)
+    settings = given.settings()
+    try:
+        page = PageSettings.read(settings.state.folder)
+    except UserError as error:
+        if not isinstance(error.__cause__, PermissionError):
+            raise
+        log.warning("what was set on the page is left out, since only root can read it; use sudo")
+        return settings
+    return given.settings(given.usable(page.settings))
 
 
 def settings_from(values: Mapping[str, object]) -> Settings:
@@ -43,24 +104,23 @@ def settings_from(values: Mapping[str, object]) -> Settings:
     for name, _, _ in given:
         if name.count(".") != 1:
             raise UserError(f"settings: unknown setting {name}; {_suggestion(name)}")
-    return _validated({}, "settings", given)
+    return _gathered({}, "settings", [*_environment(), *given]).settings()
 
 
-def _validated(values: dict[str, Any], source: str, given: Sequence[tuple[str, object, str]]) -> Settings:
-    """`given` is (setting, value, where it came from), and beats the variables."""
+def _gathered(values: dict[str, Any], source: str, given: Sequence[tuple[str, object, str]]) -> Given:
+    """`given` is (setting, value, where it came from). A later one beats an earlier one, and the file."""
     origins: dict[str, str] = {}
-    for name, value, origin in (*_environment(), *given):
+    for name, value, origin in given:
         section, key = name.split(".")
         if value is not None and isinstance(values.setdefault(section, {}), dict):
             values[section][key] = value
             origins[name] = origin
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        first, *others = error.errors()
-        origin = origins.get(".".join(map(str, first["loc"][:2])), source)
-        more = f" (and {len(others)} more)" if others else ""
-        raise UserError(f"{origin}: {_explain(first)}{more}") from None
+    for name in SECRETS:
+        section, key = name.split(".")
+        if isinstance(keys := values.get(section), dict) and key in keys:
+            cause = f"{name} would be open to every user there"
+            raise UserError(f"{origins.get(name, source)}: {cause}; did you mean {name}_file?")
+    return Given(values, source, origins)
 
 
 def read_settings_text(path: Path) -> str:
@@ -106,8 +166,12 @@ def _environment() -> list[tuple[str, object, str]]:
     return found
 
 
+def _name(error: ErrorDetails) -> str:
+    return ".".join(part for part in error["loc"][:2] if isinstance(part, str))
+
+
 def _explain(error: ErrorDetails) -> str:
-    name = ".".join(part for part in error["loc"][:2] if isinstance(part, str))
+    name = _name(error)
     # TOML takes a line such as `filter.min_rssi_dbm = -70` for a table inside the section that it stands in.
     section, keys = error["loc"][-1] if error["loc"] else "", error["input"]
     if len(error["loc"]) == 2 and section in sections() and isinstance(keys, dict) and keys:
@@ -129,6 +193,7 @@ def plain_message(error: ErrorDetails) -> str:
 
 def _suggestion(name: str) -> str:
     known = [f"{section}.{key}" for section, model in sections().items() for key in model.model_fields]
+    known = [setting for setting in known if setting not in SECRETS]
     misplaced = [setting for setting in known if setting.endswith("." + name.rpartition(".")[2].lower())]
     close = misplaced or difflib.get_close_matches(name.lower(), [*known, *sections()], n=1)
     return f"did you mean {' or '.join(close)}?" if close else "`sniffd settings` lists them all"

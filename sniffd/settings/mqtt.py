@@ -3,7 +3,7 @@ import socket
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from sniffd.settings.section import Section
 
@@ -39,10 +39,19 @@ class MqttSettings(Section):
         description="With TLS: trust this authority, in place of the system's.",
         examples=["/etc/sniffd/broker-ca.pem"],
     )
-    username: str | None = Field(None, description="The account at the broker.", examples=["sniffd"])
+    ca: str | None = Field(
+        None,
+        max_length=8000,
+        description="Without ca_file: that certificate itself, as PEM text.",
+        examples=["-----BEGIN CERTIFICATE-----..."],
+    )
+    username: str | None = Field(
+        None, max_length=200, description="The account at the broker.", examples=["sniffd"]
+    )
     password_file: Path | None = Field(
         None, description="A file that holds the password.", examples=["/etc/sniffd/mqtt-password"]
     )
+    password: SecretStr | None = Field(None, max_length=1000)
     name: Name = Field(
         default_factory=_host_name,
         description="Tells this sniffer from all others at the broker. The default is the host name.",
@@ -72,6 +81,9 @@ class MqttSettings(Section):
     def _check_pairs(self) -> Self:
         if self.ca_file and not self.tls:
             raise ValueError("ca_file has no effect without TLS; set tls = true")
-        if self.password_file and not self.username:
-            raise ValueError("password_file needs a username beside it")
+        if self.ca and not self.tls:
+            raise ValueError("ca has no effect without TLS; turn tls on")
+        for key in ("password_file", "password"):
+            if getattr(self, key) and not self.username:
+                raise ValueError(f"{key} needs a username beside it")
         return self

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
 from sniffd.counting.window.bursts import STATION
@@ -20,7 +20,6 @@ from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
 from sniffd.room import Room
 from sniffd.settings import Settings
-from sniffd.settings.rooms import settings_by_room
 from sniffd.sources import Source
 from sniffd.sources.clock import Clock
 from sniffd.status import Reception
@@ -32,8 +31,8 @@ SETTLE_SECONDS = 4.0
 _POOLING_SECONDS = 10
 
 
-def broker_source(settings: Settings) -> Source:
-    if not (by_room := settings_by_room(settings)):
+def broker_source(settings: Settings, by_room: Mapping[str, Settings]) -> Source:
+    if not by_room:
         raise UserError("no room is named; pass --rooms, or set fusion.rooms")
     secret = read_site_secret(settings.fusion)
     feeds = {name: SnifferFeed(name, own, secret, lambda: broker.connected) for name, own in by_room.items()}

@@ -2,74 +2,107 @@
 
 import base64
 import hmac
-import ipaddress
 import time
-from enum import Enum, auto
 from http import HTTPStatus
-from urllib.parse import urlsplit
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlencode, urlsplit
 
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sniffd.errors import HistoryError, UserError
+from sniffd.errors import HistoryError, SettingsError, UserError
+from sniffd.own_address import is_loopback
 from sniffd.settings.http import HttpSettings
 from sniffd.user_files import read_secret
+from sniffd.web.accounts import Accounts, Login, Right, Sessions, is_same_name
 from sniffd.web.guesses import GuessLimit
 
 MAX_BODY_BYTES = 16 * 1024
+# These need no credentials, and check for themselves what they are sent.
+OPEN_PATHS = frozenset({"/sign-in", "/first-password", "/sign-out"})
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
+_RIGHT_BY_SCHEME = {"Basic": Right.COUNT_HEADS, "Bearer": Right.LOOK}
+_TO_DO = {Right.LOOK: "look", Right.COUNT_HEADS: "count heads", Right.CHANGE_SETTINGS: "change settings"}
 
-
-class Right(Enum):
-    LOOK = auto()
-    COUNT_HEADS = auto()
-
-
-_RIGHTS_BY_SCHEME = {"Basic": set(Right), "Bearer": {Right.LOOK}}
+Body = TypeVar("Body", bound=BaseModel)
 
 
 class Access:
-    """A password gives every right, and a token only reads. With neither set, only this machine writes."""
+    """An account has the right that it was given. The settings' password counts heads, and a token reads.
 
-    def __init__(self, settings: HttpSettings) -> None:
+    With neither of those set, anyone may look, and this machine counts heads until there are accounts.
+    """
+
+    def __init__(self, settings: HttpSettings, state_folder: Path | None = None) -> None:
+        self.state_folder = state_folder
+        self.accounts, self.sessions = Accounts(state_folder), Sessions(state_folder)
+        # A browser sends a cookie to every port, and a hub may share its machine with a sensor.
+        self.cookie_name = f"sniffd-{settings.address[1]}"
         self._guess_limit = GuessLimit()
         self._secrets: dict[str, bytes] = {}  # by scheme
-        if settings.password_file:
+        self.settings_login: Login | None = None
+        if settings.username and settings.password_file:
             password = read_secret(settings.password_file, "http.password_file")
             self._secrets["Basic"] = base64.b64encode(f"{settings.username}:".encode() + password)
+            self.settings_login = Login(settings.username, _RIGHT_BY_SCHEME["Basic"], password)
         if path := settings.token_file:
             token = self._secrets["Bearer"] = read_secret(path, "http.token_file")
             if len(token.splitlines()) > 1:
                 raise UserError(f"http.token_file: {path} has several lines; keep only the token")
         self.challenges = [f'{scheme} realm="sniffd"' for scheme in self._secrets]
 
+    def signed_in(self, request: Request) -> Login | None:
+        if token := request.cookies.get(self.cookie_name):
+            logins = [*self.accounts.logins(), *filter(None, [self.settings_login])]
+            return next((login for login in logins if self.sessions.holds(token, login)), None)
+        return None
+
+    def check_password(self, name: str, password: str) -> Login | None:
+        """Slow, and no limit on guesses is applied."""
+        own = self.settings_login
+        if own and is_same_name(own.name, name) and hmac.compare_digest(own.credential, password.encode()):
+            return own
+        return self.accounts.check(name, password)
+
     def rights(self, request: Request) -> set[Right]:
+        if login := request.state.login:
+            return Right(login.right).with_lesser()
         if not self._secrets:
-            return set(Right) if is_local(request) else {Right.LOOK}
+            is_trusted = is_local(request) and not self.accounts.all
+            return (Right.COUNT_HEADS if is_trusted else Right.LOOK).with_lesser()
+        if request.scope["path"] in OPEN_PATHS:
+            return set()
         offered = request.headers.get("Authorization", "")
         scheme, _, secret = offered.partition(" ")
         expected = self._secrets.get(scheme := scheme.title())
         is_right = expected is not None and hmac.compare_digest(secret.strip(" ").encode("latin-1"), expected)
-        # Tokens have an allowance of their own, so that wrong passwords do not lock a scraper out.
-        client = f"{request.client and request.client.host} {scheme == 'Bearer'}"
-        if offered and (seconds := self._guess_limit.attempt(client, offered, is_right, time.monotonic())):
-            reason = f"too many wrong credentials; try again in {seconds} s"
-            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, reason, {"Retry-After": str(seconds)})
+        if offered:
+            self.limit_guesses(request, offered, is_right, "token" if scheme == "Bearer" else "password")
         if not is_right:
             raise HTTPException(HTTPStatus.UNAUTHORIZED, "credentials are needed")
-        return _RIGHTS_BY_SCHEME[scheme]
+        return _RIGHT_BY_SCHEME[scheme].with_lesser()
+
+    def limit_guesses(self, request: Request, offered: str, is_right: bool, kind: str = "password") -> None:
+        """Each kind has an allowance of its own, so that wrong passwords do not lock a scraper out."""
+        client = f"{request.client and request.client.host} {kind}"
+        if seconds := self._guess_limit.attempt(client, offered, is_right, time.monotonic()):
+            reason = f"too many wrong credentials; try again in {seconds} s"
+            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, reason, {"Retry-After": str(seconds)})
 
 
 class Admission:
-    """Gives each request its `state.body` and `state.rights`, or refuses it before any route is told."""
+    """Gives each request its `state` (access, body, login and rights), or refuses it before any route."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, answer = Request(scope, receive), self._app
+        request.state.access, request.state.login = self._access, self._access.signed_in(request)
         try:
             # The body comes first: a client may miss a refusal if the connection closes on unread bytes.
             request.state.body = await _read_body(request)
@@ -77,30 +110,55 @@ class Admission:
         except ClientDisconnect:
             return
         except HTTPException as error:
-            answer = response = await refusal(request, error)
-            # A challenge would make the browser hold the page's own request behind a dialog.
-            if error.status_code == HTTPStatus.UNAUTHORIZED and "X-Requested-With" not in request.headers:
-                for challenge in self._access.challenges:
-                    response.headers.append("WWW-Authenticate", challenge)
+            answer = await refusal(request, error)
         await answer(scope, receive, send)
 
 
-async def refusal(_: Request, error: Exception) -> Response:
+async def refusal(request: Request, error: Exception) -> Response:
     """Any error, as one line of plain text. The server logs those that were not meant for the user."""
     if isinstance(error, HTTPException):
-        return PlainTextResponse(f"{error.detail}\n", error.status_code, error.headers)
+        if error.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) and _opens_a_page(request):
+            wanted = request.url.path[1:] + (request.url.query and f"?{request.url.query}")
+            query = wanted and f"?{urlencode({'next': wanted})}"
+            return RedirectResponse(f"{root_of(request)}sign-in{query}", HTTPStatus.SEE_OTHER)
+        response = PlainTextResponse(f"{error.detail}\n", error.status_code, error.headers)
+        # A challenge would make the browser hold the page's own request behind a dialog.
+        if error.status_code == HTTPStatus.UNAUTHORIZED and "X-Requested-With" not in request.headers:
+            for challenge in request.state.access.challenges:
+                response.headers.append("WWW-Authenticate", challenge)
+        return response
+    if isinstance(error, SettingsError):
+        return JSONResponse({"message": str(error), "errors": error.by_setting}, HTTPStatus.BAD_REQUEST)
     if isinstance(error, UserError):
         status = HTTPStatus.SERVICE_UNAVAILABLE if isinstance(error, HistoryError) else HTTPStatus.BAD_REQUEST
         return PlainTextResponse(f"{error}\n", status)
     return PlainTextResponse("failed; see the log\n", HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
-def check_write(request: Request, right: Right) -> None:
+def root_of(request: Request) -> str:
+    """The way to / from the requested path. It is relative, so that it holds under a proxy's prefix."""
+    return "../" * (request.url.path.count("/") - 1) or "./"
+
+
+def require(request: Request, right: Right) -> None:
+    if right not in request.state.rights:
+        raise HTTPException(HTTPStatus.FORBIDDEN, f"sign in with an account that may {_TO_DO[right]}")
+
+
+def read_change(request: Request, right: Right | None, model: type[Body], example: str) -> Body:
+    """The body of a request that passes `check_write`. `example` is for the message."""
+    check_write(request, right)
+    try:
+        return model.model_validate_json(request.state.body)
+    except ValidationError:
+        raise UserError(f"send {example}") from None
+
+
+def check_write(request: Request, right: Right | None) -> None:
     if _is_from_another_site(request):
         raise HTTPException(HTTPStatus.FORBIDDEN, "another site's page may not write here")
-    if right not in request.state.rights:
-        reason = "a token only reads, and writing from another machine needs credentials"
-        raise HTTPException(HTTPStatus.FORBIDDEN, f"{reason}; set http.username and http.password_file")
+    if right:
+        require(request, right)
     # No form can send this type, and another site's script would need a consent that is never given.
     if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send Content-Type: application/json")
@@ -123,11 +181,14 @@ def is_local(request: Request) -> bool:
     return not forwarded and all(map(is_loopback, [request.client.host if request.client else "", *hosts]))
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
-    except ValueError:
-        return False
+def is_encrypted(request: Request) -> bool:
+    """By sniffd, or by a proxy in front of it, whose address the browser names."""
+    return request.url.scheme == "https" or request.headers.get("Origin", "").startswith("https://")
+
+
+def _opens_a_page(request: Request) -> bool:
+    """Browsers ask for HTML by name, and scrapers and scripts do not."""
+    return request.method == "GET" and "text/html" in request.headers.get("Accept", "")
 
 
 def _is_from_another_site(request: Request) -> bool:

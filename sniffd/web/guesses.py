@@ -1,6 +1,7 @@
 """Slows down whoever guesses at credentials."""
 
 import math
+import threading
 from hashlib import sha256
 
 MAX_GUESSES = 5
@@ -16,9 +17,14 @@ class GuessLimit:
 
     def __init__(self) -> None:
         self._guesses: dict[str, dict[bytes, float]] = {}  # by client, when each was first made
+        self._lock = threading.Lock()
 
     def attempt(self, client: str, offered: str, is_right: bool, now: float) -> int:
         """The seconds that the client must wait. Until then it is not told whether it was right."""
+        with self._lock:
+            return self._attempt(client, offered, is_right, now)
+
+    def _attempt(self, client: str, offered: str, is_right: bool, now: float) -> int:
         self._guesses = {
             each: recent
             for each, guesses in self._guesses.items()

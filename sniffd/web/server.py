@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import uvicorn
@@ -19,8 +20,9 @@ from starlette.routing import BaseRoute
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from sniffd.errors import UserError
+from sniffd.own_address import is_loopback
 from sniffd.settings.http import HttpSettings
-from sniffd.web.access import Access, Admission, is_loopback, refusal
+from sniffd.web.access import Access, Admission, refusal
 from sniffd.web.certificate import Certificate
 
 SERVER_NAME = "sniffd"
@@ -53,10 +55,11 @@ class HttpServer(uvicorn.Server):
         routes: Sequence[BaseRoute],
         section: str = "http",
         limits: Limits = _STAFF_LIMITS,
+        state_folder: Path | None = None,
     ) -> None:
         """`section` is where `settings` stand in the file, for messages."""
         self._limits = limits
-        self.access = Access(settings)
+        self.access = Access(settings, state_folder)
         app = Starlette(
             routes=routes,
             middleware=[Middleware(Admission, self.access)],

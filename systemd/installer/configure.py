@@ -11,10 +11,11 @@ import sys
 
 import tomlkit
 from adapters import set_adapters_aside
-from scrape_job import is_loopback, prometheus_advice
 from site_files import SETTINGS, replace_file
 
 from sniffd.errors import UserError
+from sniffd.export.scrape_job import prometheus_advice
+from sniffd.own_address import is_loopback
 from sniffd.settings.example import example_settings
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.loading import load_settings, read_settings_text

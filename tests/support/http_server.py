@@ -8,7 +8,7 @@ from tests.support.program import running
 
 
 @contextmanager
-def serving(routes, **settings):
-    server = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), routes)
+def serving(routes, state_folder=None, **settings):
+    server = HttpServer(HttpSettings(listen="127.0.0.1:0", **settings), routes, state_folder=state_folder)
     with running(server.serve_until):
         yield server

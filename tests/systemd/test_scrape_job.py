@@ -1,11 +1,11 @@
 """The job that the installer prints, pasted into a real Prometheus, in a network without any names."""
 
 import re
-import runpy
 import subprocess
 
 import pytest
 
+from sniffd.export.scrape_job import prometheus_advice
 from sniffd.settings.http import HttpSettings
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.routes import metrics_route
@@ -13,8 +13,6 @@ from tests.support.program import ROOT, eventually, needs, running
 from tests.support.prometheus import running_prometheus
 
 pytestmark = [needs("prometheus", "openssl"), pytest.mark.usefixtures("network")]
-
-prometheus_advice = runpy.run_path(ROOT / "systemd/installer/scrape_job.py")["prometheus_advice"]
 
 
 @pytest.fixture

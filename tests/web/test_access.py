@@ -104,7 +104,7 @@ def test_a_token_only_reads(guarded_url, room, action, change):
     token = {"Authorization": "Bearer right"}
     assert http_post(f"{guarded_url}/head-counts/{action}", change, **token)[0] == 403
     listing = json.loads(http_get(Request(f"{guarded_url}/head-counts.json", headers=token))[1])
-    assert (len(listing["entries"]), "password_file" in listing["obstacle"]) == (1, True)
+    assert (len(listing["entries"]), "sign in" in listing["obstacle"]) == (1, True)
 
 
 @pytest.mark.parametrize("page", ["Origin", "Referer"])

@@ -1,6 +1,7 @@
 import logging
 import socket
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -38,10 +39,12 @@ def demo(
         settings = settings.changed(public={"listen": _public_address()})
 
     from sniffd.serve import serve
+    from sniffd.site import Site
 
     # Simulated counts never go into history.file.
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
-        serve(settings, (_building if building else _room)(settings, Path(folder, "simulated.db")))
+        source = partial(_building if building else _room, settings, Path(folder, "simulated.db"))
+        serve(Site(settings, is_hub=building), source)
 
 
 def _public_address() -> str:

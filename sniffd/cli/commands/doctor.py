@@ -1,5 +1,6 @@
 import typer
 
+from sniffd.cli.installed import installed_config
 from sniffd.cli.options import Config, Interface, Listen
 
 
@@ -11,7 +12,9 @@ def doctor(config: Config = None, interface: Interface = None, listen: Listen = 
     from sniffd.doctor.checkup import check_up
 
     problems = 0
-    for finding in check_up(config, {"capture.interface": interface, "http.listen": listen}):
+    for finding in check_up(
+        installed_config(config), {"capture.interface": interface, "http.listen": listen}
+    ):
         print(finding, flush=True)
         problems += finding.level == "PROBLEM"
     print(f"\nProblems to fix: {problems}." if problems else "\nThis machine can count.")

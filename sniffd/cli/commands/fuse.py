@@ -4,7 +4,6 @@ import typer
 
 from sniffd.cli.logs import start_as_daemon
 from sniffd.cli.options import Config, Listen
-from sniffd.settings.loading import load_settings
 
 
 def fuse(
@@ -17,9 +16,10 @@ def fuse(
 ) -> None:
     """Be a building's hub: count each room from its sniffers, and sum the rooms up."""
     start_as_daemon()
-    settings = load_settings(config, {"fusion.rooms": rooms or None, "http.listen": listen})
 
     from sniffd.serve import serve
+    from sniffd.site import Site
     from sniffd.sources.broker import broker_source
 
-    serve(settings, broker_source(settings))
+    site = Site.load(config, {"fusion.rooms": rooms or None, "http.listen": listen}, is_hub=True)
+    serve(site, lambda: broker_source(site.settings, site.by_room()))

@@ -162,8 +162,9 @@ def _serve(
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
     from sniffd.history.store import Store
     from sniffd.serve import serve
+    from sniffd.site import Site
     from sniffd.sources.recording import recording_source
 
     Store(history, live=False).save(settings)  # a wrong file is refused before anything is served
     recordings = partial(open_recordings, sniffers)
-    serve(settings, recording_source(settings, "recording", recordings, speed, history, loop))
+    serve(Site(settings), lambda: recording_source(settings, "recording", recordings, speed, history, loop))

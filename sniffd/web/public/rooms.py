@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
-from sniffd.errors import UserError
 from sniffd.reasons import Reason
 from sniffd.settings.opening_hours import WEEKDAYS
 from sniffd.settings.room import RoomSettings
+from sniffd.settings.rooms import check_left_out
 from sniffd.status import SourceKind, Status
 from sniffd.web.public.levels import Busyness, Level, blurred
 from sniffd.web.public.outlook import HalfHour, expected_today, outlook
@@ -57,13 +57,9 @@ def is_left_out(status: Status, names: Iterable[str]) -> bool:
 
 
 def shown_rooms(readers: Sequence[Reader]) -> list[Reader]:
-    """A name that fits no room is refused, since a slip would publish the room that was meant."""
     statuses = [read() for read in readers]
+    check_left_out({status.name: status.settings for status in statuses})
     names = [name for status in statuses for name in status.settings.public.leave_out]
-    for name in names:
-        if not any(is_left_out(status, [name]) for status in statuses):
-            known = ", ".join(status.name or status.title for status in statuses)
-            raise UserError(f"public.leave_out: there is no room {name}; choose among {known}")
     return [read for read, status in zip(readers, statuses, strict=True) if not is_left_out(status, names)]
 
 

@@ -3,7 +3,8 @@
 from starlette.requests import Request
 
 from sniffd.room import Room
-from sniffd.web.access import Right, check_write
+from sniffd.web.access import check_write
+from sniffd.web.accounts import Right
 
 
 def learn_background(room: Room, request: Request) -> dict[str, object]:

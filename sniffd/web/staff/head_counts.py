@@ -1,9 +1,9 @@
 """The routes by which the page lists, adds, edits, removes and restores head counts."""
 
 from http import HTTPStatus
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -14,7 +14,8 @@ from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick
 from sniffd.room import Room
-from sniffd.web.access import Right, check_write
+from sniffd.web.access import Body, read_change
+from sniffd.web.accounts import Right
 
 MAX_HEAD_COUNTS = 500
 MAX_PEOPLE = 100_000
@@ -26,6 +27,7 @@ _NO_HISTORY = (
     "`[history]`, which you may have to add, and restart sniffd."
 )
 _NO_REPLAY_HISTORY = "Head counts need a history. Start the replay with `--history history.db`."
+_NOT_SIGNED_IN = "To enter head counts, sign in with an account that may."
 _NO_CREDENTIALS = (
     "To enter head counts from another machine, set `username` and `password_file` under `[http]` in the "
     "settings, and restart sniffd."
@@ -59,7 +61,6 @@ class _Selection(BaseModel):
 
 _WHOLE = f"with a whole N from 0 to {MAX_PEOPLE}"
 _IDS = '{"ids": [N]}, with ids from head-counts.json'
-Body = TypeVar("Body", bound=BaseModel)
 
 
 def list_head_counts(room: Room, request: Request) -> dict[str, object]:
@@ -81,7 +82,7 @@ def list_head_counts(room: Room, request: Request) -> dict[str, object]:
         }
         for number, people, tick, _, confirmed, request_name in room.head_counts
     ]
-    obstacle = None if Right.COUNT_HEADS in request.state.rights else _NO_CREDENTIALS
+    obstacle = _why_not_allowed(request)
     text = " ".join([*room.status().calibration_warnings, verdict.text])
     calibration = {"text": text, "needed": verdict.needed, "mean_error": verdict.mean_error}
     return {
@@ -182,13 +183,17 @@ def _check_space(entries: int) -> None:
 
 def _change(room: Room, request: Request, model: type[Body], example: str) -> Body:
     """The change that a request asks for, if it may and can be made."""
-    check_write(request, Right.COUNT_HEADS)
+    body = read_change(request, Right.COUNT_HEADS, model, example)
     if reason := _why_no_history(room):
         raise HTTPException(HTTPStatus.CONFLICT, reason)
-    try:
-        return model.model_validate_json(request.state.body)
-    except ValidationError:
-        raise UserError(f"send {example}") from None
+    return body
+
+
+def _why_not_allowed(request: Request) -> str | None:
+    if Right.COUNT_HEADS in request.state.rights:
+        return None
+    access = request.state.access
+    return _NOT_SIGNED_IN if access.state_folder or access.settings_login else _NO_CREDENTIALS
 
 
 def _why_no_history(room: Room) -> str | None:

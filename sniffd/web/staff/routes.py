@@ -11,8 +11,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from sniffd.room import Room
+from sniffd.site import Site
 from sniffd.status import Status, problems_of
-from sniffd.web.pages import page
 from sniffd.web.staff.background import learn_background, undo_background
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
@@ -23,12 +23,13 @@ from sniffd.web.staff.head_counts import (
     remove_head_counts,
     restore_head_counts,
 )
+from sniffd.web.staff.layout import NO_STORE, staff_page
 from sniffd.web.staff.overview import overview_data, sections
 from sniffd.web.staff.reports import report
 from sniffd.web.staff.sign import door_sign
+from sniffd.web.staff.sign_in import sign_in_routes
 from sniffd.web.staff.status_json import last_day, status_report
 
-_NO_STORE = {"Cache-Control": "no-store"}
 _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
     "/status.json": ("GET", lambda room, request: _status(room, brief="brief" in request.query_params)),
     "/chart.json": ("GET", chart_data),
@@ -42,32 +43,40 @@ _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
 }
 
 
-def staff_routes(rooms: Sequence[Room], collectors: Iterable[Collector] = ()) -> list[Route]:
+def staff_routes(
+    rooms: Sequence[Room], collectors: Iterable[Collector] = (), site: Site | None = None
+) -> list[Route]:
     """A daemon's only room is at /. Rooms with names have a page of them all there, and /rooms/NAME/."""
-    routes = [metrics_route(collectors)]
-    if not rooms[0].name:
-        return routes + _room_routes(rooms[0], "")
+    site = site or Site(rooms[0].settings, is_hub=bool(rooms[0].name))
+    restarting = site.restarting.is_set
+    routes = [
+        metrics_route(collectors),
+        Route("/running.json", lambda _: JSONResponse({"restarting": restarting()}, headers=NO_STORE)),
+        *sign_in_routes(site),
+    ]
+    if not site.is_hub:
+        return routes + _room_routes(site, rooms[0], "")
 
     def statuses() -> list[Status]:
         return [room.status() for room in rooms]
 
-    def by_floor(name: str, scripts: Iterable[str], _: Request) -> Response:
-        return _page(name, scripts, sections=sections(statuses()), max_people=MAX_PEOPLE)
+    def by_floor(name: str, scripts: Iterable[str], request: Request) -> Response:
+        return staff_page(request, name, scripts, sections=sections(statuses()), max_people=MAX_PEOPLE)
 
     def briefly(_: Request) -> Response:
-        return JSONResponse({room.name: _status(room, brief=True) for room in rooms}, headers=_NO_STORE)
+        return JSONResponse({room.name: _status(room, brief=True) for room in rooms}, headers=NO_STORE)
 
     routes += [
         Route("/", partial(by_floor, "overview", ["period.js", "overview.js"])),
         Route("/head-counts", partial(by_floor, "round", ["entering.js", "round.js"])),
-        Route("/overview.json", lambda _: JSONResponse(overview_data(statuses()), headers=_NO_STORE)),
+        Route("/overview.json", lambda _: JSONResponse(overview_data(statuses()), headers=NO_STORE)),
         Route("/rooms.json", briefly),
         *_report_routes(rooms, ""),
         Route("/healthz", lambda _: _health(problems_of(statuses()))),
     ]
     for room in rooms:
         routes.append(Route(f"/rooms/{room.name}", RedirectResponse(f"{room.name}/", 301)))
-        routes += _room_routes(room, f"/rooms/{room.name}")
+        routes += _room_routes(site, room, f"/rooms/{room.name}")
     return routes
 
 
@@ -83,11 +92,11 @@ def metrics_route(collectors: Iterable[Collector]) -> Route:
     return Route("/metrics", scrape)
 
 
-def _room_routes(room: Room, prefix: str) -> list[Route]:
+def _room_routes(site: Site, room: Room, prefix: str) -> list[Route]:
     """The page links to its neighbours by relative URLs, so they work under any prefix."""
 
     def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
-        return JSONResponse(answer(room, request), headers=_NO_STORE)
+        return JSONResponse(answer(room, request), headers=NO_STORE)
 
     scripts = [
         "chart.js",
@@ -99,7 +108,7 @@ def _room_routes(room: Room, prefix: str) -> list[Route]:
         "status.js",
     ]
     return [
-        Route(f"{prefix}/", lambda _: _page("room", scripts, room=room.status())),
+        Route(f"{prefix}/", lambda request: staff_page(request, "room", scripts, room=room.status())),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
         Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
         *_report_routes([room], prefix),
@@ -123,7 +132,3 @@ def _status(room: Room, brief: bool) -> dict[str, object]:
 def _health(problems: Iterable[str]) -> Response:
     text = "\n".join(problems)
     return PlainTextResponse(f"{text or 'ok'}\n", HTTPStatus.SERVICE_UNAVAILABLE if text else HTTPStatus.OK)
-
-
-def _page(name: str, scripts: Iterable[str], **values: object) -> Response:
-    return page("staff", name, "style.css", ["common.js", *scripts], **values)

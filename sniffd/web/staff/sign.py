@@ -6,8 +6,8 @@ import segno
 from starlette.requests import Request
 from starlette.responses import Response
 
+from sniffd.own_address import EVERY_ADDRESS, is_loopback
 from sniffd.status import Status
-from sniffd.web.access import is_loopback
 from sniffd.web.pages import page
 from sniffd.web.public.rooms import Reader, is_left_out
 
@@ -43,4 +43,4 @@ def _visitors_address(status: Status, request: Request) -> str | None:
         return None
     scheme, (host, port) = "https" if public.cert_file else "http", public.http.address
     url = request.url.replace(scheme=scheme, port=port, path="/", query=query)
-    return str(url if host in ("", "0.0.0.0", "::") else url.replace(netloc=public.http.listen))
+    return str(url if host in EVERY_ADDRESS else url.replace(netloc=public.http.listen))

@@ -43,22 +43,37 @@ function duration(seconds) {
 class SignedOut extends Error {}
 class Unreachable extends Error {}
 
-// GETs JSON, or POSTs `body`. The message of an error is fit to show.
-async function ask(path, body) {
+// GETs JSON, or POSTs `body`. The message of an error is fit to show, and its `fields` has one for each field.
+async function ask(path, body, milliseconds = TIMEOUT_MILLISECONDS) {
   const unreachable = () => Promise.reject(new Unreachable("sniffd does not answer; check that it is running"));
   // The page's own URL may hold a password, and fetch refuses such a URL.
   const response = await fetch(new URL(path, location.origin + location.pathname), {
     method: body ? "POST" : "GET",
     headers: { "Content-Type": "application/json", "X-Requested-With": "fetch" },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
+    signal: AbortSignal.timeout(milliseconds),
   }).catch(unreachable);
-  if ([401, 429].includes(response.status)) throw new SignedOut("the password is no longer accepted; sign in again");
+  if (response.status === 401 || (response.status === 429 && !body)) throw new SignedOut("you are signed out; sign in again");
   if (response.ok) return response.json().catch(unreachable);
+  const type = response.headers.get("Content-Type") ?? "";
+  if (response.status === 400 && type.startsWith("application/json")) {
+    const { message, errors } = await response.json().catch(unreachable);
+    throw Object.assign(new Error(message), { fields: errors });
+  }
   // A proxy answers for a daemon that is down, with a page of its own.
-  if (!body || !response.headers.get("Content-Type")?.startsWith("text/plain")) return unreachable();
+  if (!body || !type.startsWith("text/plain")) return unreachable();
   throw new Error((await response.text().catch(unreachable)).trim());
 }
+
+const ROOT = document.body.dataset.root;
+const goTo = (path) => location.assign(new URL(ROOT + path, location.origin + location.pathname));
+
+byId("sign-out")?.addEventListener("click", () =>
+  ask(`${ROOT}sign-out`, {}).then(
+    () => goTo("sign-in"),
+    (error) => update(byId("age"), `You are not signed out: ${error.message}.`),
+  ),
+);
 
 // Calls `show` with each answer from `path`, or with the error. Meanwhile it marks figures that are old.
 function follow(path, show) {

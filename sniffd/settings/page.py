@@ -1,0 +1,66 @@
+"""The settings that were made on the page, as the state folder keeps them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from sniffd.settings.mqtt import Name
+from sniffd.settings.room import RoomSettings
+from sniffd.state_files import read_state, write_state
+
+FILE_NAME = "settings.json"
+MAX_ROOMS = 200
+
+# By names such as "room.capacity".
+Values = dict[str, JsonValue]
+Place = Literal["public", "office", "home"]
+
+# None of these names a file or a command.
+FOR_A_ROOM = frozenset(
+    {*(f"room.{key}" for key in RoomSettings.model_fields), "filter.min_rssi_dbm", "public.leave_out"}
+)
+FOR_A_SITE = FOR_A_ROOM | {
+    "capture.data_frames",
+    "capture.follow_access_points",
+    *(f"public.{key}" for key in ("listen", "title", "url", "notice")),
+    *(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "password", "name")),
+    "mqtt.home_assistant",
+    "mqtt.discovery_prefix",
+    "fusion.room",
+    "fusion.secret",
+}
+# Only the page sets these. The settings file, which every user can read, names a file for each.
+SECRETS = frozenset({"mqtt.password", "fusion.secret"})
+
+
+class PageSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: Literal[1] = 1
+    place: Place | None = None
+    settings: Values = {}
+    rooms: dict[Name, Values] = Field({}, max_length=MAX_ROOMS)  # a hub's
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        refused = self.settings.keys() - FOR_A_SITE
+        refused |= {name for values in self.rooms.values() for name in values} - FOR_A_ROOM
+        if refused:
+            raise ValueError(f"the page cannot set {min(refused)}")
+        return self
+
+    @classmethod
+    def read(cls, folder: Path | None) -> Self:
+        return (read_state(folder / FILE_NAME, cls) if folder else None) or cls()
+
+    def write(self, folder: Path) -> None:
+        write_state(folder / FILE_NAME, self)
+
+    def changed(self, values: Mapping[str, JsonValue], room: str = "") -> Self:
+        """None removes a value. `room` is one of a hub's, and is added if it is new."""
+        merged = {**(self.rooms.get(room, {}) if room else self.settings), **values}
+        kept = {name: value for name, value in merged.items() if value is not None}
+        part = {"rooms": self.rooms | {room: kept}} if room else {"settings": kept}
+        return self.model_validate(dict(self) | part)

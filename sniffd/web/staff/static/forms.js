@@ -1,0 +1,58 @@
+// Sends forms, and shows each error beside its field. fields.html has their parts.
+
+const SLOW_MILLISECONDS = 30000;
+const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+function showOutcome(form, level, text) {
+  const outcome = form.querySelector(".outcome");
+  outcome.className = `outcome ${level}`;
+  update(outcome, ...prose(text));
+}
+
+// An error whose field is not in this form stands below it.
+function showErrors(form, error) {
+  const left = { ...error?.fields };
+  for (const input of form.querySelectorAll(".field [name]")) {
+    const message = left[input.name];
+    delete left[input.name];
+    input.ariaInvalid = Boolean(message);
+    update(input.closest(".field").querySelector(".error"), ...(message ? prose(sentence(message)) : []));
+  }
+  const first = form.querySelector('[aria-invalid="true"]');
+  first?.closest("details")?.setAttribute("open", "");
+  first?.focus();
+  const others = error?.fields ? Object.values(left) : [error?.message].filter(Boolean);
+  showOutcome(form, "problem", others.map(sentence).join(" "));
+  if (error instanceof SignedOut) byId("sign-in").hidden = false;
+}
+
+// Runs `action`, unless the form is still at work on another. It may return a text to show.
+async function work(form, action) {
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = true;
+  showErrors(form);
+  try {
+    showOutcome(form, "good", (await action()) ?? "");
+  } catch (error) {
+    showErrors(form, error);
+  }
+  form.ariaBusy = false;
+}
+
+function onSubmit(form, action) {
+  form?.addEventListener("submit", (event) => {
+    event.preventDefault();
+    work(form, () => action(Object.fromEntries(new FormData(form))));
+  });
+}
+
+// After a change that makes sniffd start again, waits until it is back.
+async function untilRunning() {
+  for (const deadline = Date.now() + 2 * SLOW_MILLISECONDS; Date.now() < deadline; await pause(400)) {
+    const state = await ask(`${ROOT}running.json`).catch((error) => error);
+    if (state instanceof SignedOut) throw state;
+    if (state.restarting === false) return;
+  }
+  throw new Error("it is saved, but sniffd has not come back; on the machine, `sudo sniffd doctor` says why");
+}
