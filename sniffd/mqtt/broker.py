@@ -26,6 +26,8 @@ _KEEPALIVE_SECONDS = 15
 _POLL_SECONDS = 0.05
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 8.0
 
+_NOT_A_BROKER = "it does not answer as a broker; check mqtt.port and mqtt.tls"
+
 # OpenSSL's X509_V_ERR_* codes.
 _OUT_OF_DATE, _OTHER_NAME, _BREAKS_X509_RULES = (9, 10), (62, 64), range(78, 95)
 
@@ -112,6 +114,21 @@ class Broker(Collector):
             stop.wait(pause)
             pause = min(2 * pause, _LAST_RETRY_SECONDS)
 
+    def try_once(self, seconds: float) -> str | None:
+        """In place of `serve`: connects, and leaves again. Returns what went wrong, if anything."""
+        stop = threading.Event()
+
+        def on_connect(*answer: Any) -> None:
+            self._on_connect(*answer)
+            if self.connected:
+                stop.set()
+
+        self._client.on_connect = on_connect
+        (timer := threading.Timer(seconds, stop.set)).start()
+        problem = self._run_connection(stop)
+        timer.cancel()
+        return None if self.connected else problem or _NOT_A_BROKER
+
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("sniffd_mqtt_connected", "1 while connected to the broker.", self.connected)
         yield CounterMetricFamily(
@@ -132,7 +149,7 @@ class Broker(Collector):
                 if client.loop(_POLL_SECONDS):
                     if self.connected:
                         return "the connection was lost; trying again"
-                    return self._refusal or "it does not answer as a broker; check mqtt.port and mqtt.tls"
+                    return self._refusal or _NOT_A_BROKER
                 self._send_queued()
             if self._will and self.connected:
                 client.publish(*self._will, retain=True)

@@ -71,6 +71,15 @@ class _Device:
         return f"sniffd/{self.kind}s/{self.name}"
 
     @property
+    def title(self) -> str:
+        """A sniffer among others in a room keeps its own name, since the hub's device has the room's."""
+        status = self.read_status()
+        is_whole_room = self.kind == "room" or not status.settings.fusion.room
+        if not (name := is_whole_room and status.settings.room.name):
+            return self.name
+        return name + (" (simulated)" if status.source == "simulation" else "")
+
+    @property
     def identifier(self) -> str:
         return f"sniffd-{self.kind}-{self.name}"
 
@@ -105,8 +114,8 @@ class HomeAssistant:
             for buttons in self._buttons.values():
                 buttons.carry_out()
             self._with_joined |= set(filter(_counts_joined, self._devices))
-            calibrated = [device.read_status().calibrated for device in self._devices]
-            situation = self._broker.connections, calibrated, len(self._with_joined)
+            shown = [(device.title, device.read_status().calibrated) for device in self._devices]
+            situation = self._broker.connections, shown, len(self._with_joined)
             if situation != announced:
                 if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
                     continue
@@ -176,7 +185,7 @@ class HomeAssistant:
             "availability_mode": "all",
             "device": {
                 "identifiers": [device.identifier],
-                "name": device.name,
+                "name": device.title,
                 "model": f"sniffd {device.kind}",
                 "sw_version": __version__,
             },

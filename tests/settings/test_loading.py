@@ -10,6 +10,7 @@ from sniffd.settings.loading import MAX_FILE_BYTES, load_settings
 from tests.support.program import ROOT, assert_refused, sniffd
 
 CLEAN = '[window]\nlength_seconds = 120\n\n[filter]\nignore = ["aa:bb:cc"]\n'
+from sniffd.settings.page import SECRETS
 
 
 @pytest.fixture
@@ -144,10 +145,9 @@ def test_the_example_changes_nothing_until_it_is_edited(load):
 def test_the_example_shows_every_setting_with_its_default():
     shown = tomllib.loads(re.sub(r"(?m)^#(?=\S)", "", example_settings()))
     for name, section in sections().items():
-        assert shown[name].keys() == section.model_fields.keys()
-        assert all(field.description for field in section.model_fields.values())
-        defaults = {
-            key: shown[name][key] for key, field in section.model_fields.items() if not field.examples
-        }
+        fields = {key: field for key, field in section.model_fields.items() if f"{name}.{key}" not in SECRETS}
+        assert shown[name].keys() == fields.keys()
+        assert all(field.description for field in fields.values())
+        defaults = {key: shown[name][key] for key, field in fields.items() if not field.examples}
         if defaults and name != "calibration":  # it has no default as a whole
             assert section(**defaults) == section()
