@@ -16,7 +16,7 @@ class Occupancy:
     """
 
     def __init__(self, room: RoomSettings, window_seconds: float) -> None:
-        self._room, self._window_seconds = room, window_seconds
+        self.room, self._window_seconds = room, window_seconds
         self._reached_at = self._empty_at = self._now = -math.inf
 
     def update(self, tick: Tick, now: float, stayed_at: float) -> bool | None:
@@ -26,14 +26,18 @@ class Occupancy:
             return None
         if self._is_somebody_there(tick, stayed_at > max(now - self._window_seconds, self._empty_at)):
             self._reached_at = now
-        return now - self._reached_at <= self._room.occupied_hold_seconds
+        return now - self._reached_at <= self.room.occupied_hold_seconds
 
     def note_empty(self) -> None:
         """A user says that it is. What was heard up to the latest tick no longer holds the room."""
         self._reached_at, self._empty_at = -math.inf, self._now
 
+    def end_hold(self) -> None:
+        """For a stricter rule, under which what holds the room might not have counted."""
+        self._reached_at = -math.inf
+
     def _is_somebody_there(self, tick: Tick, has_stayed: bool) -> bool:
-        if (threshold := self._room.occupied_threshold) is not None:
+        if (threshold := self.room.occupied_threshold) is not None:
             return bool(getattr(tick, tick.unit) >= threshold)
         if tick.people is None:
             return has_stayed

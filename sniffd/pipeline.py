@@ -75,6 +75,16 @@ class Pipeline:
         self._occupancy = Occupancy(settings.room, length)
         self._calibration = calibration_of(settings)
 
+    def change_settings(self, settings: Settings) -> None:
+        """Only `room` and the signal limit may differ. Not for a time at which a tick is being counted."""
+        before, self._settings = self._settings, settings
+        moved_db = settings.filter.min_rssi_dbm - before.filter.min_rssi_dbm
+        if moved_db:
+            self._estimator.set_limit(settings.filter.min_rssi_dbm)
+        self._occupancy.room = settings.room
+        if moved_db > 0 or settings.room.occupied_threshold != before.room.occupied_threshold:
+            self._occupancy.end_hold()
+
     def set_listening(self, listening: bool, now: float) -> None:
         self._window.set_listening(listening, now)
         if listening:

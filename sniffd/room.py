@@ -38,7 +38,10 @@ _FORECAST_EVERY_SECONDS = 300
 
 
 class Room:
-    """One thread calls `prepare_tick` and `count`. Any thread may call the rest, and none waits for those."""
+    """One thread calls `prepare_tick` and `count`. Any thread may call the rest.
+
+    Of those, only `change_settings` waits for a count.
+    """
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class Room:
     ) -> None:
         """The reception is asked for at each reading, since a thread that hangs cannot report that."""
         self.settings, self.source, self.name = settings, source, name
+        self._in_effect = settings  # without those changes that need a new start
         self.totals = FrameTotals()
         self.live = source in ("radio", "sniffers")
         self.store = Store(history, self.live, name)
@@ -63,7 +67,8 @@ class Room:
         self.stale_after_seconds = max(_STALE_AFTER_INTERVALS * interval, _MIN_STALE_SECONDS)
         self._read_reception = read_reception
         self._feeding, self._calibrating = threading.Lock(), threading.Lock()
-        self._saving_background = threading.Lock()
+        self._saving_background, self._counting = threading.Lock(), threading.Lock()
+        self._counted: PendingTick | None = None  # the latest tick's window, to count again at a new limit
         self._latest: Tick | None = None
         self._published_at = 0.0
         self._last_frame_time: float | None = None
@@ -90,8 +95,29 @@ class Room:
     def start_pipeline(self, sniffers: int, **options: Any) -> Pipeline:
         """A source calls this first, and again if its clock steps back. The options are Pipeline's."""
         background = self._stored_background.background
-        self._pipeline = Pipeline(self.settings, self.totals, sniffers, background=background, **options)
-        return self._pipeline
+        with self._counting:
+            pipeline = Pipeline(self._in_effect, self.totals, sniffers, background=background, **options)
+            self._pipeline, self._counted = pipeline, None
+        return pipeline
+
+    def change_settings(self, settings: Settings) -> None:
+        """Applies `room` and the signal limit, and counts the latest window again. The rest is only kept."""
+        limit = {"min_rssi_dbm": settings.filter.min_rssi_dbm}
+        in_effect = self._in_effect.changed(filter=limit).model_copy(update={"room": settings.room})
+        with self._counting:
+            before, self._in_effect, self.settings = self._in_effect, in_effect, settings
+            if in_effect == before:
+                return
+            if pipeline := getattr(self, "_pipeline", None):  # a recording starts it with its first frame
+                pipeline.change_settings(in_effect)
+            if in_effect.filter != before.filter:
+                with self._calibrating:
+                    self.setup = Setup.of(in_effect)
+                    self._own_assessment = self._assess(self.head_counts)
+                    self._borrow()
+            if pipeline and (pending := self._counted):
+                # The store keeps the tick as it was first counted, under the settings of that time.
+                self._latest = pipeline.count(pending, self.calibration)
 
     @contextmanager
     def feeding(self) -> Iterator[Pipeline]:
@@ -105,7 +131,8 @@ class Room:
     def prepare_tick(self, now: float, unix_time: int) -> PendingTick | None:
         """Copies the window that ends at `now`; None if nothing listens. Old tokens expire either way."""
         reception = self._read_reception()
-        with self.feeding() as pipeline:
+        with self._counting, self.feeding() as pipeline:
+            self._counted = None
             pipeline.expire(now)
             pending = pipeline.prepare_tick(now, unix_time, reception.radio_missing)
         return pending if pending.window.listened_seconds and not reception.problem else None
@@ -114,7 +141,10 @@ class Room:
         """Returns whether the estimate succeeded. One that fails does not stop the daemon."""
         started = time.monotonic()
         try:
-            self.publish(self._pipeline.count(pending, self.calibration))
+            with self._counting:
+                self._counted = None
+                self.publish(self._pipeline.count(pending, self.calibration))
+                self._counted = pending
         except Exception:
             if not self._failing:
                 log.exception("an estimate failed; further failures in a row are only counted")
@@ -129,7 +159,7 @@ class Room:
         for reason in tick.warnings:
             if reason not in known:
                 log.warning("%s%s: %s", self.name and f"room {self.name}: ", reason, ADVICE[reason])
-        self.store.add(tick, self.settings)
+        self.store.add(tick, self._in_effect)
         self._published_at, self._estimates.last_time = time.monotonic(), time.time()
         self._latest, self._failing = tick, False
 
@@ -163,7 +193,7 @@ class Room:
 
     def save(self) -> None:
         """Also takes up the head counts of a file that was put in the history's place."""
-        self.store.save_or_report(self.settings, self._held_calibration())
+        self.store.save_or_report(self._in_effect, self._held_calibration())
         if not self._setup_assumed:
             with suppress(HistoryError), self.store.writing() as history:
                 history.head_counts.assume_setup(self.setup)
@@ -228,7 +258,7 @@ class Room:
     def _held_calibration(self) -> HeldCalibration | None:
         if (calibration := self.calibration) is None:
             return None
-        return HeldCalibration.of(calibration, self.settings, self.verdict.mean_error)
+        return HeldCalibration.of(calibration, self._in_effect, self.verdict.mean_error)
 
     @contextmanager
     def changing_head_counts(self) -> Iterator[History]:
@@ -271,8 +301,8 @@ class Room:
         """The fit is not stored. It is made anew from the head counts at each start, and at each change."""
         try:
             if calibration := self._from_settings.calibration:
-                return assess_beside(calibration, entries, self.settings, self.setup)
-            return assess(entries, self.settings, self.setup)
+                return assess_beside(calibration, entries, self._in_effect, self.setup)
+            return assess(entries, self._in_effect, self.setup)
         except Exception:  # the count of devices must go on
             log.exception("the fit of a calibration failed")
             return Assessment(Verdict("The fit of a calibration failed; see the log."))

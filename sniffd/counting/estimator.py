@@ -71,6 +71,15 @@ class Estimator:
         prepared = self.prepare_window(window, stations)
         return self.finish(window, prepared, count_window(prepared))
 
+    def set_limit(self, min_rssi_dbm: int) -> None:
+        """The moving average goes on from that of the new limit. Stays are weighed anew, from the window."""
+        self._limits = [min_rssi_dbm, *SIGNAL_LIMITS_DBM]
+        self._limits_dbm = np.array(self._limits)
+        self.equipment.min_rssi_dbm, self._stays = min_rssi_dbm, Stays(min_rssi_dbm)
+        if self._average:
+            usual = np.eye(len(self._limits))[:, 1:]
+            self._average.mix(np.array([np.interp(self._limits, SIGNAL_LIMITS_DBM, row) for row in usual]))
+
     def expire(self, now: float) -> None:
         self.equipment.expire(now)
         self._stays.expire(now)

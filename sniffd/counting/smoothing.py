@@ -41,3 +41,8 @@ class MovingAverage:
             self._mean = counts + np.clip(old_weight * (self._mean - counts), -allowance, allowance)
         self._updated_at, self._listened_seconds = now, listened_seconds
         return self._mean
+
+    def mix(self, weights: Floats) -> None:
+        """For other signal limits. Each column of `weights` makes one's mean from those of the old ones."""
+        if self._mean.shape[-1] == len(weights):
+            self._mean = self._mean @ weights

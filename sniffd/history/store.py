@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,6 +49,7 @@ class Store:
         self._logged: str | None = None
         self.dropped = self._waiting = 0
         self._memory = history_in_memory()
+        self._counted_under: dict[int, Settings] = {}  # by the time of each tick that waits
         self._in_memory, self._saving = threading.Lock(), threading.Lock()
         self._due_at = math.inf
 
@@ -69,6 +71,8 @@ class Store:
                 return
             refused = self._waiting >= MAX_WAITING_TICKS or (self._live and tick.time < _EARLIEST_LIVE_TIME)
             added = 0 if refused else self._memory.add(ticks)
+            if added:
+                self._counted_under[tick.time] = settings
             self._waiting += added
             self.dropped += len(ticks) - added
 
@@ -81,6 +85,11 @@ class Store:
         with file.reading(self._room) if file else closing(history_in_memory()) as history:
             history.include(unsaved)
             yield history
+
+    def setup_at(self, history: History, time: int) -> Setup:
+        """What shaped the tick of that time, saved or not."""
+        settings = self._counted_under.get(time)
+        return Setup.of(settings) if settings else history.head_counts.setup_at(time)
 
     def read_what_is_left(self, read: Callable[[History], Result]) -> Result:
         """For a page, which shows the unsaved ticks even if the file is at fault, and names that fault."""
@@ -119,18 +128,23 @@ class Store:
                 ticks = self._memory.ticks()
             if not self._live:
                 self._refuse_another_rooms(history, settings.room)
-            timeline = self.described(history, settings.room, [tick.time for tick in ticks])
-            history.put_records(timeline.to_records())
+            for then, run in groupby((tick.time for tick in ticks), self._counted_under.__getitem__):
+                times = list(run)
+                history.put_records(self.described(history, then.room, times).to_records())
+                history.head_counts.note_setup(Setup.of(then), times)
+            if not ticks:
+                history.put_records(self.described(history, settings.room, []).to_records())
             if not calibration and (from_settings := carry_over(settings).calibration):
                 calibration = HeldCalibration.of(from_settings, settings)
             if (self._live and ticks) or (calibration and not history.calibration()):
                 history.hold_calibration(calibration)
             if ticks and self._live:
                 history.drop_old(ticks[-1].time, settings.history.keep_days)
-            history.head_counts.note_setup(Setup.of(settings), [tick.time for tick in ticks])
             repeated = len(ticks) - history.add(ticks)
             with self._in_memory:
                 self._memory.remove(tick.time for tick in ticks)
+                for tick in ticks:
+                    del self._counted_under[tick.time]
                 self._waiting -= len(ticks)
                 self.dropped += repeated
             history.pack_days()

@@ -28,7 +28,7 @@ class Equipment:
     """A profile stands for one device, so a visitor with the same kind and signal is counted beside it."""
 
     def __init__(self, background: Background, min_rssi_dbm: int) -> None:
-        self._background, self._min_rssi_dbm = background, min_rssi_dbm
+        self._background, self.min_rssi_dbm = background, min_rssi_dbm
         self._addresses, self._kinds = Places(), Places()
         self._unexplained: Sources = np.empty(0, SOURCE)  # the latest window's addresses that are not fixed
         self._now, self._window_hours = math.inf, 0.0
@@ -67,7 +67,7 @@ class Equipment:
     def learn_latest_window(self) -> int:
         """Takes what was there for equipment, on a user's word. Returns how many devices in range are new."""
         with self._background.lock:
-            near = self._unexplained.compress(~(self._unexplained["dbm"] < self._min_rssi_dbm - _MATCH_DB))
+            near = self._unexplained.compress(~(self._unexplained["dbm"] < self.min_rssi_dbm - _MATCH_DB))
             self._unexplained = near[:0]
             records = self._addresses.records
             records = records.compress(is_among(records["key"], near["key"]))
@@ -146,7 +146,7 @@ class Equipment:
         return float(kind["addresses"]) / self._window_hours
 
     def _in_range(self, profiles: list[Profile]) -> int:
-        return sum(not profile.dbm < self._min_rssi_dbm for profile in profiles)
+        return sum(not profile.dbm < self.min_rssi_dbm for profile in profiles)
 
 
 def _profile(source: np.void, dbm: float, addresses_per_hour: float, taught: bool) -> Profile:

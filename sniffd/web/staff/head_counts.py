@@ -157,7 +157,7 @@ def _past_tick(room: Room, history: History, typed: str) -> tuple[StoredTick, Se
         return tick, history.head_counts.setup_at(tick.time)
     with room.store.reading(memory_only=True) as unsaved:
         if tick := unsaved.tick_at(time):
-            return tick, room.setup
+            return tick, room.store.setup_at(history, tick.time)
     raise HTTPException(HTTPStatus.CONFLICT, "sniffd has no count at that time to compare it with")
 
 
