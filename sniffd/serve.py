@@ -45,7 +45,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     if broker := source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None):
         collectors.append(broker)
         workers["broker"] = broker.serve
-        if mqtt.home_assistant:
+        if mqtt.home_assistant and rooms:
             actions = [Actions(room.learn_background, room.undo_background) for room in rooms]
             workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
 
@@ -61,7 +61,8 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
 
     def describe() -> str:
         # The count is left out, because every local user can read the status of a unit.
-        return "; ".join(problems_of(room.status() for room in rooms)) or "counting"
+        problems = "; ".join(problems_of(room.status() for room in rooms))
+        return problems or ("counting" if rooms else "no room yet; add one on the page")
 
     workers |= {**source.workers, **systemd_workers(describe, source.heartbeats, site.restarting)}
     return supervise(workers, ["history", *source.slow_to_stop], site.restarting)

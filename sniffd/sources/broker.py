@@ -32,7 +32,7 @@ _POOLING_SECONDS = 10
 
 
 def broker_source(settings: Settings, by_room: Mapping[str, Settings]) -> Source:
-    if not by_room:
+    if not (by_room or settings.state.folder):  # with a state folder, the page adds them
         raise UserError("no room is named; pass --rooms, or set fusion.rooms")
     secret = read_site_secret(settings.fusion)
     feeds = {name: SnifferFeed(name, own, secret, lambda: broker.connected) for name, own in by_room.items()}
@@ -41,7 +41,8 @@ def broker_source(settings: Settings, by_room: Mapping[str, Settings]) -> Source
         {bursts_topic(name, "+"): feed.receive for name, feed in feeds.items()}
         | {roster_topic(name, "+"): feed.receive_roster for name, feed in feeds.items()},
     )
-    rooms = [feed.room for feed in feeds.values()]
+    if not (rooms := [feed.room for feed in feeds.values()]):
+        return Source([], {}, broker=broker)
     clock = Clock(rooms, SETTLE_SECONDS)
     collector = SniffersCollector({name: feed.sniffers for name, feed in feeds.items()})
     workers: dict[str, Worker] = {"estimation": clock.run, "pooling": partial(_pool_head_counts, rooms)}

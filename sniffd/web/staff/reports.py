@@ -27,6 +27,8 @@ _ALWAYS_OPEN = dict.fromkeys(("opening_hours", "special_hours", "closed"), ())
 
 def report(rooms: Sequence[Room], format: str, request: Request) -> Response:
     """With `all_hours` it has the closed hours too, as the chart does."""
+    if not rooms:
+        raise UserError("the hub has no room yet, and so nothing to report on")
     query, text = request.query_params, io.StringIO()
     if (by := query.get("by", By.DAY)) not in list(By):
         raise UserError("by is hour, day, week, month or weekday")

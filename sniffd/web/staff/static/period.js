@@ -7,8 +7,8 @@ function linkPeriod() {
   byId("period-csv").href = `report.csv?${query}`;
 }
 
-byId("period").addEventListener("change", linkPeriod);
+byId("period")?.addEventListener("change", linkPeriod);
 // On coming back from a report, the browser fills the fields in again, with no event of their own.
-byId("period").addEventListener("toggle", linkPeriod);
-byId("period").addEventListener("click", linkPeriod);
+byId("period")?.addEventListener("toggle", linkPeriod);
+byId("period")?.addEventListener("click", linkPeriod);
 
