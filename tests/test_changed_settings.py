@@ -66,7 +66,9 @@ def test_a_room_that_has_not_counted_yet_takes_the_change_too():
 
 def test_waiting_ticks_are_saved_under_the_settings_that_they_were_counted_with(tmp_path):
     settings = {"room": {"capacity": 10, "timezone": "UTC"}}
-    room = counting_room(make_tick(0), settings=settings, history=tmp_path / "history.db")
+    room = counting_room(settings=settings, history=tmp_path / "history.db")
+    room.save()
+    show(room, make_tick(0))
     change(room, room={"capacity": 20}, window={"length_seconds": 60}, **with_limit(-60))
     show(room, make_tick(86_400))
     for _ in ("waiting", "saved"):
