@@ -7,10 +7,10 @@ from sniffd.errors import UserError
 from sniffd.settings import Settings
 from sniffd.settings.example import example_settings, sections
 from sniffd.settings.loading import MAX_FILE_BYTES, load_settings
+from sniffd.settings.page import SECRETS
 from tests.support.program import ROOT, assert_refused, sniffd
 
 CLEAN = '[window]\nlength_seconds = 120\n\n[filter]\nignore = ["aa:bb:cc"]\n'
-from sniffd.settings.page import SECRETS
 
 
 @pytest.fixture
