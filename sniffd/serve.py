@@ -18,6 +18,7 @@ from sniffd.sources import Source
 from sniffd.status import problems_of
 from sniffd.web.public.routes import public_server
 from sniffd.web.server import HttpServer
+from sniffd.web.staff.health import Finding
 from sniffd.web.staff.routes import staff_routes
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,8 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
             actions = [Actions(room.learn_background, room.undo_background) for room in rooms]
             workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
 
-    server = HttpServer(settings.http, staff_routes(rooms, collectors, site), state_folder=site.folder)
+    routes = staff_routes(rooms, collectors, site, partial(_check_machine, site))
+    server = HttpServer(settings.http, routes, state_folder=site.folder)
     workers["http"] = server.serve_until
     if public := _public_server(site):
         workers["public http"] = public.serve_until
@@ -66,6 +68,12 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
 
     workers |= {**source.workers, **systemd_workers(describe, source.heartbeats, site.restarting)}
     return supervise(workers, ["history", *source.slow_to_stop], site.restarting)
+
+
+def _check_machine(site: Site) -> list[Finding]:
+    from sniffd.doctor.on_page import check_machine  # it loads pyroute2, which not every daemon needs
+
+    return check_machine(site.settings, has_radio=not site.is_hub)
 
 
 def _public_server(site: Site) -> HttpServer | None:

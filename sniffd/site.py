@@ -14,7 +14,7 @@ from sniffd.mqtt.broker import Broker
 from sniffd.room import Room
 from sniffd.settings import Settings
 from sniffd.settings.loading import Given, read_given
-from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings
+from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place
 from sniffd.settings.rooms import OWN_TO_A_ROOM, check_left_out, settings_by_room
 
 log = logging.getLogger(__name__)
@@ -53,10 +53,11 @@ class Site:
         shared = {name: origin for name, origin in self._given.fixed.items() if name not in OWN_TO_A_ROOM}
         return shared | read_given(self.settings.fusion.room_files().get(room), variables=False).fixed
 
-    def change(self, values: Mapping[str, JsonValue], room: str = "") -> None:
+    def change(self, values: Mapping[str, JsonValue], room: str = "", place: Place | None = None) -> None:
         """All of them or none. None takes a value back. Raises SettingsError."""
         with self._changing:
-            self.replace_page(self._page_with(values, room))
+            page = self._page_with(values, room)
+            self.replace_page(page.model_copy(update={"place": place or page.place}))
 
     def preview(self, values: Mapping[str, JsonValue]) -> Settings:
         """The settings as `change` would make them."""
@@ -106,6 +107,7 @@ class Site:
 
     def _page_with(self, values: Mapping[str, JsonValue], room: str) -> PageSettings:
         fixed = self.fixed(room)
+        values = {name: value for name, value in values.items() if value is not None or name not in fixed}
         refused = {name: f"{fixed[name]} sets it, which wins" for name in values.keys() & fixed.keys()}
         allowed = FOR_A_ROOM if room else FOR_A_SITE
         refused |= dict.fromkeys(values.keys() - allowed, "the page cannot set it")

@@ -79,7 +79,7 @@ def _of_estimates(status: Status) -> Iterator[Finding]:
     for reason in status.warnings:
         if reason not in COUNT_LOST:  # that one is the problem
             cause, remedy = ADVICE[reason]
-            yield Finding("warning", f"{_sentence(cause)} {_sentence(_as_typed(remedy))}")
+            yield Finding("warning", f"{sentence(cause)} {sentence(_as_typed(remedy))}")
     if status.tick:
         yield Finding("good", f"The count rests on {_duration(status.tick.listened_seconds)} of listening.")
 
@@ -89,7 +89,7 @@ def _as_typed(remedy: str) -> str:
     return re.sub(r"set (\w+)\.(\w+ = [-\w]+)(.*)", r"write `\2` under `[\1]`\3, and restart sniffd", remedy)
 
 
-def _sentence(text: str) -> str:
+def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 

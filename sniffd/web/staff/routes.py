@@ -13,6 +13,9 @@ from starlette.routing import Route
 from sniffd.room import Room
 from sniffd.site import Site
 from sniffd.status import Status, problems_of
+from sniffd.web.access import require
+from sniffd.web.accounts import Right
+from sniffd.web.staff.accounts import accounts_routes
 from sniffd.web.staff.background import learn_background, undo_background
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
@@ -23,9 +26,11 @@ from sniffd.web.staff.head_counts import (
     remove_head_counts,
     restore_head_counts,
 )
+from sniffd.web.staff.health import Finding
 from sniffd.web.staff.layout import NO_STORE, staff_page
 from sniffd.web.staff.overview import overview_data, sections
 from sniffd.web.staff.reports import report
+from sniffd.web.staff.settings import settings_routes
 from sniffd.web.staff.sign import door_sign
 from sniffd.web.staff.sign_in import sign_in_routes
 from sniffd.web.staff.status_json import last_day, status_report
@@ -44,7 +49,10 @@ _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
 
 
 def staff_routes(
-    rooms: Sequence[Room], collectors: Iterable[Collector] = (), site: Site | None = None
+    rooms: Sequence[Room],
+    collectors: Iterable[Collector] = (),
+    site: Site | None = None,
+    check_machine: Callable[[], list[Finding]] = list,
 ) -> list[Route]:
     """A daemon's only room is at /. Rooms with names have a page of them all there, and /rooms/NAME/."""
     site = site or Site(rooms[0].settings, is_hub=bool(rooms[0].name))
@@ -52,7 +60,10 @@ def staff_routes(
     routes = [
         metrics_route(collectors),
         Route("/running.json", lambda _: JSONResponse({"restarting": restarting()}, headers=NO_STORE)),
+        Route("/checkup.json", partial(_checkup, check_machine)),
         *sign_in_routes(site),
+        *accounts_routes(),
+        *settings_routes(site),
     ]
     if not site.is_hub:
         return routes + _room_routes(site, rooms[0], "")
@@ -77,6 +88,7 @@ def staff_routes(
     for room in rooms:
         routes.append(Route(f"/rooms/{room.name}", RedirectResponse(f"{room.name}/", 301)))
         routes += _room_routes(site, room, f"/rooms/{room.name}")
+        routes += settings_routes(site, room.name, f"/rooms/{room.name}")
     return routes
 
 
@@ -127,6 +139,11 @@ def _status(room: Room, brief: bool) -> dict[str, object]:
     """A `brief` one leaves out the history, which is nearly all of its size."""
     status = room.status()
     return status_report(status) | ({} if brief else {"history": last_day(room.store, status.now)})
+
+
+def _checkup(check_machine: Callable[[], list[Finding]], request: Request) -> Response:
+    require(request, Right.CHANGE_SETTINGS)
+    return JSONResponse([finding._asdict() for finding in check_machine()], headers=NO_STORE)
 
 
 def _health(problems: Iterable[str]) -> Response:

@@ -58,7 +58,7 @@ def _sign_in(request: Request) -> Response:
     typed = read_change(request, None, _Credentials, _EXAMPLE)
     if access.accounts.named(typed.name):
         refuse_in_clear(request)
-    with checking_a_guess(request):
+    with one_hash_at_a_time(request):
         login = access.check_password(typed.name, typed.password)
         access.limit_guesses(request, f"{typed.name}:{typed.password}", login is not None)
     if login is None:
@@ -72,7 +72,7 @@ def _choose_password(site: Site, request: Request) -> Response:
     if site.folder is None:
         raise UserError("this sniffd has no folder to keep a password in; set state.folder")
     refuse_in_clear(request)
-    with checking_a_guess(request):
+    with one_hash_at_a_time(request):
         is_right = is_current_code(site.folder, typed.code)
         access.limit_guesses(request, typed.code, is_right)
         if not is_right:
@@ -109,8 +109,8 @@ def refuse_in_clear(request: Request) -> None:
 
 
 @contextmanager
-def checking_a_guess(request: Request) -> Iterator[None]:
-    """One at a time, since a hash takes memory, and a code works once. Who must wait costs no hash."""
+def one_hash_at_a_time(request: Request) -> Iterator[None]:
+    """A hash takes memory, and a code must work only once. A client that has to wait costs no hash."""
     if not _ONE_AT_A_TIME.acquire(timeout=_WAIT_SECONDS):
         raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, "too many are signing in; try again in a moment")
     try:

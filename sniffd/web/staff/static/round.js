@@ -1,4 +1,4 @@
-// The page on which staff enter head counts for all rooms. It shows no estimate, which would sway them.
+// Takes head counts for all rooms on one page, and the first one in the set-up. It shows no estimate, which would sway them.
 
 function progress({ entries, calibration }) {
   const { needed, mean_error } = calibration ?? {};
@@ -9,7 +9,7 @@ function progress({ entries, calibration }) {
 
 function setUp(card) {
   const [form, outcome, link] = card.children;
-  const path = `rooms/${card.dataset.room}/head-counts`;
+  const path = card.dataset.room ? `rooms/${card.dataset.room}/head-counts` : "head-counts";
   let unanswered = null; // an addition that may or may not have been saved
 
   function show(answer) {

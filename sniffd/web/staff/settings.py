@@ -1,0 +1,144 @@
+"""The settings page and the set-up, which share their forms."""
+
+from collections.abc import Callable
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, JsonValue
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from sniffd.errors import SettingsError, UserError
+from sniffd.export.scrape_job import ScrapeJob, scrape_job
+from sniffd.mqtt.broker import Broker
+from sniffd.settings import Settings
+from sniffd.settings.page import Place
+from sniffd.settings.room import machine_timezone
+from sniffd.settings.rooms import OWN_TO_A_ROOM, room_title
+from sniffd.site import Site
+from sniffd.user_files import read_secret
+from sniffd.web.access import read_change, require
+from sniffd.web.accounts import Right
+from sniffd.web.certificate import certificates_in
+from sniffd.web.staff.head_counts import MAX_PEOPLE
+from sniffd.web.staff.layout import NO_STORE, owner_page
+
+_TEST_SECONDS = 8
+_SCRIPTS = {
+    "settings": ["settings.js"],
+    "set_up": ["settings.js", "set-up.js"],
+}
+_ROOM_STEP_SCRIPTS = ["limit.js", "entering.js", "round.js"]
+
+
+class _Change(BaseModel):
+    values: dict[str, JsonValue]
+    place: Place | None = None
+
+
+class FieldState(NamedTuple):
+    value: object
+    fixed_by: str | None
+    otherwise: object  # what holds while it is left empty
+
+
+def settings_routes(site: Site, room: str = "", prefix: str = "") -> list[Route]:
+    """For the whole site, or for one of a hub's rooms."""
+    routes = [
+        Route(f"{prefix}/settings", partial(_page, site, room, "settings")),
+        Route(f"{prefix}/set-up", partial(_page, site, room, "set_up")),
+        Route(f"{prefix}/settings", partial(_save, site, room), methods=["POST"]),
+    ]
+    if not room:
+        routes.append(Route("/settings/test-mqtt", partial(_test_mqtt, site), methods=["POST"]))
+        routes.append(Route("/settings/scrape/{name}", partial(_scrape_file, site)))
+    return routes
+
+
+def _page(site: Site, room: str, template: str, request: Request) -> Response:
+    require(request, Right.CHANGE_SETTINGS)
+    settings, is_building = site.by_room()[room] if room else site.settings, site.is_hub and not room
+    has_room_steps = template == "set_up" and not is_building
+    job = None if room or template == "set_up" else scrape_job(site.settings.http)
+    return owner_page(
+        request,
+        template,
+        _SCRIPTS[template] + _ROOM_STEP_SCRIPTS * has_room_steps,
+        site=site,
+        room=room,
+        is_building=is_building,
+        title="The building" if is_building else room_title(room, settings),
+        settings=settings,
+        state_of=_field_states(site, room, settings),
+        timezones=sorted(
+            {*filter(_is_a_place, available_timezones()), settings.room.timezone or "UTC", "UTC"}
+        ),
+        machine_timezone=machine_timezone(),
+        job=job,
+        downloads=job and _downloads(job),
+        max_people=MAX_PEOPLE,
+    )
+
+
+def _is_a_place(timezone: str) -> bool:
+    return "/" in timezone and not timezone.startswith("Etc/")
+
+
+def _field_states(site: Site, room: str, settings: Settings) -> Callable[[str], FieldState]:
+    fixed = site.fixed(room)
+    on_page = site.page.rooms.get(room, {}) if room else site.page.settings
+
+    def state_of(name: str) -> FieldState:
+        section, key = name.split(".")
+        in_effect = getattr(getattr(settings, section), key)
+        shared = site.settings if room and name not in OWN_TO_A_ROOM else Settings()
+        otherwise = getattr(getattr(shared, section), key)
+        if name in fixed or isinstance(in_effect, bool):
+            return FieldState(in_effect, fixed.get(name), otherwise)
+        return FieldState(on_page.get(name), None, otherwise)
+
+    return state_of
+
+
+def _read_change(request: Request) -> _Change:
+    change = read_change(request, Right.CHANGE_SETTINGS, _Change, '{"values": {"room.name": TEXT}}')
+    # The page never shows the password, so one that is not typed stays, unless its account goes.
+    if change.values.get("mqtt.username", "") is None and "mqtt.password" not in change.values:
+        change.values["mqtt.password"] = None
+    return change
+
+
+def _save(site: Site, room: str, request: Request) -> Response:
+    change = _read_change(request)
+    site.change(change.values, room, change.place)
+    return JSONResponse({"restarting": site.restarting.is_set()})
+
+
+def _test_mqtt(site: Site, request: Request) -> Response:
+    """With what the form holds, saved or not."""
+    mqtt = site.preview(_read_change(request).values).mqtt
+    if mqtt.host is None:
+        raise SettingsError.of({"mqtt.host": "type the broker's name or address"})
+    if problem := Broker(mqtt).try_once(_TEST_SECONDS):
+        raise UserError(f"the broker cannot be used: {problem}")
+    return JSONResponse({})
+
+
+def _downloads(job: ScrapeJob) -> dict[str, Path]:
+    """The settings' password is not given out, since it may be someone's own."""
+    return {name: path for name, path in job.files.items() if not name.endswith(".password")}
+
+
+def _scrape_file(site: Site, request: Request) -> Response:
+    require(request, Right.CHANGE_SETTINGS)
+    name = request.path_params["name"]
+    if not (path := _downloads(scrape_job(site.settings.http)).get(name)):
+        raise HTTPException(HTTPStatus.NOT_FOUND, "the job names no such file")
+    is_token = name.endswith(".token")
+    content = read_secret(path, "http.token_file") if is_token else "\n".join(certificates_in(path)).encode()
+    return PlainTextResponse(content + b"\n", headers=NO_STORE | {"Content-Disposition": "attachment"})
