@@ -7,6 +7,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,13 +59,17 @@ class Given:
             raise SettingsError(f"{origin}: {_explain(first)}{more}", by_setting) from None
 
     def usable(self, on_page: Values) -> Values:
-        """Without the sections that a later change of the file contradicts, since the file wins."""
+        """Without what a later change of the file contradicts, since the file wins."""
         try:
             self.settings(on_page)
         except SettingsError as error:
-            faulty = sorted({name.partition(".")[0] for name in error.by_setting})
-            log.warning("the page's settings for %s are not used: %s", " and ".join(faulty), error)
-            return {name: value for name, value in on_page.items() if name.partition(".")[0] not in faulty}
+            faulty = {name.partition(".")[0] for name in error.by_setting}
+            suspects = [name for name in on_page if name.partition(".")[0] in faulty]
+            for left_out in (*([name] for name in suspects), suspects):
+                with suppress(SettingsError):
+                    self.settings(rest := {name: on_page[name] for name in on_page if name not in left_out})
+                    log.warning("the page's %s is not used: %s", " and ".join(left_out), error)
+                    return rest
         return on_page
 
 

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from selenium import webdriver
+from selenium.webdriver.support.select import Select
 
-from tests.support.program import ROOT
+from tests.support.program import ROOT, eventually
 
 _AXE = ROOT / ".cache" / "node_modules" / "axe-core" / "axe.min.js"
 _FLAGS = (
@@ -63,3 +64,40 @@ def accessibility_faults(browser):
     browser.execute_script(_AXE.read_text())
     faults = browser.execute_async_script("axe.run().then((result) => arguments[0](result.violations))")
     return [(fault["id"], node["html"]) for fault in faults for node in fault["nodes"]]
+
+
+def fill(browser, form, fields):
+    """As a user would. `fields` is by name: text to type, an option or a choice to pick, or a box to tick."""
+    for name, value in fields.items():
+        field = browser.find_element("css selector", f'{form} [name="{name}"]')
+        if field.tag_name == "select":
+            Select(field).select_by_value(value)
+        elif field.get_attribute("type") == "radio":
+            click(browser, f'{form} [name="{name}"][value="{value}"]')
+        elif isinstance(value, bool):
+            if field.is_selected() != value:
+                click(browser, f'{form} [name="{name}"]')
+        else:
+            field.clear()
+            field.send_keys(value)
+
+
+def click(browser, selector):
+    """Waits until it shows."""
+    script = "return [...document.querySelectorAll(arguments[0])].find((each) => each.checkVisibility())"
+    eventually(lambda: browser.execute_script(script, selector), 180).click()
+
+
+def submit(browser, form, fields):
+    eventually(
+        lambda: browser.execute_script(
+            "return document.querySelector(arguments[0])?.checkVisibility()", form
+        ),
+        180,
+    )
+    fill(browser, form, fields)
+    click(browser, f"{form} button.primary")
+
+
+def await_text(browser, selector, words):
+    eventually(lambda: any(words in text for text in texts(browser, selector)), 180)
