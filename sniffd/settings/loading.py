@@ -193,7 +193,9 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def plain_message(error: ErrorDetails) -> str:
-    return error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if error["type"] in ("int_parsing", "int_from_float"):
+        return "it should be a whole number"
+    return re.sub(r"^Value error, |^(\w+) (?=should)", lambda start: "it " if start[1] else "", error["msg"])
 
 
 def _suggestion(name: str) -> str:

@@ -104,7 +104,7 @@ REFUSED = {
     "no minus": ("[filter]\nmin_rssi_dbm = 75", "filter.min_rssi_dbm: it should be less than or equal to 0"),
     "false for a number": ("[filter]\nmin_rssi_dbm = false", "filter.min_rssi_dbm: it is not switched"),
     "true in a list": ("[capture]\nchannels = [true]", "capture.channels: it is not switched"),
-    "unit": ('[window]\nlength_seconds = "5m"', "window.length_seconds: it should be a valid integer"),
+    "unit": ('[window]\nlength_seconds = "5m"', "window.length_seconds: it should be a whole number"),
     "wrong entry": ('[filter]\nignore = ["aa", "a:b"]', "filter.ignore, entry 2"),
     "half a section": ("[calibration]\nformat_version = 1", "calibration.devices is missing"),
     "no quotes": (

@@ -47,7 +47,7 @@ def value(browser, name):
 def test_a_room_is_changed_at_once_and_an_error_stands_beside_its_field(browser, owner, settings_file):
     submit(browser, "#room", {"room.name": MARKUP, "room.capacity": "lots", "room.closed": "31.2.2027"})
     await_text(browser, '[id="room.closed-error"]', "no day of the calendar")
-    assert "integer" in texts(browser, '[id="room.capacity-error"]')[0]
+    assert "whole number" in texts(browser, '[id="room.capacity-error"]')[0]
     assert browser.switch_to.active_element.get_attribute("name") == "room.capacity"
     assert owner.get("/status.json")["room"]["name"] is None
 
