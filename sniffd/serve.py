@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from sniffd.backup.handover import answer_requests, holding_files
 from sniffd.daemon.supervisor import Worker, supervise
 from sniffd.daemon.systemd import systemd_workers
 from sniffd.errors import UserError
@@ -28,9 +29,10 @@ _POLL_SECONDS = 1.0
 
 def serve(site: Site, make_source: Callable[[], Source]) -> None:
     """Runs until a signal arrives, or raises an error if a thread fails."""
-    while _serve_until_restart(site, make_source()):
-        log.info("starting again, with the changed settings")
-        site.finish_restart()
+    with holding_files(site):
+        while _serve_until_restart(site, make_source()):
+            log.info("starting again, with the changed settings")
+            site.finish_restart()
 
 
 def _serve_until_restart(site: Site, source: Source) -> bool:
@@ -42,6 +44,8 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     if stored := [room for room in rooms if room.store.path]:
         workers["history"] = partial(_keep_histories, stored)
         workers["forecast"] = partial(_keep_forecasts, stored)
+    if site.folder:
+        workers["backup"] = partial(answer_requests, site)
 
     if broker := source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None):
         collectors.append(broker)
@@ -67,7 +71,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
         return problems or ("counting" if rooms else "no room yet; add one on the page")
 
     workers |= {**source.workers, **systemd_workers(describe, source.heartbeats, site.restarting)}
-    return supervise(workers, ["history", *source.slow_to_stop], site.restarting)
+    return supervise(workers, ["history", "backup", *source.slow_to_stop], site.restarting)
 
 
 def _check_machine(site: Site) -> list[Finding]:

@@ -31,7 +31,7 @@ class Site:
         self.rooms: Sequence[Room] = ()
         self.public_problem: str | None = None  # why the visitors' port is off against the settings
         self.restarting = threading.Event()
-        self._given = given or Given()
+        self.given = given or Given()
         self._while_stopped: list[Callable[[], None]] = []
         self._changing = threading.RLock()
 
@@ -49,8 +49,8 @@ class Site:
     def fixed(self, room: str = "") -> dict[str, str]:
         """The settings that the page cannot change, each with the file, variable or flag that sets it."""
         if not room:
-            return self._given.fixed
-        shared = {name: origin for name, origin in self._given.fixed.items() if name not in OWN_TO_A_ROOM}
+            return self.given.fixed
+        shared = {name: origin for name, origin in self.given.fixed.items() if name not in OWN_TO_A_ROOM}
         return shared | read_given(self.settings.fusion.room_files().get(room), variables=False).fixed
 
     def change(self, values: Mapping[str, JsonValue], room: str = "", place: Place | None = None) -> None:
@@ -61,14 +61,14 @@ class Site:
 
     def preview(self, values: Mapping[str, JsonValue]) -> Settings:
         """The settings as `change` would make them."""
-        return self._given.settings(self._page_with(values, "").settings)
+        return self.given.settings(self._page_with(values, "").settings)
 
     def replace_page(self, page: PageSettings) -> None:
         """Checks it, stores it and applies it. A change that a running room cannot take sets `restarting`."""
         if self.folder is None:
             raise UserError("this sniffd has no folder to keep settings in; set state.folder")
         with self._changing:
-            settings = self._given.settings(page.settings)
+            settings = self.given.settings(page.settings)
             before, by_room = self.by_room(), self._by_room(settings, page)
             self._check_that_it_starts(settings)
             if settings.public.listen:
@@ -99,11 +99,11 @@ class Site:
 
     def _read_page(self) -> None:
         self.page = PageSettings.read(self.folder)
-        self.page = self.page.model_copy(update={"settings": self._given.usable(self.page.settings)})
-        self.settings = self._given.settings(self.page.settings)
+        self.page = self.page.model_copy(update={"settings": self.given.usable(self.page.settings)})
+        self.settings = self.given.settings(self.page.settings)
 
     def _by_room(self, settings: Settings, page: PageSettings) -> dict[str, Settings]:
-        return settings_by_room(settings, page.rooms, self._given.fixed) if self.is_hub else {"": settings}
+        return settings_by_room(settings, page.rooms, self.given.fixed) if self.is_hub else {"": settings}
 
     def _page_with(self, values: Mapping[str, JsonValue], room: str) -> PageSettings:
         fixed = self.fixed(room)

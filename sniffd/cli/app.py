@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from sniffd import __version__
+from sniffd.cli.commands.backup import backup, restore
 from sniffd.cli.commands.benchmark import benchmark
 from sniffd.cli.commands.calibrate import calibrate
 from sniffd.cli.commands.code import code
@@ -45,7 +46,7 @@ class _Command(TyperCommand):
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_EVERYDAY = (demo, run, code, doctor, settings, report, forecast, replay, fuse, calibrate)
+_EVERYDAY = (demo, run, code, doctor, backup, restore, settings, report, forecast, replay, fuse, calibrate)
 for command in (*_EVERYDAY, evaluate, train, simulate, study, benchmark):
     app.command(cls=_Command)(command)
 

@@ -67,7 +67,20 @@ class _StoredModel(_Stored):
 
 
 def model_in_use(settings: Settings) -> Model:
-    return read_model(settings.model.file or SHIPPED_MODEL)
+    return read_model(model_path(settings))
+
+
+def model_path(settings: Settings) -> Path:
+    model, folder = settings.model, settings.state.folder
+    if model.file or not model.restored:
+        return model.file or SHIPPED_MODEL
+    if folder is None:
+        raise UserError("model.restored needs state.folder, where the model is; set that, or use model.file")
+    return restored_model_path(folder, model.restored)
+
+
+def restored_model_path(state_folder: Path, name: str) -> Path:
+    return state_folder / f"model-{name}.json"
 
 
 def shipped_model() -> Model:

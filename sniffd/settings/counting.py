@@ -71,6 +71,12 @@ class ModelSettings(Section):
         description="Count with this model from `sniffd train`, in place of the shipped one.",
         examples=["/etc/sniffd/model.json"],
     )
+    restored: str | None = Field(
+        None,
+        pattern="^[0-9a-f]{16}$",
+        description="Without file: a model in the state folder, by its checksum. Restoring a backup sets it.",
+        examples=["0123456789abcdef"],
+    )
 
 
 class Calibration(Section):

@@ -47,7 +47,8 @@ class Given:
         values, origins = dict(self.values), dict(self.origins)
         for name, value in (on_page or {}).items():
             section, key = name.split(".")
-            if name not in self.fixed:
+            # The parts of two calibrations make no third.
+            if name not in self.fixed and not (section == "calibration" and section in self.values):
                 values[section], origins[name] = {**values.get(section, {}), key: value}, "the page"
         try:
             return Settings.model_validate(values)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 from sniffd.settings.section import Section
 
 MAX_NAME_CHARACTERS = 48
+MAX_CA_CHARACTERS = 8000
 # Safe as it stands in a topic, a URL, a label and an ID of Home Assistant's.
 NAME_PATTERN = re.compile(rf"[a-z0-9_-]{{1,{MAX_NAME_CHARACTERS}}}")
 
@@ -41,7 +42,7 @@ class MqttSettings(Section):
     )
     ca: str | None = Field(
         None,
-        max_length=8000,
+        max_length=MAX_CA_CHARACTERS,
         description="Without ca_file: that certificate itself, as PEM text.",
         examples=["-----BEGIN CERTIFICATE-----..."],
     )

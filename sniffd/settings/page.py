@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
+from sniffd.settings.counting import Calibration
 from sniffd.settings.mqtt import Name
 from sniffd.settings.room import RoomSettings
 from sniffd.state_files import read_state, write_state
@@ -34,6 +35,24 @@ FOR_A_SITE = FOR_A_ROOM | {
 # Only the page sets these. The settings file, which every user can read, names a file for each.
 SECRETS = frozenset({"mqtt.password", "fusion.secret"})
 
+# No form has these. They come with a backup of a site that had them in its settings file.
+_RESTORED_FOR_A_ROOM = frozenset(
+    {
+        *(f"calibration.{key}" for key in Calibration.model_fields),
+        "window.length_seconds",
+        "filter.ignore",
+        "filter.learn_equipment",
+        "model.restored",
+    }
+)
+ONLY_RESTORED = _RESTORED_FOR_A_ROOM | {
+    "window.interval_seconds",
+    "window.steady",
+    "capture.channels",
+    "history.keep_days",
+}
+KEPT_FOR_A_ROOM, KEPT_FOR_A_SITE = FOR_A_ROOM | _RESTORED_FOR_A_ROOM, FOR_A_SITE | ONLY_RESTORED
+
 
 class PageSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -45,8 +64,8 @@ class PageSettings(BaseModel):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        refused = self.settings.keys() - FOR_A_SITE
-        refused |= {name for values in self.rooms.values() for name in values} - FOR_A_ROOM
+        refused = self.settings.keys() - KEPT_FOR_A_SITE
+        refused |= {name for values in self.rooms.values() for name in values} - KEPT_FOR_A_ROOM
         if refused:
             raise ValueError(f"the page cannot set {min(refused)}")
         return self

@@ -24,6 +24,8 @@ from sniffd.web.guesses import GuessLimit
 MAX_BODY_BYTES = 16 * 1024
 # These need no credentials, and check for themselves what they are sent.
 OPEN_PATHS = frozenset({"/sign-in", "/first-password", "/sign-out"})
+# Its route reads the body itself, once it has checked the right.
+UPLOAD_PATH = "/backup/restore"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 _RIGHT_BY_SCHEME = {"Basic": Right.COUNT_HEADS, "Bearer": Right.LOOK}
 _TO_DO = {Right.LOOK: "look", Right.COUNT_HEADS: "count heads", Right.CHANGE_SETTINGS: "change settings"}
@@ -105,7 +107,7 @@ class Admission:
         request.state.access, request.state.login = self._access, self._access.signed_in(request)
         try:
             # The body comes first: a client may miss a refusal if the connection closes on unread bytes.
-            request.state.body = await _read_body(request)
+            request.state.body = b"" if scope["path"] == UPLOAD_PATH else await _read_body(request)
             request.state.rights = self._access.rights(request)
         except ClientDisconnect:
             return
@@ -154,14 +156,14 @@ def read_change(request: Request, right: Right | None, model: type[Body], exampl
         raise UserError(f"send {example}") from None
 
 
-def check_write(request: Request, right: Right | None) -> None:
+def check_write(request: Request, right: Right | None, media_type: str = "application/json") -> None:
     if _is_from_another_site(request):
         raise HTTPException(HTTPStatus.FORBIDDEN, "another site's page may not write here")
     if right:
         require(request, right)
     # No form can send this type, and another site's script would need a consent that is never given.
-    if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
-        raise HTTPException(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send Content-Type: application/json")
+    if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() != media_type:
+        raise HTTPException(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"send Content-Type: {media_type}")
 
 
 def is_local(request: Request) -> bool:

@@ -167,5 +167,8 @@ class _Connection(H11Protocol):
         self.transport.close()
 
     def _close_if_unfinished(self) -> None:
-        if self.cycle is None or self.cycle.more_body:
+        """A route that takes a long upload lifts the limit, for as long as it is reading."""
+        if self.cycle and self.cycle.scope.get("state", {}).get("is_uploading"):
+            self._deadline = self.loop.call_later(CLIENT_TIMEOUT_SECONDS, self._close_if_unfinished)
+        elif self.cycle is None or self.cycle.more_body:
             self.transport.abort()

@@ -17,6 +17,7 @@ from sniffd.web.access import require
 from sniffd.web.accounts import Right
 from sniffd.web.staff.accounts import accounts_routes
 from sniffd.web.staff.background import learn_background, undo_background
+from sniffd.web.staff.backup import backup_routes
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
     MAX_PEOPLE,
@@ -64,6 +65,7 @@ def staff_routes(
         *sign_in_routes(site),
         *accounts_routes(),
         *settings_routes(site),
+        *backup_routes(site),
     ]
     if not site.is_hub:
         return routes + _room_routes(site, rooms[0], "")
