@@ -47,7 +47,8 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     if site.folder:
         workers["backup"] = partial(answer_requests, site)
 
-    if broker := source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None):
+    broker = site.broker = source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None)
+    if broker:
         collectors.append(broker)
         workers["broker"] = broker.serve
         if mqtt.home_assistant and rooms:

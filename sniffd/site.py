@@ -10,6 +10,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from sniffd.errors import SettingsError, UserError
+from sniffd.fusion.invitations import Invitations
 from sniffd.mqtt.broker import Broker
 from sniffd.room import Room
 from sniffd.settings import Settings
@@ -29,6 +30,8 @@ class Site:
         self.folder = settings.state.folder if given else None
         self.page = PageSettings()
         self.rooms: Sequence[Room] = ()
+        self.broker: Broker | None = None
+        self.invitations = Invitations()  # a hub's
         self.public_problem: str | None = None  # why the visitors' port is off against the settings
         self.restarting = threading.Event()
         self.given = given or Given()
@@ -58,6 +61,14 @@ class Site:
         with self._changing:
             page = self._page_with(values, room)
             self.replace_page(page.model_copy(update={"place": place or page.place}))
+
+    def remove_room(self, name: str) -> None:
+        """One of a hub's. Its history stays in the file."""
+        with self._changing:
+            if name in self.settings.fusion.room_files():
+                raise UserError("the hub's own settings list this room, so the page cannot remove it")
+            rooms = {each: values for each, values in self.page.rooms.items() if each != name}
+            self.replace_page(self.page.model_copy(update={"rooms": rooms}))
 
     def preview(self, values: Mapping[str, JsonValue]) -> Settings:
         """The settings as `change` would make them."""
@@ -91,7 +102,8 @@ class Site:
     def finish_restart(self) -> None:
         """For the daemon, while none of its threads runs."""
         with self._changing:
-            self.rooms = ()
+            if self._while_stopped:  # it may change what the rooms have read, so a hub must keep none
+                self.rooms = ()
             while self._while_stopped:
                 self._while_stopped.pop(0)()
             self._read_page()

@@ -80,6 +80,10 @@ def seal_message(plain: bytes, topic: str, secret: bytes) -> bytes:
 
 def open_message(message: bytes, topic: str, secret: bytes) -> Batch:
     """The batch that was sealed for this topic. Raises only MessageError."""
+    return parse_batch(unseal_message(message, topic, secret))
+
+
+def unseal_message(message: bytes, topic: str, secret: bytes) -> bytes:
     if len(message) > MAX_MESSAGE_BYTES:
         raise MessageError(Refusal.OVERSIZED)
     if len(message) < _ENVELOPE.size + _TAG_BYTES or not message.startswith(_MAGIC):
@@ -88,10 +92,9 @@ def open_message(message: bytes, topic: str, secret: bytes) -> Batch:
     if version != VERSION:
         raise MessageError(Refusal.UNKNOWN_VERSION)
     try:
-        plain = _cipher(secret, topic).decrypt(nonce, message[_ENVELOPE.size :], message[: _ENVELOPE.size])
+        return _cipher(secret, topic).decrypt(nonce, message[_ENVELOPE.size :], message[: _ENVELOPE.size])
     except InvalidTag:
         raise MessageError(Refusal.WRONG_SECRET) from None
-    return parse_batch(plain)
 
 
 def parse_batch(plain: bytes) -> Batch:

@@ -42,12 +42,18 @@ class SnifferRegistry:
     def refuse(self, name: str, reason: Refusal, now: float) -> None:
         (self._find_or_add(name, now) or self._states[OTHER_NAMES]).refuse(reason, now)
 
+    def retire(self, name: str, now: float) -> None:
+        """Its state is kept, with its number and what refuses a replay of its messages."""
+        if name != OTHER_NAMES and name in self._states:
+            self._states[name].retired_at = now
+
     def any_up(self, now: float) -> bool:
         return any(state.is_up(now) for state in self._states.values())
 
     def health(self, now: float) -> dict[str, SnifferHealth]:
         self._forget_unverified(now)
-        return {name: state.health(now) for name, state in sorted(self._states.items())}
+        states = sorted(self._states.items())
+        return {name: state.health(now) for name, state in states if not state.is_retired(now)}
 
     def _find_or_add(self, name: str, now: float) -> SnifferState | None:
         if name in self._states or not NAME_PATTERN.fullmatch(name):

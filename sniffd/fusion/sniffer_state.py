@@ -21,7 +21,7 @@ PROBLEMS = {
     "capture_down": "its radio is down, deaf or garbled; see its own log",
     Refusal.LATE: f"its messages take over {MAX_DELAY_SECONDS} s to arrive; check the network and the broker",
     Refusal.WRONG_CLOCK: f"its clock and the fuser's are over {MAX_CLOCK_ERROR_SECONDS} s apart; check NTP",
-    Refusal.WRONG_SECRET: "its secret is not the fuser's; give both the same fusion.secret_file",
+    Refusal.WRONG_SECRET: "its secret is not the fuser's; join it again, or give both one fusion.secret_file",
     Refusal.UNKNOWN_VERSION: "its messages have another format; run the same sniffd on both",
     Refusal.NAME_CLASH: "two sniffers have this name, and only one is used; give each its own mqtt.name",
     Refusal.TOO_MANY_SNIFFERS: "the room has all the sniffers that it can take",
@@ -50,7 +50,7 @@ class SnifferHealth:
 class SnifferState:
     def __init__(self) -> None:
         self.number: int | None = None  # in the room's pipeline, once a batch has been accepted
-        self.seen_at = self.accepted_at = -math.inf
+        self.seen_at = self.accepted_at = self.retired_at = -math.inf
         self.unbroken_since = math.inf  # no batch has been lost since then
         self.sent_at = -math.inf  # when the last accepted batch left, by the fuser's monotonic clock
         self._session: int | None = None
@@ -108,6 +108,10 @@ class SnifferState:
 
     def is_up(self, now: float) -> bool:
         return self._capture_up and now - self.accepted_at < SILENT_SECONDS
+
+    def is_retired(self, now: float) -> bool:
+        """One that leaves may send for a moment longer. One that goes on sending is not retired."""
+        return self.seen_at + SILENT_SECONDS <= now and self.seen_at < self.retired_at + SILENT_SECONDS
 
     def problem(self, now: float) -> str | None:
         """Anyone at the broker can send rubbish in a sniffer's name, so good batches outweigh bad ones."""

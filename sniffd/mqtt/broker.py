@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from prometheus_client import Metric
@@ -15,8 +14,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd.errors import UserError
+from sniffd.mqtt.tls import OtherCertificateError, certificate_fix, tls_context
 from sniffd.settings.mqtt import MqttSettings
-from sniffd.user_files import expand_home, read_secret
+from sniffd.user_files import read_secret
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +27,6 @@ _POLL_SECONDS = 0.05
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 8.0
 
 _NOT_A_BROKER = "it does not answer as a broker; check mqtt.port and mqtt.tls"
-
-# OpenSSL's X509_V_ERR_* codes.
-_OUT_OF_DATE, _OTHER_NAME, _BREAKS_X509_RULES = (9, 10), (62, 64), range(78, 95)
 
 # Takes a message's topic and payload, on the broker's thread.
 Receiver = Callable[[str, bytes], None]
@@ -52,6 +49,8 @@ class Broker(Collector):
             raise UserError("several sniffers meet at an MQTT broker; set mqtt.host")
         self.connected = False
         self.connections = 0
+        self.problem: str | None = None  # what ended the last connection, until there is a new one
+        self.certificate: bytes | None = None  # the broker's, in DER, once it has been trusted
         self._host, self._port = settings.host, settings.port or (8883 if settings.tls else 1883)
         self._lock = threading.Lock()
         self._queue: deque[tuple[str, bytes, bool]] = deque()
@@ -71,7 +70,7 @@ class Broker(Collector):
         self._client.on_connect = self._on_connect
         self._client.on_subscribe = self._on_subscribe
         if settings.tls:
-            self._client.tls_set_context(_tls_context(settings.ca_file))
+            self._client.tls_set_context(tls_context(settings))
         if settings.username:
             self._client.username_pw_set(settings.username, read_password(settings))  # type: ignore[arg-type]
 
@@ -100,7 +99,7 @@ class Broker(Collector):
     def serve(self, stop: threading.Event) -> None:
         reported, pause = None, _FIRST_RETRY_SECONDS
         while not stop.is_set():
-            problem = self._run_connection(stop)
+            problem = self.problem = self._run_connection(stop)
             if self.connected:
                 reported, pause = None, _FIRST_RETRY_SECONDS
             with self._lock:
@@ -151,11 +150,14 @@ class Broker(Collector):
                         return "the connection was lost; trying again"
                     return self._refusal or _NOT_A_BROKER
                 self._send_queued()
+            self._send_queued()
             if self._will and self.connected:
                 client.publish(*self._will, retain=True)
             client.disconnect()
         except ssl.SSLCertVerificationError as error:
-            return f"its certificate is not trusted ({error.verify_message}); {_certificate_fix(error)}"
+            return f"its certificate is not trusted ({error.verify_message}); {certificate_fix(error)}"
+        except OtherCertificateError:
+            return "its certificate is not the trusted one; join the hub again, or renew mqtt.ca"
         except OSError as error:
             return f"{error.strerror or error}; check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
         except Exception as error:  # counting must go on, whatever the broker sends
@@ -179,8 +181,10 @@ class Broker(Collector):
             return
         if self._filters:
             self._client.subscribe([(topic_filter, 0) for topic_filter in self._filters])
+        if isinstance(secured := self._client.socket(), ssl.SSLSocket):
+            self.certificate = secured.getpeercert(binary_form=True)
         self.connections += 1
-        self.connected = True
+        self.connected, self.problem = True, None
         log.info("connected to the MQTT broker %s, port %d", self._host, self._port)
 
     def _on_subscribe(self, _client: Any, _data: Any, _id: int, reasons: list[Any], _properties: Any) -> None:
@@ -204,24 +208,3 @@ def _deliver(receive: Receiver, _client: Any, _data: Any, message: Any) -> None:
 def _deliver_unless_retained(receive: Receiver, client: Any, data: Any, message: Any) -> None:
     if not message.retain:
         _deliver(receive, client, data, message)
-
-
-def _certificate_fix(error: ssl.SSLCertVerificationError) -> str:
-    if error.verify_code in _OUT_OF_DATE:
-        return "check this machine's clock, or renew the certificate"
-    if error.verify_code in _OTHER_NAME:
-        return "set mqtt.host to a name or address that the certificate holds"
-    if error.verify_code in _BREAKS_X509_RULES:
-        return (
-            "it or its authority breaks a rule of X.509, on which Python is strict from 3.13, "
-            "so make both again as docs/home-assistant.md shows"
-        )
-    return "set mqtt.ca_file to the certificate of the authority that signed it"
-
-
-def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_file and expand_home(ca_file))
-    except OSError as error:
-        cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise UserError(f"mqtt.ca_file: cannot use {ca_file}: {cause}; name a readable PEM file") from None

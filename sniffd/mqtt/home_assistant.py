@@ -22,6 +22,7 @@ _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
 _POLL_SECONDS = 1.0
 
 _ONLINE, _OFFLINE = b"online", b"offline"
+_Kind = Literal["sniffer", "room"]
 
 
 def _count_sensor(field: str, unit: str, icon: str) -> dict[str, object]:
@@ -62,7 +63,7 @@ _ENTITIES: dict[str, dict[str, object]] = {
 class _Device:
     """A sniffer or a fused room. Each becomes one device in Home Assistant."""
 
-    kind: Literal["sniffer", "room"]
+    kind: _Kind
     name: str
     read_status: Callable[[], Status]
 
@@ -81,7 +82,7 @@ class _Device:
 
     @property
     def identifier(self) -> str:
-        return f"sniffd-{self.kind}-{self.name}"
+        return _identifier(self.kind, self.name)
 
 
 class HomeAssistant:
@@ -146,23 +147,20 @@ class HomeAssistant:
                     continue
                 if entity == "forecast" and device.read_status().history is None:
                     continue
-                component = "binary_sensor" if entity == "occupancy" else "sensor"
-                topic = f"{self._discovery_prefix}/{component}/{device.identifier}/{entity}/config"
+                topic = _config_topic(self._discovery_prefix, device.identifier, entity)
                 # An empty message removes the sensor that an earlier calibration may have left.
                 wanted = entity != "people" or device.read_status().calibrated
                 yield topic, json.dumps(self._config(device, entity)).encode() if wanted else b""
         for device in self._buttons:
             topic = f"{device.topic}/background"
-            entities = [("sensor", "background", {"name": "Background", "state_topic": topic})] + [
-                ("button", key, {"name": name, "command_topic": f"{topic}/set", "payload_press": key})
+            entities = [("background", {"name": "Background", "state_topic": topic})] + [
+                (key, {"name": name, "command_topic": f"{topic}/set", "payload_press": key})
                 for key, name in BUTTONS.items()
             ]
-            for component, entity, own in entities:
+            for entity, own in entities:
                 config = {**own, **self._common_config(device, entity, needs_count=entity == "learn")}
-                yield (
-                    f"{self._discovery_prefix}/{component}/{device.identifier}/{entity}/config",
-                    json.dumps(config).encode(),
-                )
+                topic = _config_topic(self._discovery_prefix, device.identifier, entity)
+                yield topic, json.dumps(config).encode()
 
     def _config(self, device: _Device, entity: str) -> dict[str, object]:
         # The warnings stay available without a count, since they may be what says why there is none.
@@ -191,6 +189,23 @@ class HomeAssistant:
             },
             "origin": {"name": "sniffd", "sw_version": __version__},
         }
+
+
+def withdraw(broker: Broker, settings: MqttSettings, kind: _Kind, name: str) -> None:
+    """Removes a device from Home Assistant, which would else keep it as unavailable."""
+    if settings.home_assistant:
+        for entity in (*_ENTITIES, "background", *BUTTONS):
+            topic = _config_topic(settings.discovery_prefix, _identifier(kind, name), entity)
+            broker.publish(topic, b"", retain=True)
+
+
+def _identifier(kind: _Kind, name: str) -> str:
+    return f"sniffd-{kind}-{name}"
+
+
+def _config_topic(prefix: str, identifier: str, entity: str) -> str:
+    component = "button" if entity in BUTTONS else "binary_sensor" if entity == "occupancy" else "sensor"
+    return f"{prefix}/{component}/{identifier}/{entity}/config"
 
 
 def _device(read_status: Callable[[], Status], sniffer: str) -> _Device:

@@ -33,6 +33,12 @@ FOR_A_SITE = FOR_A_ROOM | {
     "fusion.secret",
 }
 # Only the page sets these. The settings file, which every user can read, names a file for each.
+# When a sensor joins a hub, each gives the other these.
+FOLLOWS_A_SENSOR = FOR_A_ROOM - {"public.leave_out"}
+FROM_A_HUB = frozenset(
+    {*(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "password"))}
+    | {"fusion.room", "fusion.secret"}
+)
 SECRETS = frozenset({"mqtt.password", "fusion.secret"})
 
 # No form has these. They come with a backup of a site that had them in its settings file.

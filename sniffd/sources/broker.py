@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from sniffd.counting.window.bursts import STATION
@@ -20,6 +20,7 @@ from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
 from sniffd.room import Room
 from sniffd.settings import Settings
+from sniffd.site import Site
 from sniffd.sources import Source
 from sniffd.sources.clock import Clock
 from sniffd.status import Reception
@@ -31,22 +32,40 @@ SETTLE_SECONDS = 4.0
 _POOLING_SECONDS = 10
 
 
-def broker_source(settings: Settings, by_room: Mapping[str, Settings]) -> Source:
-    if not (by_room or settings.state.folder):  # with a state folder, the page adds them
-        raise UserError("no room is named; pass --rooms, or set fusion.rooms")
-    secret = read_site_secret(settings.fusion)
-    feeds = {name: SnifferFeed(name, own, secret, lambda: broker.connected) for name, own in by_room.items()}
-    broker: Broker = Broker(
-        settings.mqtt,
-        {bursts_topic(name, "+"): feed.receive for name, feed in feeds.items()}
-        | {roster_topic(name, "+"): feed.receive_roster for name, feed in feeds.items()},
-    )
-    if not (rooms := [feed.room for feed in feeds.values()]):
-        return Source([], {}, broker=broker)
-    clock = Clock(rooms, SETTLE_SECONDS)
-    collector = SniffersCollector({name: feed.sniffers for name, feed in feeds.items()})
-    workers: dict[str, Worker] = {"estimation": clock.run, "pooling": partial(_pool_head_counts, rooms)}
-    return Source(rooms, workers, {"estimation": clock.heartbeat}, [collector], broker)
+class Fuser:
+    """Outlasts the daemon's restarts, so that adding one room does not empty the windows of the others."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._feeds: dict[str, SnifferFeed] = {}
+
+    def source(self) -> Source:
+        settings, by_room = self._site.settings, self._site.by_room()
+        if not (by_room or self._site.folder):  # with a state folder, the page adds them
+            raise UserError("no room is named; pass --rooms, or set fusion.rooms")
+        secret = read_site_secret(settings.fusion)
+        feeds = self._feeds = {name: self._feed(name, own, secret) for name, own in by_room.items()}
+        self._broker = Broker(
+            settings.mqtt,
+            {bursts_topic(name, "+"): feed.receive for name, feed in feeds.items()}
+            | {roster_topic(name, "+"): feed.receive_roster for name, feed in feeds.items()},
+        )
+        if not (rooms := [feed.room for feed in feeds.values()]):
+            return Source([], {}, broker=self._broker)
+        clock = Clock(rooms, SETTLE_SECONDS)
+        collector = SniffersCollector({name: feed.sniffers for name, feed in feeds.items()})
+        workers: dict[str, Worker] = {"estimation": clock.run, "pooling": partial(_pool_head_counts, rooms)}
+        # A room that is kept must not be counted by the old thread and the new one at once.
+        return Source(
+            rooms, workers, {"estimation": clock.heartbeat}, [collector], self._broker, ["estimation"]
+        )
+
+    def _feed(self, name: str, settings: Settings, secret: bytes) -> "SnifferFeed":
+        feed = self._feeds.get(name)
+        if feed and feed.room in self._site.rooms and feed.can_take(settings, secret):
+            feed.room.change_settings(settings)
+            return feed
+        return SnifferFeed(name, settings, secret, lambda: self._broker.connected)
 
 
 def _pool_head_counts(rooms: Sequence[Room], stop: threading.Event) -> None:
@@ -75,6 +94,15 @@ class SnifferFeed:
         self._heard_until = self._disconnected_at = -math.inf
         self._logged: dict[str, str | None] = {}
 
+    def can_take(self, settings: Settings, secret: bytes) -> bool:
+        """Whether it can go on counting with these, in place of a new feed with an empty window."""
+
+        def at_start_only(each: Settings) -> object:
+            counting = {"window", "filter", "model", "calibration", "history"}
+            return each.model_dump(include=counting, exclude={"filter": {"min_rssi_dbm"}})
+
+        return secret == self._secret and at_start_only(settings) == at_start_only(self.room.settings)
+
     def receive(self, topic: str, message: bytes) -> None:
         now, sniffer = self._clock(), topic.rpartition("/")[2]
         with self.room.feeding() as pipeline:
@@ -88,7 +116,9 @@ class SnifferFeed:
 
     def receive_roster(self, topic: str, message: bytes) -> None:
         with self.room.feeding():
-            self._roster.receive(topic, message, self._clock())
+            self._roster.receive(topic, message, now := self._clock())
+            if not message:
+                self._registry.retire(topic.rpartition("/")[2], now.monotonic)
 
     def sniffers(self) -> dict[str, SnifferHealth]:
         """Silence is not a sniffer's fault while the broker is away, or until it could reconnect."""
@@ -141,4 +171,6 @@ class SnifferFeed:
             return "the MQTT broker cannot be reached; see the log"
         if problems:
             return "none of the room's sniffers can be used"
+        if self.room.settings.state.folder:
+            return "no sensor has been heard; get a code for one under Rooms and sensors"
         return f'no sniffer has been heard; check that they run with fusion.room = "{self.room.name}"'

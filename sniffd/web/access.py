@@ -23,7 +23,7 @@ from sniffd.web.guesses import GuessLimit
 
 MAX_BODY_BYTES = 16 * 1024
 # These need no credentials, and check for themselves what they are sent.
-OPEN_PATHS = frozenset({"/sign-in", "/first-password", "/sign-out"})
+OPEN_PATHS = frozenset({"/sign-in", "/first-password", "/sign-out", "/join"})
 # Its route reads the body itself, once it has checked the right.
 UPLOAD_PATH = "/backup/restore"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")

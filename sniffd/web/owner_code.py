@@ -15,8 +15,9 @@ from sniffd.user_files import expand_home, writing
 
 FILE_NAME = "code.json"
 VALID_HOURS = 24
+CODE_SIGNS = 12
 # Crockford's base 32, which has no two signs that look alike. Twelve of them are 60 bits.
-_ALPHABET, _MISREADINGS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ", str.maketrans("OIL", "011")
+ALPHABET, _MISREADINGS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ", str.maketrans("OIL", "011")
 
 
 class _StoredCode(BaseModel):
@@ -27,7 +28,7 @@ class _StoredCode(BaseModel):
 
 def new_code(folder: Path) -> str:
     """It replaces the one before."""
-    code = "-".join("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(3))
+    code = "-".join("".join(secrets.choice(ALPHABET) for _ in range(4)) for _ in range(CODE_SIGNS // 4))
     write_state(
         folder / FILE_NAME, _StoredCode(digest=_digest(code), expires=time.time() + 3600 * VALID_HOURS)
     )
@@ -46,5 +47,10 @@ def use_up_code(folder: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def signs_of(typed: str) -> str:
+    """Forgives the letter case, spaces, dashes, and letters that look like digits."""
+    return re.sub(r"[\W_]", "", typed.upper()).translate(_MISREADINGS)
+
+
 def _digest(typed: str) -> str:
-    return sha256(re.sub(r"[\W_]", "", typed.upper()).translate(_MISREADINGS).encode()).hexdigest()
+    return sha256(signs_of(typed).encode()).hexdigest()

@@ -13,6 +13,7 @@ import pytest
 from sniffd.errors import UserError
 from sniffd.mqtt.broker import MAX_QUEUED_BYTES, MAX_RECEIVED_BYTES, Broker
 from sniffd.settings.mqtt import MqttSettings
+from tests.support.hub import self_signed
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
 from tests.support.program import ROOT, eventually, needs, running
 
@@ -80,6 +81,22 @@ def test_a_refused_connection_is_explained(secured, caplog, subscriptions, mista
         assert not broker.connected
     assert advice in caplog.text
     assert PASSWORD not in caplog.text
+
+
+@needs("openssl")
+def test_a_brokers_own_certificate_is_trusted_at_any_address_and_no_other_is(secured, tmp_path):
+    mosquitto, settings = secured
+    own, other = settings["ca_file"], self_signed(tmp_path, "broker", "IP:127.0.0.1")[0]
+    settings = settings | {"port": mosquitto.port, "ca_file": None}
+    assert Broker(MqttSettings(host="localhost", ca=own.read_text(), **settings)).try_once(60) is None
+    refused = Broker(MqttSettings(host="127.0.0.1", ca=other.read_text(), **settings)).try_once(60)
+    assert "its certificate is not the trusted one" in refused
+
+
+@pytest.mark.parametrize("text", ["no certificate", "čert", f"{ssl.PEM_HEADER}\nAAAA\n{ssl.PEM_FOOTER}"])
+def test_a_text_that_is_no_certificate_is_refused(text):
+    with pytest.raises(UserError, match=r"mqtt\.ca holds no certificate"):
+        Broker(MqttSettings(host="127.0.0.1", tls=True, ca=text))
 
 
 RECIPE = re.search(r"```sh\n(openssl .*?)```", (ROOT / "docs/home-assistant.md").read_text(), re.DOTALL)[1]

@@ -5,6 +5,7 @@ import pytest
 from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS
 from sniffd.fusion.messages import bursts_topic
 from sniffd.fusion.registry import MAX_UNVERIFIED, OTHER_NAMES, UNVERIFIED_SECONDS
+from sniffd.fusion.roster import roster_topic
 from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.settings.fusion import MAX_SNIFFERS
@@ -58,6 +59,20 @@ def test_a_silent_sniffer(site, offline):
     assert_counts_the_crowd(site.run(240), offline)
     assert site.problems() == {"door": "silent"}
     assert site.room.status().warnings == ["radio_missing"]
+
+
+def test_a_retired_sniffer_is_not_missed_until_it_is_heard_again(site, heard):
+    site.feed.receive_roster(roster_topic("lab", "desk"), b"")  # it goes on sending
+    site.run(30)
+    del site.sniffers["door"], site.sniffers["desk"]
+    site.run(30)
+    site.feed.receive_roster(roster_topic("lab", "door"), b"")
+    assert site.problems() == {"desk": "silent"}
+    site.feed.receive_roster(roster_topic("lab", "desk"), b"")
+    assert site.run(30).warnings == []
+    site.start("door", heard["door"])
+    site.run(30)
+    assert list(site.room.status().reception.sniffers) == ["door", "window"]
 
 
 def test_a_broker_that_is_away_is_named_and_not_the_sniffers(site):

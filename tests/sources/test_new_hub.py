@@ -2,24 +2,17 @@
 
 import socket
 
+from tests.support.hub import hub_settings
 from tests.support.mosquitto import needs_mosquitto
 from tests.support.program import assert_refused, eventually, free_port, http_get, sniffd
 
 pytestmark = needs_mosquitto
 
 
-def hub_settings(folder, mosquitto, more=""):
-    (folder / "secret").write_text("0123456789abcdef" * 4)
-    (folder / "fuser.toml").write_text(
-        f'mqtt = {{ host = "127.0.0.1", port = {mosquitto.port} }}\n'
-        f'fusion.secret_file = "{folder}/secret"\nhistory.file = "{folder}/history.db"\n{more}'
-    )
-    return folder / "fuser.toml"
-
-
 def test_with_a_state_folder_it_serves_and_says_what_to_do(tmp_path, mosquitto, start_daemon, monkeypatch):
     public = f"127.0.0.1:{free_port()}"
-    config = hub_settings(tmp_path, mosquitto, f'state.folder = "{tmp_path}"\npublic.listen = "{public}"')
+    more = f'state.folder = "{tmp_path}"\npublic.listen = "{public}"'
+    config = hub_settings(tmp_path, more, port=mosquitto.port)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"{tmp_path}/notify")
         systemd.settimeout(60)
@@ -41,4 +34,6 @@ def test_with_a_state_folder_it_serves_and_says_what_to_do(tmp_path, mosquitto, 
 
 
 def test_without_a_state_folder_nothing_could_add_a_room(tmp_path, mosquitto):
-    assert_refused(sniffd("fuse", "--config", hub_settings(tmp_path, mosquitto)), "no room is named")
+    assert_refused(
+        sniffd("fuse", "--config", hub_settings(tmp_path, port=mosquitto.port)), "no room is named"
+    )

@@ -19,7 +19,7 @@ def fuse(
 
     from sniffd.serve import serve
     from sniffd.site import Site
-    from sniffd.sources.broker import broker_source
+    from sniffd.sources.broker import Fuser
 
     site = Site.load(config, {"fusion.rooms": rooms or None, "http.listen": listen}, is_hub=True)
-    serve(site, lambda: broker_source(site.settings, site.by_room()))
+    serve(site, Fuser(site).source)

@@ -28,6 +28,7 @@ from sniffd.web.staff.head_counts import (
     restore_head_counts,
 )
 from sniffd.web.staff.health import Finding
+from sniffd.web.staff.joining import joining_routes
 from sniffd.web.staff.layout import NO_STORE, staff_page
 from sniffd.web.staff.overview import overview_data, sections
 from sniffd.web.staff.reports import report
@@ -68,7 +69,9 @@ def staff_routes(
         *backup_routes(site),
     ]
     if not site.is_hub:
-        return routes + _room_routes(site, rooms[0], "")
+        return routes + joining_routes(site) + _room_routes(site, rooms[0], "")
+
+    from sniffd.web.staff.hub import hub_routes  # its cryptography takes 6 MiB
 
     def statuses() -> list[Status]:
         return [room.status() for room in rooms]
@@ -85,6 +88,7 @@ def staff_routes(
         Route("/overview.json", lambda _: JSONResponse(overview_data(statuses()), headers=NO_STORE)),
         Route("/rooms.json", briefly),
         *_report_routes(rooms, ""),
+        *hub_routes(site),
         Route("/healthz", lambda _: _health(problems_of(statuses()))),
     ]
     for room in rooms:

@@ -1,0 +1,143 @@
+"""A hub's answer to a sensor that asks to join. The request needs no credentials: its code seals it."""
+
+import logging
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from http import HTTPStatus
+
+from pydantic import JsonValue
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sniffd.errors import SettingsError, UserError
+from sniffd.fusion.invitations import VALID_MINUTES, Invitation
+from sniffd.fusion.join_messages import JoinAnswer, JoinRequest, open_request
+from sniffd.fusion.keys import read_site_secret
+from sniffd.fusion.room_ids import room_id
+from sniffd.mqtt.broker import read_password
+from sniffd.mqtt.tls import hosts_in, is_servers_own
+from sniffd.own_address import is_loopback
+from sniffd.settings import Settings
+from sniffd.settings.fusion import MAX_SNIFFERS
+from sniffd.settings.loading import Given
+from sniffd.settings.page import FOLLOWS_A_SENSOR, Values
+from sniffd.settings.rooms import room_title
+from sniffd.site import Site
+from sniffd.web.certificate import certificates_in
+
+log = logging.getLogger(__name__)
+
+
+def answer_join(site: Site, request: Request) -> Response:
+    message, opened = request.state.body, None
+    request.state.access.limit_guesses(request, "", True, "join")  # who must wait costs no decryption
+    for invitation in site.invitations.all():
+        with suppress(ValueError):
+            opened = invitation, *open_request(message, invitation.key)
+    request.state.access.limit_guesses(request, message.hex(), opened is not None, "join")
+    if opened is None:
+        raise HTTPException(HTTPStatus.FORBIDDEN, "this hub has given out no such code")
+    invitation, asked, seal = opened
+    try:
+        with site.invitations.using:
+            answer = JoinAnswer(settings=_admit(site, invitation, asked))
+    except UserError as error:
+        answer = JoinAnswer(refusal=str(error))
+    return Response(seal(answer), media_type="application/octet-stream")
+
+
+def settings_for_sensors(site: Site, hub_host: str) -> Values:
+    """How a sensor that reaches the hub at `hub_host` gets to its broker, and the site's secret."""
+    mqtt = site.settings.mqtt
+    host = hub_host if is_loopback(mqtt.host or "") else str(mqtt.host)
+    try:
+        values: Values = {
+            "mqtt.host": host,
+            "mqtt.port": mqtt.port,
+            "mqtt.tls": mqtt.tls,
+            "mqtt.ca": _certificate_to_trust(site, host) if mqtt.tls else None,
+            "mqtt.username": mqtt.username,
+            "mqtt.password": (read_password(mqtt) or b"").decode() or None,
+            "fusion.secret": read_site_secret(site.settings.fusion).decode(),
+        }
+        Given().settings(values)
+    except UnicodeDecodeError:
+        raise UserError("a sensor can be given the site's secret and the password only as UTF-8") from None
+    except SettingsError as error:
+        raise UserError(f"a sensor could not keep the hub's {SettingsError.of(error.by_setting)}") from None
+    return values
+
+
+def sniffers_of(site: Site, name: str) -> Mapping[str, str | None]:
+    """Each with its problem. A room that has only just been added has none."""
+    return next((room.status().reception.sniffers for room in site.rooms if room.name == name), {})
+
+
+def checked_title(typed: JsonValue) -> str | None:
+    return Given().settings({"room.name": typed}).room.name
+
+
+def new_room_id(site: Site, title: str) -> str:
+    """A second room of the same name is refused, since nobody could tell them apart."""
+    rooms = site.by_room()
+    if title.casefold() in (room_title(name, own).casefold() for name, own in rooms.items()):
+        message = f"the hub has a room {title} already; use a code for that room, or another name"
+        raise SettingsError(message, {"room.name": message})
+    return room_id(title, rooms)
+
+
+def _admit(site: Site, invitation: Invitation, asked: JoinRequest) -> Values:
+    """A refusal leaves the code as it was."""
+    rooms = site.by_room()
+    if invitation.used_by:
+        raise UserError("it has been used; each sensor needs a code of its own")
+    if invitation.expired:
+        raise UserError(f"it is over {VALID_MINUTES} minutes old; get a new one")
+    if invitation.room and invitation.room not in rooms:
+        raise UserError("its room has been removed from the hub")
+    title = checked_title(asked.settings.get("room.name"))
+    if not (name := invitation.room or (title and new_room_id(site, title))):
+        raise UserError("the room has no name; give it one in this sensor's settings, and try again")
+    sniffers = sniffers_of(site, name)
+    working = [sniffer for sniffer, problem in sniffers.items() if not problem]
+    if asked.sniffer in working:
+        raise UserError(f"the room has a sensor {asked.sniffer} already; give this one another mqtt.name")
+    if len(working) >= MAX_SNIFFERS:
+        raise UserError(f"the room has {MAX_SNIFFERS} sensors, which is all that it can take")
+    values = settings_for_sensors(site, invitation.host)
+    own = rooms.get(name) or site.settings.changed(room={"name": None})
+    # This comes last, since the daemon starts again a moment after a room is added.
+    _take_over(site, name, own, asked.settings, is_first=not sniffers)
+    invitation.used_by = asked.sniffer
+    log.info("room %s: the sensor %s has joined", name, asked.sniffer)
+    return values | {"fusion.room": name, "room.name": own.room.name}
+
+
+def _take_over(site: Site, name: str, own: Settings, offered: Values, is_first: bool) -> None:
+    """Adds the room if it is new, with those of the sensor's settings that the hub has none for."""
+    wanted = (FOLLOWS_A_SENSOR & offered.keys()) - site.fixed(name).keys()
+    if not is_first:  # a further sensor must not change a count that people already rely on
+        wanted -= {"filter.min_rssi_dbm"}
+    values = {setting: offered[setting] for setting in wanted if not _is_set(own, setting)}
+    site.change(values, name)
+
+
+def _is_set(settings: Settings, setting: str) -> bool:
+    section_name, key = setting.split(".")
+    section = getattr(settings, section_name)
+    return key in section.model_fields_set and getattr(section, key) not in (None, ())
+
+
+def _certificate_to_trust(site: Site, host: str) -> str | None:
+    """None stands for the system's authorities."""
+    mqtt = site.settings.mqtt
+    trusted = "\n".join(certificates_in(mqtt.ca_file)) if mqtt.ca_file else mqtt.ca
+    if host == mqtt.host or (trusted and is_servers_own(trusted)):
+        return trusted
+    if not (site.broker and site.broker.certificate):
+        raise UserError("the hub cannot reach its MQTT broker; check that it runs")
+    # An authority vouches only for the addresses that the broker's certificate holds.
+    brokers_own = ssl.DER_cert_to_PEM_cert(site.broker.certificate)
+    return trusted if host in hosts_in(brokers_own) else brokers_own

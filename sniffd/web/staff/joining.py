@@ -1,0 +1,142 @@
+"""A sensor's page for joining a hub, and for leaving it."""
+
+import secrets
+import threading
+from functools import partial
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from sniffd.errors import SettingsError, UserError
+from sniffd.mqtt.broker import Broker
+from sniffd.mqtt.home_assistant import withdraw
+from sniffd.settings.mqtt import MAX_NAME_CHARACTERS, MqttSettings
+from sniffd.settings.page import FOLLOWS_A_SENSOR, FROM_A_HUB, Values
+from sniffd.site import Site
+from sniffd.web.access import MAX_BODY_BYTES, check_write, read_change, require
+from sniffd.web.accounts import Right
+from sniffd.web.join_client import post_to_hub
+from sniffd.web.join_code import JoinCode
+from sniffd.web.staff.layout import NO_STORE, owner_page
+
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class _Typed(BaseModel):
+    code: str
+
+
+def joining_routes(site: Site) -> list[Route]:
+    return [
+        Route("/hub", partial(_page, site)),
+        Route("/hub.json", partial(_state, site)),
+        Route("/hub/join", partial(_join, site), methods=["POST"]),
+        Route("/hub/leave", partial(_leave, site), methods=["POST"]),
+    ]
+
+
+def _page(site: Site, request: Request) -> Response:
+    mqtt = site.settings.mqtt
+    return owner_page(
+        request,
+        "joining",
+        ["joining.js"],
+        room=site.settings.fusion.room,
+        joined_by=site.fixed().get("fusion.room"),
+        broker=mqtt.host,
+        sensor=mqtt.name,
+        obstacle=_obstacle(site),
+    )
+
+
+def _state(site: Site, request: Request) -> Response:
+    require(request, Right.CHANGE_SETTINGS)
+    broker = site.broker
+    state = {"connected": bool(broker and broker.connected), "problem": broker and broker.problem}
+    return JSONResponse(state, headers=NO_STORE)
+
+
+def _join(site: Site, request: Request) -> Response:
+    code = JoinCode.read(read_change(request, Right.CHANGE_SETTINGS, _Typed, '{"code": TEXT}').code)
+    if not _ONE_AT_A_TIME.acquire(blocking=False):
+        raise UserError("this sensor is asking a hub already; wait a moment")
+    try:
+        _check_before_using_the_code(site)
+        former, former_broker = site.settings.mqtt, site.broker
+        site.change(_settings_from_hub(site, code))
+    finally:
+        _ONE_AT_A_TIME.release()
+    if former_broker:
+        withdraw(former_broker, former, "sniffer", former.name)
+    return JSONResponse({})
+
+
+def _leave(site: Site, request: Request) -> Response:
+    from sniffd.fusion.roster import roster_topic  # its cryptography takes 6 MiB
+
+    check_write(request, Right.CHANGE_SETTINGS)
+    if not (room := site.settings.fusion.room):
+        raise UserError("this sensor has joined no hub")
+    if origin := site.fixed().get("fusion.room"):
+        raise UserError(f"{origin} sets fusion.room, which wins over this page")
+    topic = roster_topic(room, site.settings.mqtt.name)
+    site.change(dict.fromkeys(FROM_A_HUB | {"mqtt.name", "mqtt.home_assistant"}))
+    if site.broker:
+        site.broker.publish(topic, b"", retain=True)  # or the hub would miss it
+    return JSONResponse({})
+
+
+def _obstacle(site: Site) -> str | None:
+    fixed = site.fixed()
+    needed = FROM_A_HUB | ({"mqtt.home_assistant"} if site.settings.mqtt.home_assistant else set())
+    by_origin: dict[str, list[str]] = {}
+    for name in sorted(needed & fixed.keys()):
+        by_origin.setdefault(fixed[name], []).append(name)
+    causes = " and ".join(f"{origin} sets {', '.join(names)}" for origin, names in by_origin.items())
+    return f"{causes}, which joining must change; remove that, and restart sniffd" if causes else None
+
+
+def _check_before_using_the_code(site: Site) -> None:
+    if site.settings.fusion.room:
+        raise UserError("this sensor has joined a hub already; leave that first")
+    if obstacle := _obstacle(site):
+        raise UserError(obstacle)
+    Broker(MqttSettings(host="localhost"))  # it needs the mqtt extra, and connects to nothing yet
+    site.change({})  # the state folder must take what the hub sends
+
+
+def _settings_from_hub(site: Site, code: JoinCode) -> Values:
+    from sniffd.fusion.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
+
+    fixed, name = site.fixed(), site.settings.mqtt.name
+    if "mqtt.name" not in fixed:  # new machines all have the same host name
+        name = f"{name[: MAX_NAME_CHARACTERS - 7]}-{secrets.token_hex(3)}"
+    message, open_answer = seal_request(JoinRequest(sniffer=name, settings=_room_settings(site)), code.key)
+    try:
+        answer = open_answer(post_to_hub(code.hub, message))
+    except ValueError:
+        # Every failure reads the same, or a made-up code could be used to find out about other servers.
+        cause = f"no hub at {code.hub} took it"
+        fix = "check that this sensor can reach that address and has the hub's version, and get a new code"
+        raise SettingsError.of({"code": f"{cause}; {fix}"}) from None
+    if answer.refusal:
+        raise SettingsError.of({"code": answer.refusal})
+    # The hub announces the room to Home Assistant, where it would otherwise appear twice.
+    own: Values = {"mqtt.name": name, "mqtt.home_assistant": False}
+    if not site.settings.room.name:
+        own["room.name"] = answer.settings.get("room.name")
+    given = {setting: answer.settings.get(setting) for setting in FROM_A_HUB}
+    return given | {setting: value for setting, value in own.items() if setting not in fixed}
+
+
+def _room_settings(site: Site) -> Values:
+    """What the owner has set. A list of dates that is too long for one request stays behind."""
+    sections = site.settings.model_dump(mode="json", exclude_unset=True, include={"room", "filter"})
+    values = {f"{section}.{key}": value for section in sections for key, value in sections[section].items()}
+    return {
+        name: value
+        for name, value in values.items()
+        if name in FOLLOWS_A_SENSOR and len(str(value).encode()) < MAX_BODY_BYTES // 4
+    }

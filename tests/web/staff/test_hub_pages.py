@@ -1,0 +1,163 @@
+"""A new hub and a new sensor, with Mosquitto over TLS between them, and Chromium on a phone's screen."""
+
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from sniffd.history.file import open_history
+from sniffd.simulation.crowds import steady_crowd
+from sniffd.web.owner_code import new_code
+from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts
+from tests.support.frames import pcap_bytes
+from tests.support.hub import SITE_SECRET, hub_settings, self_signed
+from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
+from tests.support.owner import PASSWORD, TOKEN, Visitor
+from tests.support.program import eventually, needs
+
+pytestmark = [needs_mosquitto, needs("chromium", "chromedriver", "openssl")]
+
+BROKER_PASSWORD = "the broker's hörse"
+ROOM = "[data-room=citarna-2]"
+
+
+@pytest.fixture
+def hub(tmp_path, start_daemon):
+    """As its installer leaves it. The broker's certificate does not hold the address that a sensor gets."""
+    (tmp_path / "token").write_text(TOKEN)
+    (tmp_path / "password").write_text(BROKER_PASSWORD)
+    account = [tmp_path / "accounts", "sniffd", BROKER_PASSWORD]
+    subprocess.run(["mosquitto_passwd", "-c", "-b", *account], check=True)
+    certificate, key = self_signed(tmp_path, "broker", "DNS:localhost")
+    options = [f"certfile {certificate}", f"keyfile {key}", f"password_file {tmp_path}/accounts"]
+    https = 'cert_file = "{}", key_file = "{}"'.format(*self_signed(tmp_path, "hub", "DNS:localhost"))
+    with Mosquitto(tmp_path, options) as mosquitto:
+        config = hub_settings(
+            tmp_path,
+            f'state.folder = "{tmp_path}/hub"\nwindow.interval_seconds = 2\n'
+            f'http = {{ {https}, token_file = "{tmp_path}/token" }}',
+            host="localhost",
+            port=mosquitto.port,
+            tls=True,
+            ca_file=certificate,
+            username="sniffd",
+            password_file=tmp_path / "password",
+        )
+        daemon = start_daemon("--verbose", "fuse", "--config", config)
+        daemon.url = daemon.url.replace("http", "https")
+        yield daemon
+
+
+@pytest.fixture
+def sensor(tmp_path, new_site, settings_file, start_daemon):
+    """The owner of one that hears a simulated crowd."""
+    (tmp_path / "heard.pcap").write_bytes(pcap_bytes(steady_crowd(60, time.time(), 400, 1)[0]))
+    prefix = [sys.executable, "-m", "tests.support.recorded_sniffer", tmp_path / "heard.pcap", "0"]
+    daemon = start_daemon("--verbose", "run", "--config", settings_file, prefix=prefix)
+    return Visitor.as_owner(daemon, new_site)
+
+
+def fetch(browser, path):
+    script = "fetch(arguments[0]).then((answer) => answer.json()).then(arguments[1])"
+    return browser.execute_async_script(script, path)
+
+
+def latest(browser):
+    return eventually(lambda: fetch(browser, "rooms.json")["citarna-2"]["latest"])
+
+
+def confirm(browser, selector):
+    click(browser, selector)
+    browser.switch_to.alert.accept()
+
+
+def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tmp_path):
+    seen = []
+
+    def check_page():
+        seen.append(browser.page_source)
+        assert browser.execute_script("return document.documentElement.scrollWidth") == 360
+        assert accessibility_faults(browser) == []
+
+    def open_tab(url):
+        browser.switch_to.new_window("tab")
+        browser.execute_cdp_cmd("Security.setIgnoreCertificateErrors", {"ignore": True})
+        emulate(browser, 360, 740)
+        browser.get(url)
+        return browser.current_window_handle
+
+    def add_room(name):
+        submit(browser, "#add", {"room.name": name})
+        await_text(browser, "#given-for", name)
+        return texts(browser, "#code")[0]
+
+    eventually(lambda: "connected to the MQTT broker" in hub.log)
+    hub_tab = open_tab(f"{hub.url}/sign-in#{new_code(tmp_path / 'hub')}")
+    submit(browser, "#with-code", {"password": PASSWORD})
+    await_text(browser, "h1", "Set-up")
+    browser.get(hub.url)
+    check_page()
+    click(browser, "#no-rooms a")
+    await_text(browser, "#add", "Add a room")
+    code = add_room("Čítárna 2")
+    add_room("図書館")  # the first code must outlast this restart too
+    await_text(browser, ROOM, "No sensor yet")
+    check_page()
+
+    with ExitStack() as stack:
+        (tmp_path / "own").mkdir()
+        own_broker = stack.enter_context(Mosquitto(tmp_path / "own"))
+        home_assistant = stack.enter_context(Subscriber(own_broker.port))
+        own = {"mqtt.host": "127.0.0.1", "mqtt.port": own_broker.port, "mqtt.name": "raspberrypi"}
+        own |= {"room.capacity": 80, "filter.min_rssi_dbm": -90}
+        assert sensor.ask("/settings", {"values": own})[0] == 200
+        eventually(lambda: home_assistant.latest("sniffd/sniffers/raspberrypi/connection") == b"online")
+        announced = {each.topic for each in home_assistant.messages if each.topic.endswith("/config")}
+
+        sensor.lend_session(browser)
+        sensor_tab = open_tab(f"{sensor.daemon.url}/hub")
+        assert "replaces this sensor's MQTT broker" in texts(browser, "#replaces")[0]
+        submit(browser, "#join", {"code": code[:-6]})
+        await_text(browser, "#code-error", "missing or mistyped")
+        check_page()
+        submit(browser, "#join", {"code": code.lower().replace("-", " ")})
+        await_text(browser, "#connection", "Connected")
+        check_page()
+        eventually(lambda: {home_assistant.latest(topic) for topic in announced} == {b""})
+
+    browser.switch_to.window(hub_tab)
+    await_text(browser, ROOM, "counted")
+    check_page()
+    room = fetch(browser, "rooms.json")["citarna-2"]["room"]
+    assert (room["name"], room["capacity"]) == ("Čítárna 2", 80)
+    before = eventually(lambda: (tick := latest(browser))["devices"] and tick)
+    confirm(browser, "[data-room^=room-] [name=remove]")
+    eventually(lambda: len(texts(browser, "[data-room]")) == 1)
+    await_text(browser, "#given", "It no longer works")
+    after = latest(browser)
+    assert after["listened_seconds"] >= before["listened_seconds"]
+    assert after["probes_total"] >= before["probes_total"] > 0
+
+    sensor.daemon.stop()
+    await_text(browser, ROOM, "Retire it")
+    check_page()
+    click(browser, "[name=retire]")
+    await_text(browser, ROOM, "No sensor yet")
+    sensor.daemon.start()
+    await_text(browser, ROOM, "Sensor raspberrypi-")
+
+    browser.switch_to.window(sensor_tab)
+    await_text(browser, "#connection", "Connected")
+    confirm(browser, "#leave button")
+    await_text(browser, "#join", "Join a hub")
+    browser.switch_to.window(hub_tab)
+    await_text(browser, ROOM, "No sensor yet")
+    confirm(browser, f"{ROOM} [name=remove]")
+    eventually(lambda: not texts(browser, "[data-room]"))
+    with open_history(tmp_path / "building.db", "citarna-2") as history:
+        assert history.room().name == "Čítárna 2"
+
+    shown = "".join([*seen, hub.log, sensor.daemon.log, (tmp_path / "state" / "settings.json").read_text()])
+    assert [each for each in (SITE_SECRET, "hörse", "Traceback") if each in shown] == []
