@@ -51,24 +51,19 @@ class Manifest(BaseModel):
 
 
 def write_archive(out: IO[bytes], manifest: Manifest, files: Mapping[str, bytes | Path]) -> None:
-    def entry(name: str) -> zipfile.ZipInfo:
-        info = zipfile.ZipInfo(name, max(manifest.made.timetuple()[:6], (1980, 1, 1, 0, 0, 0)))
-        info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, 0o100600 << 16
-        return info
-
     members = {}
-    with zipfile.ZipFile(out, "w") as archive:
+    # A higher level would take a Pi several times as long.
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
-            info, digest = entry(name), sha256()
-            info.file_size = len(content) if isinstance(content, bytes) else content.stat().st_size
+            size, digest = len(content) if isinstance(content, bytes) else content.stat().st_size, sha256()
             source = io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
-            with source, archive.open(info, "w") as member:
+            with source, archive.open(name, "w", force_zip64=size > zipfile.ZIP64_LIMIT // 2) as member:
                 while chunk := source.read(_CHUNK_BYTES):
                     digest.update(chunk)
                     member.write(chunk)
-            members[name] = Member(bytes=info.file_size, sha256=digest.hexdigest())
+            members[name] = Member(bytes=size, sha256=digest.hexdigest())
         listed = manifest.model_copy(update={"files": members})
-        archive.writestr(entry(MANIFEST), listed.model_dump_json(indent=2) + "\n")
+        archive.writestr(MANIFEST, listed.model_dump_json(indent=2) + "\n")
 
 
 class _BoundedReader(io.BufferedReader):

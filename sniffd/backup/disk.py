@@ -32,7 +32,7 @@ def require_space(folder: Path, size_bytes: int, purpose: str) -> None:
 @contextmanager
 def new_private_file(path: Path) -> Iterator[IO[bytes]]:
     """After the block it is on the disk or, after an error, gone."""
-    with writing(path), open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
+    with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
         try:
             yield file
             file.flush()

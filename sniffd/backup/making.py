@@ -16,6 +16,7 @@ from sniffd.errors import DamageError, UserError
 from sniffd.history.copies import Contents, checked_contents, copy_history
 from sniffd.history.file import open_history
 from sniffd.room import Room
+from sniffd.settings.page import PageSettings
 from sniffd.settings.room import RoomSettings
 from sniffd.user_files import cannot_read
 from sniffd.web.accounts import Accounts, StoredAccounts
@@ -108,6 +109,9 @@ def _backup(
     elif accounts:
         left_out.append("accounts")
     notes = [f"It holds the {installation.kind}'s settings{' and its own model' * bool(models)}."]
+    own = installation.own_settings
+    if page.rooms and not (own.fusion.room_files() or PageSettings.read(own.state.folder).rooms):
+        notes.append("The rooms are those of the history. Files that `--rooms` names are not in it.")
     if copy and contents:
         files[HISTORY] = copy
         zone = RoomSettings.model_validate({"timezone": page.settings.get("room.timezone")})

@@ -5,10 +5,11 @@ So a restore writes nothing outside the state folder, and a backup can name no f
 
 from collections.abc import Collection
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 
 from sniffd.backup.installation import Installation
-from sniffd.counting.model import model_path
+from sniffd.counting.model import model_path, read_model
 from sniffd.errors import UserError
 from sniffd.fusion.keys import read_site_secret
 from sniffd.mqtt.broker import Broker, read_password
@@ -45,7 +46,7 @@ def gather(installation: Installation, secrets: bool, more_rooms: Collection[str
     def values_of(own: Settings, names: Collection[str]) -> Values:
         values = {name: value for name, value in _flat(own, only_set=True).items() if name in names}
         if own.model.file or own.model.restored:
-            content = expand_home(model_path(own.model_copy(update={"state": settings.state}))).read_bytes()
+            content = _model_bytes(model_path(own.model_copy(update={"state": settings.state})))
             models[model_name(content)], values[MODEL] = content, model_name(content)
         return values
 
@@ -130,6 +131,11 @@ def models_named(page: PageSettings) -> set[str]:
     return {str(values[MODEL]) for values in (page.settings, *page.rooms.values()) if values.get(MODEL)}
 
 
+def _model_bytes(path: Path) -> bytes:
+    read_model(path)  # it explains what is wrong with the file
+    return expand_home(path).read_bytes()
+
+
 def _flat(settings: Settings, only_set: bool = False) -> Values:
     sections = settings.model_dump(mode="json", exclude_unset=only_set, exclude_none=only_set)
     return {f"{name}.{key}": value for name, keys in sections.items() for key, value in (keys or {}).items()}
@@ -159,9 +165,7 @@ def _secrets_that_stay(installation: Installation, values: Values) -> Values:
         present = PageSettings.read(installation.folder).settings
     except UserError:  # a restore is the way out of a damaged file
         return {}
-    is_same = all(
-        present.get(name) == values.get(name) for name in ("mqtt.host", "mqtt.port", "mqtt.username")
-    )
+    is_same = all(present.get(name) == values.get(name) for name in _CONNECTION - SECRETS)
     return {name: present[name] for name in SECRETS & present.keys() if is_same}
 
 
@@ -170,7 +174,7 @@ def _beside(given: Given, values: Values, names: frozenset[str], notes: list[str
     own, kept = given.settings(), dict(values)
     ours, theirs = _flat(own), _flat(Given().settings(values))
     if own.model.file:
-        ours[MODEL] = model_name(expand_home(own.model.file).read_bytes())
+        ours[MODEL] = model_name(_model_bytes(own.model.file))
     origins = given.fixed | ({MODEL: given.fixed["model.file"]} if own.model.file else {})
     differing: dict[str, str] = {}
     for name in sorted(origins.keys() & names):

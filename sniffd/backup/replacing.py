@@ -53,14 +53,14 @@ class Kept(NamedTuple):
 
 
 def last_restore(installation: Installation) -> Restore | None:
-    return read_state(installation.folder / RECORD_FILE, Restore)
+    with suppress(UserError):  # a record that cannot be read orders nothing
+        return read_state(installation.folder / RECORD_FILE, Restore)
+    return None
 
 
 def pending_restore(installation: Installation) -> Restore | None:
-    with suppress(UserError):  # a record that cannot be read orders nothing
-        if (restore := last_restore(installation)) and restore.state == "ready":
-            return restore
-    return None
+    restore = last_restore(installation)
+    return restore if restore and restore.state == "ready" else None
 
 
 def all_kept(installation: Installation) -> list[Kept]:

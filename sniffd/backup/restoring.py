@@ -139,7 +139,7 @@ def _unpack_history(archive: Archive, installation: Installation) -> Contents:
         )
     path = with_ending(installation.history, RESTORING)
     require_space(path.parent, archive.manifest.files[HISTORY].bytes, "the backup's history")
-    with new_private_file(path) as file:
+    with writing(path), new_private_file(path) as file:
         archive.copy(HISTORY, file)
     sync_folder(path.parent)
     try:

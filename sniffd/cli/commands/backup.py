@@ -37,22 +37,22 @@ def backup(
     file, installation = expand_home(file), _installation(config, hub)
     if file.is_dir():
         raise UserError(f"{file} is a folder; name a file in it, such as {file / 'sniffd-backup.zip'}")
-    if os.path.lexists(file) or str(file) == "-":
-        raise UserError(f"{file} is there already, and is left as it is; name a new file")
+    if str(file) == "-":
+        raise UserError("a backup is not written to standard output; name a file")
+    _refuse_existing(file)
     folder = installation.own_settings.state.folder
     if folder and not (expand_home(folder).is_absolute() or installation.folder.exists()):
         raise UserError(f"state.folder: there is no {installation.folder}; run this where the daemon runs")
     # It has its name only once it is whole.
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     with writing(file):
-        draft.touch(0o600)
-        draft.unlink()
-    with new_private_file(draft) as out, _as_service(installation):
-        is_all_saved = have_ticks_saved(installation)
-        with collected(installation, secrets) as made:
-            write_archive(out, made.manifest, made.files)
-    _hand_to_caller(draft)
-    with writing(file):
+        with new_private_file(draft) as out:
+            with _as_service(installation):
+                is_all_saved = have_ticks_saved(installation)
+                with collected(installation, secrets) as made:
+                    write_archive(out, made.manifest, made.files)
+            _refuse_existing(file)  # minutes may have passed
+        _hand_to_caller(draft)
         draft.rename(file)
         sync_folder(file.parent)
     print(f"The backup is in {file} ({size_text(file.stat().st_size)}).", *made.notes, sep="\n")
@@ -95,14 +95,21 @@ def restore(
             prepare_restore(Archive(opened, str(file)), installation)
         by_daemon = have_restore_finished(installation)
         done = last_restore(installation)
-        if done is None or done.state != "done":
-            raise UserError(f"the restore failed, and nothing was changed: {done and done.notes[0]}")
+        if done is None:
+            raise UserError(f"cannot record how the restore ended; free some space in {installation.folder}")
+        if done.state == "failed":
+            raise UserError(f"the restore failed, and nothing was changed: {done.notes[0]}")
         replaced = next(kept for kept in all_kept(installation) if kept.ending == done.kept).files
     print(*done.notes, sep="\n")
     print("The running daemon has taken it up." if by_daemon else "The daemon uses it from its next start.")
     print("\nWhat it replaced is kept:", *replaced, sep="\n  ")
     options = " --hub" * hub + (f" --config {config}" if config else "")
     print(f"To put that back:\n  {'sudo ' * (os.geteuid() == 0)}sniffd restore {replaced[0]}{options}")
+
+
+def _refuse_existing(file: Path) -> None:
+    if os.path.lexists(file):
+        raise UserError(f"{file} is there already, and is left as it is; name a new file")
 
 
 def _installation(config: Path | None, hub: bool) -> Installation:

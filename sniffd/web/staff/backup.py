@@ -223,6 +223,7 @@ class _BackupPage:
         path = folder / DOWNLOAD_PATTERN.format(token)
         with (
             collected(self._installation, with_secrets, self._site.rooms) as backup,
+            writing(path),
             new_private_file(path) as out,
         ):
             write_archive(out, backup.manifest, backup.files)
