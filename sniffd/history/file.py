@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from sniffd.errors import DamageError, HistoryError
+from sniffd.history.formats import format_of
 from sniffd.history.head_count_tables import HeadCountTables
 from sniffd.history.packed_ticks import PackedTicks
 from sniffd.history.rows import COLUMNS, DAY_SECONDS, NEVER, StoredTick
@@ -281,10 +282,11 @@ def _migrate(database: sqlite3.Connection) -> None:
     """All or nothing."""
     with database:
         database.execute("BEGIN IMMEDIATE")
-        (version,) = database.execute("PRAGMA user_version").fetchone()  # another writer may have been first
+        version = format_of(database)  # another writer may have been first
         for later in range(version + 1, FORMAT_VERSION + 1):
-            for statement in (*MIGRATIONS[later], f"PRAGMA user_version = {later}"):
+            for statement in MIGRATIONS[later]:
                 database.execute(statement)
+        database.execute(f"PRAGMA user_version = {max(version, FORMAT_VERSION)}")
 
 
 _NOT_A_HISTORY = "{path} is not a history of sniffd's, and is left as it is; name another file"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sniffd.calibration.setup import Setup
+from sniffd.history.formats import format_of
 from sniffd.history.rows import COLUMNS, COLUMNS_AFTER_TIME, StoredTick
 
 # Format 1 recorded no setup. Only 0.2.0 wrote it, and this was its model.
@@ -123,7 +124,7 @@ class HeadCountTables:
         self._database.executemany(f"DELETE FROM {source} WHERE id = ?", zip(ids))
 
     def _is_format_1(self) -> bool:
-        return bool(self._database.execute("PRAGMA user_version").fetchone() == (1,))
+        return format_of(self._database) == 1
 
 
 def _entry(row: Sequence[Any]) -> EnteredCount:

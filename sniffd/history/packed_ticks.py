@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sniffd.history.formats import format_of
 from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.schema import table
 from sniffd.history.series import Times
@@ -32,7 +33,7 @@ class PackedTicks:
     def __init__(self, database: sqlite3.Connection, room: str) -> None:
         self._database, self._days = database, table("packed_days", room)
         self.tables = [f"main.{table('ticks', room)}"]  # any others hold ticks that are not saved yet
-        self._is_format_1 = database.execute("PRAGMA user_version").fetchone() == (1,)
+        self._is_format_1 = format_of(database) == 1
 
     def read(
         self, start: int, end: int, without_people: str | None, further: Sequence[str]

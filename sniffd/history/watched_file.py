@@ -1,6 +1,5 @@
 """The history's file of a running daemon, which all its rooms share. Nothing is written to a damaged one."""
 
-import logging
 import math
 import threading
 import time
@@ -12,10 +11,9 @@ from weakref import WeakValueDictionary
 from sniffd.errors import DamageError, HistoryError
 from sniffd.history.file import History, open_history
 from sniffd.history.rescue import copy_readable
+from sniffd.history.room_files import take_over
 from sniffd.history.rows import DAY_SECONDS
 from sniffd.user_files import expand_home
-
-log = logging.getLogger(__name__)
 
 _Stamp = tuple[int, int, int] | None
 
@@ -104,11 +102,7 @@ class WatchedFile:
         """Format 1 held one room, so a fuser kept history-lab.db beside history.db."""
         earlier = self.path.with_name(f"{self.path.stem}-{room}{self.path.suffix}")
         if room and earlier.is_file():
-            with open_history(path, "") as history:
-                is_new = room not in history.rooms()
-            if is_new:
-                copy_readable(earlier, path, {"": room})
-                log.info("%s is copied into %s, and is no longer used", earlier, self.path)
+            take_over(earlier, path, room)
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
