@@ -37,6 +37,13 @@ def succeeds(*command: str | Path) -> bool:
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
+def apt_install(package: str, fix: str) -> None:
+    failure = f"apt could not install {package}; {fix}"
+    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    run(*apt, "update", failure=failure)
+    run(*apt, "install", "--yes", package, failure=failure)
+
+
 def run_as_root(name: str, work: Callable[[], None]) -> None:
     if os.geteuid():
         sys.exit(f"{name}: this needs root; run it with sudo")

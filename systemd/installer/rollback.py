@@ -11,8 +11,8 @@ from switch import switch_to
 def roll_back() -> None:
     if not (previous := versions.previous()):
         raise InstallError("there is no earlier version here; check one out, and run its systemd/install")
-    switch_to(previous, services.in_use())
-    say(f"sniffd {previous.name} is back.")
+    remarks = switch_to(previous, services.in_use())
+    say(f"sniffd {previous.name} is back.\n{remarks}".strip())
 
 
 if __name__ == "__main__":

@@ -4,8 +4,7 @@ import time
 from collections.abc import Collection
 
 from process import InstallError, run, succeeds
-
-SNIFFER, FUSER = "sniffd", "sniffd-fuse"
+from site_files import HUB, SENSOR
 
 # Every version puts these in its unit's status line.
 _COUNTING, _STARTING, _BEFORE_FIRST_TICK = "counting", "capture is starting", "waiting for the first estimate"
@@ -15,7 +14,7 @@ _STEADY_SECONDS, _COUNT_SECONDS, _LONGEST_INTERVAL_SECONDS = 10, 120, 3600
 def in_use() -> list[str]:
     return [
         name
-        for name in (SNIFFER, FUSER)
+        for name in (SENSOR.service, HUB.service)
         if succeeds("systemctl", "is-enabled", name) or succeeds("systemctl", "is-active", name)
     ]
 

@@ -2,10 +2,48 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-SETTINGS = Path("/etc/sniffd/sniffd.toml")
-FUSER_SETTINGS = SETTINGS.with_name("fuser.toml")
+_ETC, _STATE = Path("/etc/sniffd"), Path("/var/lib/sniffd")
+
+
+class Role(NamedTuple):
+    """A machine is a sensor, a hub, or both."""
+
+    service: str
+    port: int
+    settings: Path
+    token: Path
+    certificate: Path
+    key: Path
+    history: Path
+    accounts: Path  # the page writes it when the owner chooses a password
+
+
+SENSOR = Role(
+    "sniffd",
+    9802,
+    *(_ETC / name for name in ("sniffd.toml", "token", "sensor-cert.pem", "sensor-key.pem")),
+    history=_STATE / "history.db",
+    accounts=_STATE / "sensor/accounts.json",
+)
+HUB = Role(
+    "sniffd-fuse",
+    9803,
+    *(_ETC / name for name in ("fuser.toml", "hub-token", "hub-cert.pem", "hub-key.pem")),
+    history=_STATE / "building.db",
+    accounts=_STATE / "hub/accounts.json",
+)
+ROLES = {role.service: role for role in (SENSOR, HUB)}
+SITE_SECRET = _ETC / "site-secret"
+
+BROKER_USERNAME = "sniffd"
+BROKER_CONF, BROKER_PASSWORD = _ETC / "broker.conf", _ETC / "broker-password"
+BROKER_CERTIFICATE, BROKER_KEY = _ETC / "broker-cert.pem", _ETC / "broker-key.pem"
+BROKER_ACCOUNTS = _ETC / "broker-accounts"
+
 NETWORK_MANAGER_CONF = Path("/etc/NetworkManager/conf.d/sniffd.conf")
 UDEV_RULES = Path("/etc/udev/rules.d/72-sniffd.rules")
 UNITS = (
@@ -15,15 +53,22 @@ UNITS = (
 )
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """After a power cut the file is the old one or the new one. It keeps its owner and mode."""
+def settings_of(services: Collection[str]) -> list[Path]:
+    return [path for name in services if (path := ROLES[name].settings).exists()]
+
+
+def replace_file(path: Path, content: bytes, mode: int = 0o644, group: str | None = None) -> None:
+    """After a power cut the file is the old one or the new one. One that exists keeps its owner and mode."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
+    draft.touch(mode)
     with draft.open("wb") as file:
         if path.exists():
             shutil.copymode(path, draft)
             os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        elif group:
+            shutil.chown(draft, group=group)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -32,7 +77,10 @@ def replace_file(path: Path, content: bytes) -> None:
 
 def snapshot() -> dict[Path, bytes]:
     links = Path("/etc/systemd/network").glob("72-sniffd-*.link")
-    paths = (SETTINGS, NETWORK_MANAGER_CONF, UDEV_RULES, *UNITS, *links)
+    paths = [NETWORK_MANAGER_CONF, UDEV_RULES, *UNITS, *links, SITE_SECRET]
+    paths += [BROKER_CONF, BROKER_PASSWORD, BROKER_CERTIFICATE, BROKER_KEY, BROKER_ACCOUNTS]
+    for role in ROLES.values():
+        paths += [role.settings, role.token, role.certificate, role.key]
     return {path: path.read_bytes() for path in paths if path.exists()}
 
 

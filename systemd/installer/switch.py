@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+import going_back
 import services
 import site_files
 import versions
@@ -14,12 +15,14 @@ _CHECK_SETTINGS = Path(__file__).with_name("check_settings.py")
 
 
 def switch_to(version: Path, names: Collection[str], configure: Callable[[], str] = str) -> str:
-    """Restarts the services in `names` on this version, after `configure`, whose text it returns."""
+    """Restarts the services in `names` on this version, after `configure`. Gives what to tell the user."""
     files, running = site_files.snapshot(), services.in_use()
     counting = [name for name in running if services.is_counting(name)]
     try:
         _check_settings(version, names)
-        summary = configure()
+        going_back.prepare()
+        remarks = going_back.check(version, names)
+        summary = "\n".join(filter(None, [remarks, configure()]))
     except BaseException as error:
         ignore_interrupts()
         site_files.restore(files)
@@ -49,9 +52,10 @@ def switch_to(version: Path, names: Collection[str], configure: Callable[[], str
 
 
 def _check_settings(version: Path, names: Collection[str]) -> None:
-    files = {services.SNIFFER: site_files.SETTINGS, services.FUSER: site_files.FUSER_SETTINGS}
+    if not (files := site_files.settings_of(names)):
+        return
     try:
-        run(version / "bin/python", _CHECK_SETTINGS, *(files[name] for name in names if files[name].exists()))
+        run(version / "bin/python", _CHECK_SETTINGS, *files)
     except InstallError as error:
         raise InstallError(f"sniffd {version.name} cannot use the settings: {error}") from None
 
@@ -67,6 +71,8 @@ def _activate(version: Path) -> None:
 
 def _restart_former(former: Path, new: Collection[str], running: Collection[str], counting: list[str]) -> str:
     try:
+        if going_back.is_0_2_0(former):
+            _activate(former)  # its units have gained a line
         services.reload_configuration()
         for name in new:
             run("systemctl", "stop", name)

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from process import InstallError, run, say
+from process import InstallError, apt_install, run, say
 from site_files import UNITS
 
 CURRENT = Path("/opt/sniffd")
@@ -90,9 +90,7 @@ def _make_environment(version: Path, wheels: Path | None) -> None:
         run(version / "bin/python", pip / "pip", "install", "--no-index", pip)
         return
     if not importlib.util.find_spec("ensurepip"):
-        failure = "apt could not install python3-venv; check the network, or use --wheels"
-        run("apt-get", "update", "-qq", failure=failure)
-        run("apt-get", "install", "--yes", "-qq", "python3-venv", failure=failure)
+        apt_install("python3-venv", "check the network, or use --wheels")
     run(version / "bin/python", "-m", "ensurepip")
 
 

@@ -6,7 +6,8 @@ import pytest
 from tests.support.program import ROOT, needs
 
 SNIFFER, FUSER = ROOT / "systemd/sniffd.service", ROOT / "systemd/sniffd-fuse.service"
-each_unit = pytest.mark.parametrize("unit", [SNIFFER, FUSER], ids=lambda unit: unit.name)
+BROKER = ROOT / "systemd/sniffd-broker.service"
+each_unit = pytest.mark.parametrize("unit", [SNIFFER, FUSER, BROKER], ids=lambda unit: unit.name)
 pytestmark = needs("systemd-analyze")
 
 
@@ -25,7 +26,7 @@ def test_the_exposure_is_low(unit):
 @each_unit
 def test_systemd_understands_every_line(tmp_path, unit):
     runnable = tmp_path / unit.name
-    runnable.write_text(unit.read_text().replace("/opt/sniffd/bin/sniffd", "/bin/true"))
+    runnable.write_text(re.sub(r"(?m)^ExecStart=\S+", "ExecStart=/bin/true", unit.read_text()))
     assert unit.name not in analyze("verify", "--recursive-errors=no", runnable)
 
 
