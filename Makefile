@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More workers than cores, because many tests spend their time waiting for a daemon's next tick.
 WORKERS ?= 5
 
-.PHONY: demo model test test-radio test-systems test-stations test-arm64 lint
+.PHONY: demo model test test-radio test-set-up test-systems test-stations test-arm64 lint
 
 demo: .venv/installed
 	$(BIN)/sniffd demo
@@ -20,7 +20,10 @@ model: .venv/installed-dev
 test-radio: .venv/installed-dev
 	tests/guest/run
 
-# These three are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
+# These four are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
+test-set-up: .venv/installed-dev
+	GUEST_SUITE=browser tests/guest/run
+
 test-systems: .venv/installed-dev
 	GUEST_SUITE=systems GUEST_RELEASE=bookworm tests/guest/run
 	GUEST_SUITE=systems GUEST_RELEASE=trixie tests/guest/run

@@ -38,7 +38,6 @@ def stations():
     run("systemctl stop sniffd")
     for key, value in {"length_seconds": 40, "interval_seconds": 2, "data_frames": "true"}.items():
         service.change_setting(key, value)
-    service.TOKEN.write_text("unused")
     return supplicants
 
 

@@ -15,12 +15,17 @@ def test_a_32_bit_system_is_refused_with_the_reason(tmp_path):
     assert not service.SETTINGS.exists()
 
 
-def test_it_picks_the_free_adapter_and_says_how_to_scrape(installation):
+def test_it_picks_the_free_adapter(installation):
     assert "sniffd listens on wlan0" in installation.first_output
-    assert 'targets: ["127.0.0.1:9802"]' in installation.first_output
     assert f'interface = "{link("wlan0", "phy80211/macaddress")}"' in installation.edited_settings
     eventually(lambda: not network_manager_has("wlan0"))
     assert run("systemctl is-enabled sniffd") == "enabled"
+
+
+def test_a_new_site_is_opened_with_https_and_ends_with_its_address_and_a_code(installation):
+    assert "open to the network, with HTTPS" in installation.first_output
+    assert re.search(r"Open +https://192.0.2.2:9802/\nCode +\S+", installation.first_output)
+    assert installation.first_statuses == (200, 401)
 
 
 def test_the_adapter_gets_a_name_that_holds_and_the_uplink_keeps_its_own(installation):

@@ -1,9 +1,10 @@
 """The installed service, seen from outside."""
 
 import re
+import ssl
 import time
 from contextlib import closing
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 
 from shell import eventually, run
@@ -29,11 +30,18 @@ def journal():
     return run("journalctl --sync; journalctl --unit sniffd --output cat")
 
 
+def _connection():
+    if certificate := re.search(r'(?m)^cert_file = "(.+)"', SETTINGS.read_text()):
+        context = ssl.create_default_context(cafile=certificate[1])
+        return HTTPSConnection("127.0.0.1", 9802, timeout=60, context=context)
+    return HTTPConnection("127.0.0.1", 9802, timeout=60)
+
+
 def get(path, with_token=True):
     """(status, text), or (0, "") while nothing listens."""
     headers = {"Authorization": f"Bearer {TOKEN.read_text().strip()}"} if with_token else {}
     try:
-        with closing(HTTPConnection("127.0.0.1", 9802, timeout=60)) as connection:
+        with closing(_connection()) as connection:
             connection.request("GET", path, headers=headers)
             response = connection.getresponse()
             return response.status, response.read().decode()

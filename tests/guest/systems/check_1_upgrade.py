@@ -4,10 +4,11 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
+import kept
 import network
 import pytest
 import service
-from installed import RELEASED, VERSION, await_people, changed_source, site_files
+from installed import RELEASED, VERSION, await_people, changed_source, has_unit_of, site_files
 from shell import attempt, run
 
 pytestmark = pytest.mark.usefixtures("stays_online", "site")
@@ -58,7 +59,7 @@ def test_a_version_that_does_not_start_is_taken_back(tmp_path):
     assert re.search(rf"{RELEASED}-\w+ is back, with the settings as they were", done.stdout)
 
 
-def test_a_version_that_starts_and_cannot_count_is_taken_back(tmp_path):
+def test_a_version_that_starts_and_cannot_count_is_taken_back_with_the_history(site, tmp_path):
     deaf = changed_source(
         tmp_path, "systemd/sniffd.service", "[Service]\nRestrictAddressFamilies=~AF_PACKET\n"
     )
@@ -66,6 +67,7 @@ def test_a_version_that_starts_and_cannot_count_is_taken_back(tmp_path):
         done = attempt(f"cd {deaf} && {service.INSTALL}")
     assert done.returncode == 1
     assert "counted before, and now does not" in done.stdout
+    site.count_heads()
 
 
 def test_settings_that_the_new_version_refuses_stop_the_upgrade_before_the_switch():
@@ -84,7 +86,7 @@ def test_an_interrupted_upgrade_is_taken_back():
         assert installer.wait() == 1
 
 
-def test_an_upgrade_outlives_its_terminal_and_keeps_the_settings_and_the_calibration():
+def test_an_upgrade_outlives_its_terminal_and_keeps_the_settings_the_history_and_the_login(site):
     before = service.SETTINGS.read_text()
     with installer_after_the_switch() as installer:
         installer.stdout.close()
@@ -92,6 +94,7 @@ def test_an_upgrade_outlives_its_terminal_and_keeps_the_settings_and_the_calibra
         assert installer.wait() == 0
     await_people(VERSION)
     assert service.SETTINGS.read_text() == before.replace('= "wlan1"', f'= "{network.ADAPTER_MAC}"')
+    site.count_heads()
     assert f"sniffd {VERSION}" in run("sniffd doctor")
     assert len(run("ls -d /opt/sniffd-versions/[0-9]*").split()) == 2
 
@@ -103,10 +106,20 @@ def test_a_rollback_is_refused_while_the_earlier_version_cannot_use_the_settings
     assert re.search(rf"{RELEASED}-\w+ cannot use the settings", done.stdout)
 
 
-def test_a_rollback_goes_back_and_a_second_one_forward():
-    unit = "/etc/systemd/system/sniffd.service"
-    run(f"systemd/rollback && cmp {unit} /root/released/systemd/sniffd.service")
+def test_a_rollback_goes_back_with_the_history_and_says_what_is_not_used(site):
+    code = re.search(r"Code +(\S+)", run("sniffd code"))[1]
+    kept.ask(9802, "/first-password", {"code": code, "name": "owner", "password": "plenty of words"})
+    assert "does not know the page's accounts" in run("systemd/rollback")
+    assert has_unit_of("/root/released")
     await_people(RELEASED)
     assert run("sniffd --version") == f"sniffd {RELEASED}"
-    run(f"systemd/rollback && cmp {unit} systemd/sniffd.service")
+    assert service.get("/metrics", with_token=False)[0] == 401
+    site.count_heads()
+
+
+def test_a_second_rollback_goes_forward_and_loses_nothing(site):
+    run("systemd/rollback")
+    assert has_unit_of(".")
     await_people(VERSION)
+    site.count_heads()
+    kept.ask(9802, "/sign-in", {"name": "owner", "password": "plenty of words"})

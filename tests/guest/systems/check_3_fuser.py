@@ -1,13 +1,17 @@
 from pathlib import Path
 
+import kept
 import pytest
 import service
-from installed import changed_source
+from installed import RELEASED, VERSION, await_people, changed_source
 from shell import attempt, eventually, run
 
 pytestmark = pytest.mark.usefixtures("stays_online", "site")
 
-FUSER_SETTINGS = """
+# It names the sniffer's history, which the last release then leaves to the sniffer.
+FUSER_SETTINGS = f"""
+[history]
+file = "{kept.HISTORY}"
 [http]
 listen = "127.0.0.1:9803"
 [window]
@@ -39,10 +43,29 @@ def test_the_fuser_runs_as_a_service_without_any_capability():
     assert "Uid:\t0\t" not in status
 
 
+def test_the_last_releases_own_rollback_gets_the_histories_of_both_services_too(site):
+    def count_heads(version, **where):
+        await_people(version)
+        eventually(fuser_counts)
+        site.count_heads()
+        lab.count_heads(**where)
+
+    lab = kept.KeptRoom(9803, "/rooms/lab")
+    count_heads(VERSION, table="ticks_lab")
+    run("/root/released/systemd/rollback")
+    assert "does not know the page's accounts" in service.journal()
+    # The sniffer may have started while the later fuser still had the file, and tries again each minute.
+    service.await_metrics(lambda now: now["history_up"])
+    count_heads(RELEASED, history=kept.HISTORY.with_name("history-lab.db"))
+    run("/root/released/systemd/rollback")
+    count_heads(VERSION, table="ticks_lab")
+
+
 def test_an_upgrade_restarts_the_fuser_too(tmp_path):
     eventually(lambda: service.unit("StatusText", of="sniffd-fuse") == "counting")
     pid = service.unit("MainPID", of="sniffd-fuse")
-    run(f"cd {changed_source(tmp_path, 'sniffd/__init__.py', '# later')} && {service.INSTALL}")
+    output = run(f"cd {changed_source(tmp_path, 'sniffd/__init__.py', '# later')} && {service.INSTALL}")
+    assert "Code " not in output
     assert service.unit("MainPID", of="sniffd-fuse") != pid
     eventually(fuser_counts)
 
@@ -50,6 +73,8 @@ def test_an_upgrade_restarts_the_fuser_too(tmp_path):
 def test_a_machine_that_only_fuses_gets_no_sniffer():
     run("systemctl disable --now sniffd")
     eventually(lambda: service.unit("StatusText", of="sniffd-fuse") != "counting")
-    run(service.INSTALL)
+    settings = Path("/etc/sniffd/fuser.toml").read_text()
+    assert "`sudo systemd/install --hub --set-up`" in run(service.INSTALL)
+    assert Path("/etc/sniffd/fuser.toml").read_text() == settings
     assert (service.unit("UnitFileState"), service.unit("ActiveState")) == ("disabled", "inactive")
     assert service.unit("ActiveState", of="sniffd-fuse") == "active"

@@ -1,10 +1,19 @@
 import re
 
+import kept
 import network
 import service
 from installed import VERSION, await_people, changed_source
 from network import ADAPTER_MAC, UPLINK_MAC
 from shell import attempt, eventually, run
+
+SCRAPE = """
+import ssl, sys, urllib.request as web
+target, certificate, token = sys.argv[1:]
+headers = {"Authorization": "Bearer " + open(token).read().strip()}
+request = web.Request(f"https://{target}/metrics", None, headers)
+print(web.urlopen(request, context=ssl.create_default_context(cafile=certificate)).read().decode())
+"""
 
 
 def has_ensurepip():
@@ -20,9 +29,18 @@ def test_a_site_whose_program_is_no_link_is_installed_anew_with_its_settings_and
     before = stored()
     run("version=$(readlink /opt/sniffd) && rm /opt/sniffd && cp --archive --link $version /opt/sniffd")
     assert "run `sudo systemd/uninstall`" in attempt(service.INSTALL).stdout
-    run(f"systemd/uninstall && PIP_COMPILE=no {service.INSTALL}")
+    run("systemd/uninstall && ln -s /srv/dependencies /opt/sniffd")
+    assert "open to the network" not in run(service.INSTALL)
     await_people(VERSION)
     assert stored() == before
+
+
+def test_a_site_that_is_set_up_later_gets_https_and_a_new_scrape_job_and_keeps_its_login(site):
+    output = run(f"{service.INSTALL} --set-up")
+    assert "A scrape now needs HTTPS, so replace" in output
+    assert "scheme: https" in output
+    await_people(VERSION)
+    assert f'username = "{kept.USERNAME}"' in service.SETTINGS.read_text()
 
 
 def test_uninstalling_gives_the_adapter_its_name_back(radios):
@@ -41,8 +59,8 @@ def test_a_new_site_installs_from_wheels_alone_and_is_scraped_at_the_printed_add
     assert not has_ensurepip()
     assert "sniffd listens on wlan1" in output
     target = re.search(r'targets: \["(.+)"\]', output)[1]
-    header = f"Authorization: Bearer {service.TOKEN.read_text().strip()}"
-    from_the_router = f"ip netns exec air busybox wget -q -O - --header '{header}' http://{target}/metrics"
+    files = re.findall(r"a copy of ([\w/.-]+)", output)
+    from_the_router = f"ip netns exec air python3 -c '{SCRAPE}' {target} {' '.join(files)}"
     assert target == f"{network.ADDRESS}:9802"
     eventually(lambda: "\nsniffd_devices " in attempt(from_the_router).stdout)
 
@@ -50,7 +68,8 @@ def test_a_new_site_installs_from_wheels_alone_and_is_scraped_at_the_printed_add
 def test_without_wheels_pip_comes_from_apt(stays_online, tmp_path):
     run("rm -r /opt/sniffd/lib/*/site-packages/pip*")
     source = changed_source(tmp_path, "sniffd/__init__.py", "# later")
-    run(f"cd {source} && PIP_NO_INDEX=1 PIP_FIND_LINKS=/srv/wheels systemd/install")
+    output = run(f"cd {source} && PIP_NO_INDEX=1 PIP_FIND_LINKS=/srv/wheels systemd/install")
+    assert "\nCode " in output  # the site has no owner yet
     assert has_ensurepip()
     assert service.unit("StatusText") == "counting"
 

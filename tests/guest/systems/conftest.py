@@ -1,5 +1,6 @@
 """One site's life, in order: it runs the last release, is upgraded, and is removed. Then another begins."""
 
+import kept
 import network
 import pytest
 import service
@@ -14,14 +15,21 @@ def radios():
 
 @pytest.fixture(scope="session")
 def site(radios):
-    """The last release, from its own installer. Its settings are calibrated, and call the adapter wlan1."""
+    """The last release, from its own installer. It has a calibration, a login, and "wlan1" as adapter."""
     run("tar -xf /exchange/released.tar -C /root")
-    run(f"cd /root/released && {service.INSTALL} --listen 0.0.0.0:9802")
+    install = service.INSTALL.replace("/srv/wheels", "/exchange/released-wheels")
+    run(f"cd /root/released && {install} --listen 0.0.0.0:9802")
+    kept.PASSWORD_FILE.write_text(kept.PASSWORD)
+    service.change_setting("username", f'"{kept.USERNAME}"')
+    service.change_setting("password_file", f'"{kept.PASSWORD_FILE}"')
     service.change_setting("interface", '"wlan1"')
     service.change_setting("interval_seconds", 10)
     run(f"sed -n '/^.calibration/,$p' tests/stored/calibration-v1.toml >>{service.SETTINGS}")
     run("systemctl restart sniffd")
     await_people(RELEASED)
+    room = kept.KeptRoom()
+    room.count_heads()
+    return room
 
 
 @pytest.fixture

@@ -22,8 +22,18 @@ def await_people(version):
 
 
 def site_files():
-    """A checksum of each file of the site's that an upgrade may change."""
-    return run("find /etc /usr/local -path '*sniffd*' -type f -exec sha256sum {} + | sort")
+    """The site's files that an upgrade may change, less the line that makes the last release fit to run."""
+    paths = run("find /etc /usr/local -path '*sniffd*' -type f").split()
+    return {
+        path: re.sub(r"ExecStartPre=.*before_0_2_0.py .*\n", "", Path(path).read_text()) for path in paths
+    }
+
+
+def has_unit_of(source):
+    return (
+        site_files()["/etc/systemd/system/sniffd.service"]
+        == Path(source, "systemd/sniffd.service").read_text()
+    )
 
 
 def changed_source(folder, file, addition):
