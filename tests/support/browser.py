@@ -25,11 +25,11 @@ _FLAGS = (
 )
 
 
-def chromium():
+def chromium(*flags):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in _FLAGS + (("--no-sandbox",) if os.geteuid() == 0 else ()):
+    for flag in _FLAGS + flags + (("--no-sandbox",) if os.geteuid() == 0 else ()):
         options.add_argument(flag)
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
 
