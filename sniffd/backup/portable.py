@@ -97,8 +97,8 @@ def fit(
 
     values = _beside(given, values, KEPT_FOR_A_SITE - _CONNECTION - SECRETS, notes)
     usable = given.usable(values)
-    for section in sorted({name.partition(".")[0] for name in values.keys() - usable.keys()}):
-        notes.append(f"The backup's [{section}] is left out, since it does not go with {given.source}.")
+    for name in sorted(values.keys() - usable.keys()):
+        notes.append(f"The backup's `{name}` is left out, since it does not go with {given.source}.")
     files, rooms = given.settings(usable).fusion.room_files(), {}
     for room, own in backup.rooms.items():
         rooms[room] = _beside(read_given(files.get(room), variables=False), own, KEPT_FOR_A_ROOM, notes)

@@ -14,7 +14,7 @@ from sniffd.cli.options import Config
 from sniffd.errors import UserError
 from sniffd.settings.loading import read_given
 from sniffd.settings.page import PageSettings
-from sniffd.settings.state import INSTALLED_HUB
+from sniffd.settings.state import INSTALLED_HUB, INSTALLED_SENSOR
 from sniffd.state_files import acting_as_owner
 from sniffd.user_files import cannot_read, expand_home, writing
 
@@ -118,7 +118,9 @@ def _installation(config: Path | None, hub: bool) -> Installation:
     if (path := installed_config(config, hub)) is None:
         raise UserError("sniffd is not installed as a service here; pass its settings with --config")
     sensor = Installation(read_given(path), is_hub=False)
-    is_hub = hub or path.resolve() == INSTALLED_HUB or bool(sensor.own_settings.fusion.rooms)
+    if path.absolute() == INSTALLED_SENSOR and not hub:
+        return sensor
+    is_hub = hub or path.absolute() == INSTALLED_HUB or bool(sensor.own_settings.fusion.rooms)
     with suppress(UserError), _as_service(sensor):  # the command itself reports a fault of these files
         is_hub = is_hub or bool(PageSettings.read(sensor.own_settings.state.folder).rooms)
         is_hub = is_hub or bool(sensor.history and rooms_in(sensor.history))
