@@ -69,7 +69,8 @@ def assess_beside(
             f"against {data.error_of_devices(limit_dbm):.1f} without it."
         )
     sentences.append(
-        "To fit one from head counts in its place, remove the section `[calibration]` and restart sniffd."
+        "To fit one from head counts in its place, remove the section `[calibration]` and restart sniffd. "
+        "If it came with a backup, remove it under Settings, Backup."
     )
     return Assessment(Verdict(" ".join(sentences)), _set_aside(entries, setup))
 
