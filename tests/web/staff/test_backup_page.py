@@ -77,7 +77,8 @@ def test_only_an_owner_has_a_part_in_it(owner, new_site):
     owner.daemon.stop()
     owner.daemon.start()
     owner.await_restart()
-    assert (desk := Visitor(owner.daemon)).sign_in("desk") == 200
+    desk = Visitor(owner.daemon)
+    assert desk.sign_in("desk") == 200
     owner.ask("/backup/make", {})
     download = eventually(lambda: owner.get("/backup/progress.json").get("download"))
     for path in ("/backup", "/backup/progress.json", f"/{download}"):
