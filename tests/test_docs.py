@@ -107,7 +107,8 @@ def test_every_warning_is_listed():
 
 
 def test_the_settings_of_a_building_work_as_printed(tmp_path):
-    blocks = re.findall(r"(?s)```toml\n(.+?)```", page("building").replace("/etc/sniffd", str(tmp_path)))
+    printed = page("several-sniffers").replace("/etc/sniffd", str(tmp_path))
+    blocks = re.findall(r"(?s)```toml\n(.+?)```", printed)
     for name, text in zip(("fuser", "reading", "sniffd", "cafe"), [*blocks, ""], strict=True):
         (tmp_path / f"{name}.toml").write_text(text)
     rooms = settings_by_room(load_settings(tmp_path / "fuser.toml"))
