@@ -38,7 +38,10 @@ class Advice(NamedTuple):
 
 
 _CHECK_RECEPTION = "move the adapter away from USB 3 ports and other noise, or try another driver or adapter"
-_DO_WITHOUT_SIGNAL = "use another adapter, or set filter.min_rssi_dbm = -128 to count all that is heard"
+# A setting in brackets is one that the page can set. There it gives way to where that is done.
+_DO_WITHOUT_SIGNAL = (
+    "use another adapter, or move the signal limit all the way out (filter.min_rssi_dbm = -128)"
+)
 ADVICE: dict[str, Advice] = {
     Reason.NOT_LISTENING: Advice("no capture covers this time", "add the files that are missing, if any"),
     Reason.FRAMES_UNREADABLE: Advice("most probe requests are corrupt or malformed", _CHECK_RECEPTION),
@@ -82,15 +85,17 @@ ADVICE: dict[str, Advice] = {
     ),
     Reason.TOO_MANY_STATIONS: Advice(
         "data frames come from more addresses than can be kept, so some may be made up and others missed",
-        "look for a device that floods the channel, or set capture.data_frames = false",
+        "look for a device that floods the channel, "
+        "or stop counting joined devices (capture.data_frames = false)",
     ),
     Reason.JOINED_MISSING: Advice(
         "the calibration uses the devices that have joined a network, but no data frames are read",
-        "set capture.data_frames = true, or calibrate again",
+        "count joined devices (capture.data_frames = true), or calibrate again",
     ),
     Reason.NO_DATA_FRAMES: Advice(
         "no data frames from stations are heard, so the devices that have joined a network may be missed",
-        "listen on the access points' channels, try another driver, or set capture.data_frames = false",
+        "listen on the access points' channels, try another driver, "
+        "or stop counting joined devices (capture.data_frames = false)",
     ),
 }
 

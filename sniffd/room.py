@@ -11,8 +11,10 @@ from typing import Any
 
 from sniffd.calibration.acceptance import Verdict
 from sniffd.calibration.carry_over import carry_over
+from sniffd.calibration.limit_advice import LimitAdvice, advice_on
 from sniffd.calibration.pooling import borrow
 from sniffd.calibration.setup import Setup
+from sniffd.calibration.signal_limit import ByLimit, choose_limit
 from sniffd.errors import HistoryError, UserError
 from sniffd.forecast.record import Forecast
 from sniffd.history.background import StoredBackground
@@ -21,6 +23,7 @@ from sniffd.history.forecaster import Forecaster, TooLittleHistoryError
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import Assessment, assess, assess_beside
 from sniffd.history.past import Past
+from sniffd.history.signal_limit import CLOSED_STEP_SECONDS, heard_when_closed, observations
 from sniffd.history.store import Store
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.pipeline import PendingTick, Pipeline
@@ -78,6 +81,7 @@ class Room:
         self._forecast: Forecast | None = None
         self._forecast_problem: str | None = None
         self._forecast_basis: object = None
+        self._when_closed: tuple[object, ByLimit] = None, {}  # with what it rests on
         self._read_head_counts()
         self._stored_background = StoredBackground()
         with suppress(HistoryError), self.store.reading() as stored:  # else the first save that works does it
@@ -266,6 +270,15 @@ class Room:
         with self._calibrating, self.store.writing() as history:
             yield history
         self._read_head_counts()
+
+    def advise_limit(self) -> LimitAdvice:
+        """What the head counts and the closed hours say. Nothing is changed."""
+        now, settings, setup = self.status().now, self._in_effect, self.setup
+        if self.store.path and self._when_closed[0] != (basis := (now // CLOSED_STEP_SECONDS, settings.room)):
+            with suppress(HistoryError), self.store.reading() as history:
+                self._when_closed = basis, heard_when_closed(history, settings.room, setup, now)
+        observed, limit_dbm = observations(self.head_counts, setup), settings.filter.min_rssi_dbm
+        return advice_on(choose_limit(observed, limit_dbm, self._when_closed[1]), limit_dbm)
 
     def borrow_from(self, rooms: Sequence["Room"]) -> None:
         """Of a hub's rooms, those lend their head counts that have a fit of their own, for a like window."""

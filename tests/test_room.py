@@ -87,8 +87,8 @@ def test_the_history_stays_in_order_when_the_clock_steps():
     ("changes", "dropped", "level", "words"),
     [
         ({}, {"kernel": 5, "corrupt": 100}, "good", "The radio is listening"),
-        ({"warnings": ["joined_missing"]}, {}, "warning", "`data_frames = true` under `[capture]`, or"),
-        ({"warnings": ["no_signal"]}, {}, "warning", "write `min_rssi_dbm = -128` under `[filter]` to count"),
+        ({"warnings": ["joined_missing"]}, {}, "warning", "`data_frames = true` under `[capture]`, and"),
+        ({"warnings": ["no_signal"]}, {}, "warning", "write `min_rssi_dbm = -128` under `[filter]`, and"),
         ({}, {"kernel": 1000}, "warning", "50% of the frames since the start came faster"),
         ({"warnings": ["frames_damaged"]}, {}, "warning", "or malformed. Move the adapter away"),
         ({"warnings": ["frames_dropped"]}, {}, "warning", "rests on part of it"),

@@ -10,7 +10,6 @@ from sniffd.calibration.fit import OCCASION_SECONDS, CalibrationData, Calibratio
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.odd_counts import expected_people, find_odd
 from sniffd.counting.groups import Floats, Mask
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 FEWEST_OCCASIONS, ADVISED_OCCASIONS = 10, 24
 _FEWEST_IN_USE, _FEWEST_QUIET = 5, 2
@@ -42,7 +41,8 @@ def judge(data: CalibrationData, limit_dbm: int) -> Verdict:
     it is confirmed, and so is any one that would cost the room its fit.
     """
     counts, devices = data.counts, data.devices_at(_usual_limit(data, limit_dbm))
-    odd = find_odd(data.people, devices)
+    # The first head counts may be what has shown their own limit to be wrong.
+    odd = find_odd(data.people, devices) & find_odd(data.people, data.devices_at(limit_dbm))
     queried = odd & np.array([count in data.unconfirmed for count in counts], bool)
     left_out, verdict = queried, _judge_all(data.only(~queried), limit_dbm)
     if not (verdict.fit or verdict.needed):
@@ -95,9 +95,8 @@ def _judge_all(data: CalibrationData, limit_dbm: int) -> Verdict:
         )
     if fit.mean_error >= max(error_of_devices, error_then):
         return Verdict(f"{unused} the count of devices is off by only {error_of_devices:.1f}.")
-    limit = "no limit" if fit.min_rssi_dbm == NO_SIGNAL_LIMIT_DBM else f"a limit of {fit.min_rssi_dbm} dBm"
     text = (
-        f"Calibrated, with {limit} on the signal. On head counts that the fit had not seen, "
+        "Calibrated. On head counts that the fit had not seen, "
         f"it is off by {fit.mean_error:.1f} people on average, against {error_of_devices:.1f} without it."
     )
     return Verdict(text, fit=fit)

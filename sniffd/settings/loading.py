@@ -40,7 +40,11 @@ class Given:
     def fixed(self) -> dict[str, str]:
         """Where each given setting comes from. One such as mqtt.ca_file also stands for mqtt.ca."""
         names = (f"{section}.{key}" for section, keys in self.values.items() for key in keys)
-        return {name.removesuffix("_file"): self.origins.get(name, self.source) for name in names}
+        fixed = {name.removesuffix("_file"): self.origins.get(name, self.source) for name in names}
+        if "calibration.devices" in fixed and "calibration.signal_limit_dbm" not in fixed:
+            # It maps the devices at the filter's limit, so another would shift its count of people.
+            fixed.setdefault("filter.min_rssi_dbm", f"[calibration] in {fixed['calibration.devices']}")
+        return fixed
 
     def settings(self, on_page: Values | None = None) -> Settings:
         """The page's values fill in what is not given. Raises SettingsError."""

@@ -29,7 +29,7 @@ def test_it_starts_from_the_others_and_still_asks_for_its_own(hub):
     assert room.verdict.mean_error == pytest.approx((0.168 + 0.101 + 0.252) / 3, abs=0.005)
     assert "from the head counts of 2 other rooms" in room.verdict.text
     assert "7 more head counts are needed" in room.verdict.text
-    assert other.verdict.text.startswith("Calibrated, with")
+    assert other.verdict.text.startswith("Calibrated. ")
 
 
 @pytest.mark.parametrize(

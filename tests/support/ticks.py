@@ -43,6 +43,11 @@ def make_tick(seconds=0, devices=12.0, people=None, **changes):
     return replace(tick, **changes)
 
 
+def heard_at(signals):
+    """The devices at each limit, given each one's signal."""
+    return {limit: float(sum(dbm >= limit for dbm in signals)) for limit in SIGNAL_LIMITS_DBM}
+
+
 def show(room, *ticks):
     for tick in ticks:
         room.publish(tick)

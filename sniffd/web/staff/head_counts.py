@@ -88,29 +88,35 @@ def list_head_counts(room: Room, request: Request) -> dict[str, object]:
     return {
         "entries": entries,
         "calibration": room.store.path and calibration,
-        "obstacle": _why_no_history(room) or obstacle,
+        "obstacle": why_no_history(room) or obstacle,
     }
 
 
 def add_head_count(room: Room, request: Request) -> dict[str, object]:
-    """A repeat adds nothing, and a correction takes the place of the entry before."""
-    body, replaced = _change(room, request, _Addition, f'{{"people": N}}, {_WHOLE}'), None
+    body = _change(room, request, _Addition, f'{{"people": N}}, {_WHOLE}')
     with room.changing_head_counts() as history:
         entries = history.head_counts.entries()
-        saved = next((entry.id for entry in entries if body.request and entry.request == body.request), None)
-        if saved is None:
-            tick, setup = _past_tick(room, history, body.time) if body.time else _current_tick(room)
-            new = EnteredCount(0, body.people, tick, setup, request=body.request)
-            last = max(entries, key=lambda entry: entry.id, default=None)
-            if last and _is_repeat(new, last):
-                saved = last.id
-            else:
-                replaced = last if last and _is_correction(new, last, room) else None
-                _check_space(len(entries) + (not replaced))
-                saved = history.head_counts.put(new)
-                history.head_counts.remove([replaced.id] if replaced else [])
-    outcome = {"saved": saved, "replaced": replaced and {"id": replaced.id, "people": replaced.people}}
+        if known := next(
+            (entry for entry in entries if body.request and entry.request == body.request), None
+        ):
+            outcome: dict[str, object] = {"saved": known.id, "replaced": None}
+        else:
+            tick, setup = _past_tick(room, history, body.time) if body.time else current_tick(room)
+            outcome = enter(room, history, EnteredCount(0, body.people, tick, setup, request=body.request))
     return list_head_counts(room, request) | outcome
+
+
+def enter(room: Room, history: History, new: EnteredCount) -> dict[str, object]:
+    """A repeat adds nothing, and a correction takes the place of the entry before."""
+    entries = history.head_counts.entries()
+    last = max(entries, key=lambda entry: entry.id, default=None)
+    if last and _is_repeat(new, last):
+        return {"saved": last.id, "replaced": None}
+    replaced = last if last and _is_correction(new, last, room) else None
+    _check_space(len(entries) + (not replaced))
+    saved = history.head_counts.put(new)
+    history.head_counts.remove([replaced.id] if replaced else [])
+    return {"saved": saved, "replaced": replaced and {"id": replaced.id, "people": replaced.people}}
 
 
 def edit_head_count(room: Room, request: Request) -> dict[str, object]:
@@ -141,7 +147,7 @@ def restore_head_counts(room: Room, request: Request) -> dict[str, object]:
     return list_head_counts(room, request)
 
 
-def _current_tick(room: Room) -> tuple[StoredTick, Setup]:
+def current_tick(room: Room) -> tuple[StoredTick, Setup]:
     if (status := room.status()).tick is None:
         raise HTTPException(HTTPStatus.CONFLICT, f"there is no count to compare it with: {status.problem}")
     return StoredTick.of(status.tick, room.settings.window.interval_seconds), room.setup
@@ -153,6 +159,10 @@ def _past_tick(room: Room, history: History, typed: str) -> tuple[StoredTick, Se
         raise UserError("write the time like 2025-03-13 09:30")
     if (time := unix_time(moment, room.settings.room.zone)) is None:
         raise UserError("the clocks changed at that time, so it is not clear which is meant")
+    return tick_at(room, history, time)
+
+
+def tick_at(room: Room, history: History, time: float) -> tuple[StoredTick, Setup]:
     if tick := history.tick_at(time):
         return tick, history.head_counts.setup_at(tick.time)
     with room.store.reading(memory_only=True) as unsaved:
@@ -184,7 +194,7 @@ def _check_space(entries: int) -> None:
 def _change(room: Room, request: Request, model: type[Body], example: str) -> Body:
     """The change that a request asks for, if it may and can be made."""
     body = read_change(request, Right.COUNT_HEADS, model, example)
-    if reason := _why_no_history(room):
+    if reason := why_no_history(room):
         raise HTTPException(HTTPStatus.CONFLICT, reason)
     return body
 
@@ -196,5 +206,5 @@ def _why_not_allowed(request: Request) -> str | None:
     return _NOT_SIGNED_IN if access.state_folder or access.settings_login else _NO_CREDENTIALS
 
 
-def _why_no_history(room: Room) -> str | None:
+def why_no_history(room: Room) -> str | None:
     return None if room.store.path else _NO_REPLAY_HISTORY if room.source == "recording" else _NO_HISTORY

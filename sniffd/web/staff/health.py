@@ -79,14 +79,23 @@ def _of_estimates(status: Status) -> Iterator[Finding]:
     for reason in status.warnings:
         if reason not in COUNT_LOST:  # that one is the problem
             cause, remedy = ADVICE[reason]
-            yield Finding("warning", f"{sentence(cause)} {sentence(_as_typed(remedy))}")
+            yield Finding("warning", f"{sentence(cause)} {sentence(_with_its_place(remedy, status))}")
     if status.tick:
         yield Finding("good", f"The count rests on {_duration(status.tick.listened_seconds)} of listening.")
 
 
-def _as_typed(remedy: str) -> str:
-    """Puts a setting as it must stand in the file."""
-    return re.sub(r"set (\w+)\.(\w+ = [-\w]+)(.*)", r"write `\2` under `[\1]`\3, and restart sniffd", remedy)
+def _with_its_place(remedy: str, status: Status) -> str:
+    """Says where its setting is changed: on the page if that keeps settings, or else in the file."""
+
+    def place(setting: re.Match[str]) -> str:
+        section, line = setting.groups()
+        if section == "capture" and status.source == "sniffers":
+            return "under Settings on each sensor's own page"
+        if status.source in ("radio", "sniffers") and status.settings.state.folder:
+            return "under Settings"
+        return f"(write `{line}` under `[{section}]`, and restart sniffd)"
+
+    return re.sub(r"\((\w+)\.(\w+ = [-\w]+)\)", place, remedy)
 
 
 def sentence(text: str) -> str:

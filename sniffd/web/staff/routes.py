@@ -30,6 +30,7 @@ from sniffd.web.staff.head_counts import (
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.joining import joining_routes
 from sniffd.web.staff.layout import NO_STORE, staff_page
+from sniffd.web.staff.limit import limit_routes
 from sniffd.web.staff.overview import overview_data, sections
 from sniffd.web.staff.reports import report
 from sniffd.web.staff.settings import settings_routes
@@ -123,6 +124,7 @@ def _room_routes(site: Site, room: Room, prefix: str) -> list[Route]:
         "entering.js",
         "head-counts.js",
         "background.js",
+        "limit.js",
         "status.js",
     ]
     return [
@@ -130,6 +132,7 @@ def _room_routes(site: Site, room: Room, prefix: str) -> list[Route]:
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
         Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
         *_report_routes([room], prefix),
+        *limit_routes(site, room, prefix),
         *(
             Route(prefix + path, partial(as_json, answer), methods=[method])
             for path, (method, answer) in _JSON_ROUTES.items()

@@ -9,9 +9,7 @@ from selenium.webdriver.common.by import By
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
-from sniffd.settings.example import example_settings
 from sniffd.settings.http import HttpSettings
-from sniffd.settings.loading import load_settings
 from sniffd.status import Reception
 from sniffd.tick import SIGNAL_LIMITS_DBM
 from sniffd.web.access import Access
@@ -84,22 +82,6 @@ def test_it_says_when_the_room_is_not_real_or_not_live(browser, visit, source, w
     visit(routes_of(room_with(make_tick(), source=source)))
     assert words in texts(browser, "header")[0]
     assert "radio" not in visible_text(browser)
-
-
-def test_its_advice_on_the_limit_works_as_typed(browser, visit, tmp_path):
-    visit(routes_of(room_with(make_tick())))
-    section, line = texts(browser, "#limit-advice code")
-    (tmp_path / "site.toml").write_text(example_settings().replace(f"{section}\n", f"{section}\n{line}\n"))
-    assert load_settings(tmp_path / "site.toml").filter.min_rssi_dbm == -70
-    assert "restart" in texts(browser, "#limit-advice")[0]
-
-
-@pytest.mark.parametrize("in_use", [SIGNAL_LIMITS_DBM[1], -3])
-def test_it_lists_every_signal_limit_and_marks_the_one_in_use(browser, visit, in_use):
-    visit(routes_of(room_with(make_tick(), min_rssi_dbm=in_use)))
-    limits = sorted({*SIGNAL_LIMITS_DBM, in_use})
-    assert texts(browser, "#limits b") == [str(12 if limit == in_use else -limit) for limit in limits]
-    assert [text.split() for text in texts(browser, ".chosen")] == [[str(in_use), "dBm", "12", "in", "use"]]
 
 
 def test_an_outage_is_marked_and_any_time_can_be_read_by_mouse_keyboard_and_touch(browser, visit):

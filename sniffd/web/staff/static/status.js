@@ -1,6 +1,5 @@
 // Keeps a room's page up to date.
 
-const NO_LIMIT_DBM = -128;
 const SOURCES = { simulation: "Simulated room", recording: "A recording, not live" };
 
 function showCount({ latest, problem, room }) {
@@ -34,31 +33,15 @@ function showHealth({ health }, state = STATES[health[0].level]) {
   update(byId("state"), state);
 }
 
-function showLimits({ latest, min_rssi_dbm, limit_shifts_people }) {
-  byId("limit-caution").hidden = !limit_shifts_people;
-  byId("limit-advice").hidden = !latest;
-  byId("no-limits").hidden = Boolean(latest);
-  if (!latest) return update(byId("limits"));
-  const counts = { ...latest.devices_above, [min_rssi_dbm]: latest.devices };
-  const most = Math.max(...Object.values(counts), 1);
-  const rows = Object.keys(counts).map(Number).sort((a, b) => a - b).map((limit) => {
-    const bar = element("span", "bar");
-    bar.style.width = `${(100 * counts[limit]) / most}%`;
-    const name = element("span", "", limit === NO_LIMIT_DBM ? `${limit}: none` : `${limit} dBm`);
-    const chosen = limit === min_rssi_dbm;
-    return element("li", chosen ? "chosen" : "", name, bar, element("b", "", whole(counts[limit])), chosen ? "in use" : "");
-  });
-  update(byId("limits"), ...rows);
-}
-
 // An old count must not pass for the present one. The chart stays true.
 function showFailure(error) {
   const report = { latest: null, problem: error.message, health: [{ level: "problem", text: `No count: ${error.message}.` }] };
   showCount(report);
-  showLimits(report);
   showHealth(report, error instanceof SignedOut ? "Signed out" : "No answer");
   expireHeadCounts();
 }
+
+byId("limit").addEventListener("changed", expireHeadCounts);
 
 follow("status.json?brief", (report, error) => {
   if (error) return showFailure(error);
@@ -66,5 +49,5 @@ follow("status.json?brief", (report, error) => {
   byId("source").hidden = !source;
   update(byId("source"), source ?? "");
   update(byId("now"), report.source === "recording" ? "In the recording" : "Right now");
-  for (const show of [showCount, showHealth, showLimits, refreshChart, refreshHeadCounts]) show(report);
+  for (const show of [showCount, showHealth, refreshChart, refreshHeadCounts]) show(report);
 });

@@ -1,0 +1,199 @@
+"""The card that chooses the signal limit, on a room that hears frames."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from sniffd.frames.decode import decode
+from sniffd.room import Room
+from sniffd.site import Site
+from sniffd.status import Reception
+from sniffd.web.accounts import Right
+from sniffd.web.staff.routes import staff_routes
+from tests.support.browser import accessibility_faults, await_text, click, emulate, texts
+from tests.support.frames import START, probe_frame
+from tests.support.http_server import serving
+from tests.support.owner import Visitor
+from tests.support.program import eventually, needs
+from tests.support.ticks import counting_room, make_tick
+
+in_a_browser = needs("chromium", "chromedriver")
+NEIGHBOURS, CLASS = [-72] * 5, [-52, -54, -56, -58, -59, -60]
+OLD_CALIBRATION = "[calibration]\nformat_version = 2\ndevices = [0, 10]\npeople = [0, 5]\n"
+
+
+class Sensor:
+    """What `serve` puts together, with a clock that the test moves."""
+
+    def __init__(self, stack, folder, more="", name=""):
+        config = folder / "sniffd.toml"
+        config.write_text(f'[state]\nfolder = "{folder}/state"\n[history]\nfile = "{folder}/h.db"\n{more}')
+        self.site, self.minute = Site.load(config, {}, is_hub=bool(name)), 0
+        self.site.rooms = [
+            Room(settings, "radio", Reception, folder / "h.db", each)
+            for each, settings in self.site.by_room().items()
+        ]
+        self.room = next(room for room in self.site.rooms if room.name == name)
+        self.room.save()
+        self.room.stale_after_seconds = 1800
+        self.room.start_pipeline(1).set_listening(True, START)
+        routes = staff_routes(self.site.rooms, site=self.site)
+        self.url = stack.enter_context(serving(routes, self.site.folder)).url
+        self.owner = Visitor.as_owner(self, self.site.folder)
+
+    def hear(self, minutes, signals):
+        for _ in range(2 * minutes):
+            with self.room.feeding() as pipeline:
+                for number, rssi in enumerate(signals, 1):
+                    address, fading = (
+                        bytes([0, 0, 0x5E, number, number, number]),
+                        int(2 * self.minute) % 3 - 1,
+                    )
+                    pipeline.ingest(
+                        decode(probe_frame(60 * self.minute + 2 * number, address, rssi + fading))
+                    )
+            self.minute += 0.5
+            now = START + round(60 * self.minute)
+            assert self.room.count(self.room.prepare_tick(now, now))
+
+    @property
+    def limit(self):
+        return self.room.settings.filter.min_rssi_dbm
+
+
+@pytest.fixture
+def start(tmp_path):
+    with ExitStack() as stack:
+        yield lambda *more, **options: Sensor(stack, tmp_path, *more, **options)
+
+
+@in_a_browser
+def test_an_owner_with_a_phone_finds_the_limit_and_can_undo_it(browser, start):
+    sensor = start()
+    sensor.hear(12, NEIGHBOURS)
+    sensor.hear(1, [*NEIGHBOURS, -52])
+    emulate(browser, 390, 800)
+    sensor.owner.lend_session(browser)
+    browser.get(f"{sensor.url}/set-up#limit")
+    await_text(browser, "#limit-advice", "Not checked yet")
+    click(browser, "#limit-back")
+    await_text(browser, "#limit-advice", "one more, with people")
+    assert (sensor.limit, sensor.room.head_counts[0].tick.devices_above[-65]) == (-75, 0)
+
+    sensor.hear(6, NEIGHBOURS + CLASS)
+    browser.get(sensor.url)
+    await_text(browser, "#limit-now", "Reach 6 of 9")
+    assert sensor.room.status().tick.devices > 9
+    browser.find_element("id", "limit-people").send_keys("6\n")
+    await_text(browser, "#limit-outcome", "Saved: 6 people. The limit has moved nearer.")
+    assert sensor.limit == -70
+    shown = [str(round(devices := sensor.room.status().tick.devices))]
+    assert devices == pytest.approx(6, abs=1)
+    eventually(lambda: texts(browser, "#count") == shown and len(texts(browser, "#entries li")) == 2)
+    assert "dBm" not in texts(browser, "#limit")[0]
+    assert browser.execute_script("return document.documentElement.scrollWidth") == 390
+
+    click(browser, "#limit-outcome button")
+    await_text(browser, "#limit-outcome", "as it was")
+    assert (sensor.limit, len(sensor.room.head_counts)) == (-75, 1)
+    click(browser, "#limit-farther")
+    await_text(browser, "#limit-now", "Reach 7 of 9")
+    assert sensor.limit == -80
+    click(browser, "#limit-outcome button")
+    await_text(browser, "#limit-now", "Reach 6 of 9")
+    for scheme in ("light", "dark"):
+        emulate(browser, 390, 800, scheme)
+        assert accessibility_faults(browser) == []
+
+
+@in_a_browser
+def test_other_head_counts_only_suggest_a_limit_also_after_a_restart(browser, start, tmp_path):
+    sensor = start()
+    for people, signals in ((0, NEIGHBOURS), (6, NEIGHBOURS + CLASS)):
+        sensor.hear(6, signals)
+        assert sensor.owner.ask("/head-counts/add", {"people": people})[0] == 200
+    assert counting_room(history=tmp_path / "h.db").advise_limit().choice.limit_dbm == -70
+    sensor.owner.lend_session(browser)
+    browser.get(sensor.url)
+    await_text(browser, "#limit-advice", "suggest a nearer limit")
+    assert sensor.limit == -75
+    click(browser, "#limit-use")
+    await_text(browser, "#limit-advice", "suits the head counts best")
+    assert Site.load(tmp_path / "sniffd.toml", {}).settings.filter.min_rssi_dbm == sensor.limit == -70
+
+
+@in_a_browser
+@pytest.mark.parametrize(("source", "words"), [("radio", "state.folder"), ("simulation", "only shown")])
+def test_without_a_state_folder_it_shows_every_limit_and_moves_none(browser, visit, source, words):
+    room = counting_room(make_tick(), settings={"filter": {"min_rssi_dbm": -73}}, source=source)
+    visit(staff_routes([room]), ready="#limits li")
+    click(browser, "#limit details:last-child summary")
+    assert texts(browser, "#limits b") == ["50", "55", "60", "65", "70", "12", "75", "80", "85", "128"]
+    assert [text.split() for text in texts(browser, ".chosen")] == [["-73", "dBm", "12", "in", "use"]]
+    assert words in texts(browser, "#limit-obstacle")[0]
+    assert not any(button.is_displayed() for button in browser.find_elements("css selector", "#limit button"))
+
+
+@pytest.mark.parametrize(
+    ("more", "words"), [("[filter]\nmin_rssi_dbm = -75", "sniffd.toml"), (OLD_CALIBRATION, "count of people")]
+)
+def test_a_limit_that_the_settings_fix_stays(start, more, words):
+    sensor = start(more)
+    sensor.hear(6, CLASS)
+    assert words in sensor.owner.get("/limit.json")["obstacle"]
+    assert sensor.owner.ask("/limit/set", {"limit_dbm": -60})[0] == 409
+    assert sensor.owner.ask("/limit/count", {"people": 3})[0] == 409
+    assert sensor.owner.ask("/settings", {"values": {"filter.min_rssi_dbm": -60}})[0] == 400
+    assert (sensor.limit, sensor.room.head_counts) == (-75, [])
+
+
+def test_a_calibration_without_a_limit_is_not_shifted_by_one_from_the_page(start, tmp_path):
+    start().owner.ask("/limit/set", {"limit_dbm": -60})
+    config = tmp_path / "sniffd.toml"
+    assert Site.load(config, {}).settings.filter.min_rssi_dbm == -60
+    config.write_text(config.read_text() + OLD_CALIBRATION)
+    assert Site.load(config, {}).settings.filter.min_rssi_dbm == -75
+
+
+def test_it_takes_the_right_to_change_settings(start):
+    sensor = start()
+    sensor.hear(6, CLASS)
+    account = {"name": "desk", "password": "several other words", "right": Right.COUNT_HEADS}
+    assert sensor.owner.ask("/accounts", account)[0] == 200
+    (staff := Visitor(sensor)).sign_in(account["name"], account["password"])
+    assert "sign in" in staff.get("/limit.json")["obstacle"]
+    assert (
+        staff.ask("/limit/set", {"limit_dbm": -60})[0] == staff.ask("/limit/count", {"people": 0})[0] == 403
+    )
+
+
+def test_what_cannot_be_used_is_refused_and_nothing_is_saved(start):
+    sensor = start()
+    assert "waiting for the first" in sensor.owner.ask("/limit/count", {"people": 2})[1]
+    sensor.hear(2, CLASS)
+    assert "only just begun" in sensor.owner.ask("/limit/count", {"people": 2})[1]
+    assert "only just begun" in sensor.owner.ask("/limit/count", {"people": 0, "just_back": True})[1]
+    for path, body in (("set", {"limit_dbm": 70}), ("set", {"limit_dbm": "far"}), ("count", {"people": -1})):
+        assert sensor.owner.ask(f"/limit/{path}", body)[0] == 400
+    assert (sensor.limit, sensor.room.head_counts) == (-75, [])
+
+
+def test_each_of_a_hubs_rooms_has_its_own_limit(start, tmp_path):
+    (secret := tmp_path / "secret").write_text("a secret that is long enough for this")
+    more = f'[mqtt]\nhost = "127.0.0.1"\n[fusion]\nrooms = ["lab", "hall"]\nsecret_file = "{secret}"'
+    hub = start(more, name="lab")
+    hub.hear(6, NEIGHBOURS + CLASS)
+    status, answer = hub.owner.ask("/rooms/lab/limit/set", {"limit_dbm": -65})
+    assert (status, answer["limit_dbm"], hub.site.restarting.is_set()) == (200, -65, False)
+    assert round(hub.room.status().tick.devices) == 6
+    assert hub.owner.get("/rooms/hall/limit.json")["limit_dbm"] == -75
+
+
+def test_health_sends_an_owner_to_the_page_and_not_to_a_file(start):
+    sensor = start()
+    sensor.room.note_frames()
+    for warning in ("no_signal", "joined_missing", "no_data_frames", "too_many_stations"):
+        sensor.room.publish(make_tick(warnings=[warning]))
+        text = sensor.owner.get("/status.json?brief")["health"][0]["text"]
+        assert "under Settings" in text
+        assert "=" not in text
