@@ -78,7 +78,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
 def _check_machine(site: Site) -> list[Finding]:
     from sniffd.doctor.on_page import check_machine  # it loads pyroute2, which not every daemon needs
 
-    return check_machine(site.settings, has_radio=not site.is_hub)
+    return [] if site.is_hub else check_machine(site.settings)
 
 
 def _public_server(site: Site) -> HttpServer | None:

@@ -10,6 +10,7 @@ from typing import NoReturn, TextIO
 
 from sniffd.cli.background_writer import BackgroundWriter
 from sniffd.daemon.supervisor import exit_quietly_on_signals
+from sniffd.daemon.swap import keep_out_of_swap
 
 MAX_LINES_PER_MINUTE = 60
 
@@ -58,8 +59,9 @@ def set_up_logging(level: int) -> None:
 
 
 def start_as_daemon() -> None:
-    """From here on a signal ends the program quietly, and no thread waits for the log."""
+    """From here on a signal ends the program quietly, memory stays off the disk, and no thread waits for the log."""
     exit_quietly_on_signals()
+    keep_out_of_swap()
     _HANDLER.background = BackgroundWriter()
     logging.captureWarnings(True)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.browser import accessibility_faults, await_text, chromium, click, emulate, submit, texts
+from tests.support.browser import accessibility_faults, await_text, chromium, click, emulate, submit
 from tests.support.live_daemon import probes
 from tests.support.owner import PASSWORD, Visitor
 from tests.support.program import eventually, needs, sniffd
@@ -37,7 +37,6 @@ def test_a_new_site_is_set_up_with_no_file_edited(tap, new_site, settings_file, 
         at_step(browser, 3)
         tap.send(*probes(6))
         await_text(browser, "#checkup", "The last probe request came")
-        assert "memory controller" in texts(browser, "#checkup")[0]
         click(browser, "[value=next]")
 
         at_step(browser, 4)
@@ -64,3 +63,12 @@ def test_a_new_site_is_set_up_with_no_file_edited(tap, new_site, settings_file, 
     assert status["room"]["timezone"] in ("Asia/Kolkata", "Asia/Calcutta")
     assert eventually(lambda: owner.get("/status.json")["latest"])["joined_devices"] == 0
     assert settings_file.read_text() == before
+
+
+def test_the_health_step_has_the_doctors_words(network, new_site, settings_file, start_daemon):
+    settings_file.write_text(settings_file.read_text().replace("manage = false", ""))
+    owner = Visitor.as_owner(start_daemon("run", "--config", settings_file), new_site)
+    [problem] = [finding["text"] for finding in owner.get("/checkup.json") if finding["level"] == "problem"]
+    cause, fix = problem.removesuffix(".").split(". Fix: ")
+    doctor = sniffd("doctor", "--config", settings_file).stdout
+    assert ("mon0" in cause, cause[1:] in doctor, f"fix: {fix}" in doctor) == (True, True, True)

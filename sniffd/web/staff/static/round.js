@@ -67,5 +67,8 @@ function setUp(card) {
   return () => ask(`${path}.json`).then(show, (error) => tell("problem", `That did not work: ${error.message}.`));
 }
 
+const loads = [...document.querySelectorAll("[data-room]")].map(setUp);
+// An earlier step of the set-up may have added one.
+addEventListener("hashchange", loads[0]);
 // One room at a time, since the daemon holds few connections.
-for (const load of [...document.querySelectorAll("[data-room]")].map(setUp)) await load();
+for (const load of loads) await load();
