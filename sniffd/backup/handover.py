@@ -29,8 +29,9 @@ def installation_of(site: Site) -> Installation:
 def holding_files(site: Site) -> Iterator[None]:
     """For a daemon's whole life. It first finishes a restore that was cut off."""
     with ExitStack() as stack:
+        if (installation := installation_of(site)).history:
+            stack.enter_context(installation.using_history())
         if site.folder:
-            installation = installation_of(site)
             try:
                 stack.enter_context(installation.as_daemon())
             except UserError as error:  # counting needs no state folder

@@ -2,10 +2,12 @@
 
 import fcntl
 import os
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
@@ -53,7 +55,9 @@ class Installation:
     @cached_property
     def folder(self) -> Path:
         if (folder := self.own_settings.state.folder) is None:
-            raise UserError(f"{self.given.source} names no folder to restore settings to; set state.folder")
+            raise UserError(
+                f"{self.given.source} names no folder to restore to; set state.folder, and restart sniffd"
+            )
         return expand_home(folder).absolute()
 
     @property
@@ -91,6 +95,27 @@ class Installation:
         with self._running_file() as descriptor:
             fcntl.flock(descriptor, fcntl.LOCK_SH)
             yield
+
+    @contextmanager
+    def using_history(self) -> Iterator[None]:
+        """Shows a daemon that has another state folder, or none. An abstract socket leaves no file behind."""
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as holder:
+            with suppress(OSError):  # another daemon shows it already
+                holder.bind(self._history_socket)
+            yield
+
+    def refuse_another_daemon(self) -> None:
+        """One that uses the history but not the folder would write on, with the settings that it has."""
+        with self.without_daemon() as no_daemon, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as caller:
+            if self.history and no_daemon and caller.connect_ex(self._history_socket) == 0:
+                raise UserError(
+                    f"a sniffd that was started with another state.folder, or none, uses {self.history}; "
+                    "stop it, or restart it with these settings, and try again"
+                )
+
+    @property
+    def _history_socket(self) -> str:
+        return f"\0sniffd/history/{sha256(os.fsencode(self.history or '')).hexdigest()}"
 
     @contextmanager
     def without_daemon(self) -> Iterator[bool]:

@@ -95,6 +95,17 @@ def test_a_daemon_finishes_a_restore_that_a_power_cut_broke_off(tmp_path, tap, s
     assert last_restore(target).state == "done"
 
 
+def test_a_daemon_without_a_state_folder_is_backed_up_but_not_restored(tmp_path, tap, start_daemon):
+    config, backup = used_sensor(tmp_path / "old"), tmp_path / "lab.zip"
+    with_folder = config.read_text()
+    config.write_text(with_folder.partition("\n")[2])
+    report(start_daemon("run", "--config", config))
+    assert "five minutes at most" in succeeds("backup", backup, "--config", config)
+    assert_refused(sniffd("restore", backup, "--config", config), "set state.folder")
+    config.write_text(with_folder)
+    assert_refused(sniffd("restore", backup, "--config", config), "stop it, or restart it")
+
+
 @pytest.mark.parametrize(
     ("settings", "name", "words"),
     [

@@ -88,6 +88,7 @@ def restore(
         except OSError as error:
             raise UserError(cannot_read(file, error)) from None
         stack.enter_context(_as_service(installation))
+        installation.refuse_another_daemon()
         have_restore_finished(installation)  # one that was cut off
         if named := [kept for kept in all_kept(installation) if real_path in map(Path.resolve, kept.files)]:
             prepare_putting_back(named[0], installation)
