@@ -41,7 +41,7 @@ class Member(BaseModel):
 class Manifest(BaseModel):
     format: Literal["sniffd backup"] = "sniffd backup"
     format_version: Literal[1] = 1
-    sniffd_version: str = Field(max_length=40)
+    made_by: str = Field(max_length=40)
     made: AwareDatetime
     kind: Literal["sensor", "hub"]
     holds_secrets: bool

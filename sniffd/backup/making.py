@@ -124,7 +124,7 @@ def _backup(
         else "It holds no secrets: no accounts, no broker's password and no key of a hub."
     )
     manifest = Manifest(
-        sniffd_version=__version__,
+        made_by=f"sniffd {__version__}",
         made=datetime.now(UTC).replace(microsecond=0),
         kind=installation.kind,
         holds_secrets=secrets,
