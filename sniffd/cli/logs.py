@@ -59,7 +59,7 @@ def set_up_logging(level: int) -> None:
 
 
 def start_as_daemon() -> None:
-    """From here on a signal ends the program quietly, memory stays off the disk, and no thread waits for the log."""
+    """From here on a signal ends it quietly, memory stays off the disk, and no thread waits for the log."""
     exit_quietly_on_signals()
     keep_out_of_swap()
     _HANDLER.background = BackgroundWriter()
