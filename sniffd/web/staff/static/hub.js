@@ -38,7 +38,7 @@ function sensorItem({ name, problem, silent }, counting) {
 const ACTIONS = {
   code: (room) => getCode({ room }),
   async remove(room, title) {
-    if (!confirm(`Remove ${title}? Its counts stay in the history, and come back with a room of the same name. Its settings go.`)) return;
+    if (!confirm(`Remove ${title}? Its counts stay in the history, and come back with a room of the same name. Its settings go, and each of its sensors must leave on its own page.`)) return;
     await ask("hub/remove", { room });
     await untilRunning();
     location.reload();
