@@ -43,7 +43,9 @@ _DO_WITHOUT_SIGNAL = (
     "use another adapter, or move the signal limit all the way out (filter.min_rssi_dbm = -128)"
 )
 ADVICE: dict[str, Advice] = {
-    Reason.NOT_LISTENING: Advice("no capture covers this time", "add the files that are missing, if any"),
+    Reason.NOT_LISTENING: Advice(
+        "no capture covers this time", "in a replay, add the files that are missing, if any"
+    ),
     Reason.FRAMES_UNREADABLE: Advice("most probe requests are corrupt or malformed", _CHECK_RECEPTION),
     Reason.PARTIAL_WINDOW: Advice(
         "only part of the window was listened to, so quiet phones are missed", "wait until it has filled"

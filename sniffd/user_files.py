@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,8 @@ from pathlib import Path
 from sniffd.errors import UserError
 
 MAX_SECRET_BYTES = 4096
+_MAX_CERTIFICATE_BYTES = 1 << 20
+_CERTIFICATE = re.compile("-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 
 
 def expand_home(path: str | Path) -> Path:
@@ -46,6 +49,14 @@ def read_secret(path: Path, setting: str) -> bytes:
     if not (secret := _read_bytes(path, MAX_SECRET_BYTES, setting).removeprefix(codecs.BOM_UTF8).strip()):
         raise UserError(f"{setting}: {path} is empty; check that it is the right file")
     return secret
+
+
+def certificates_in(path: Path) -> list[str]:
+    """As PEM text, without the private key that the same file may hold."""
+    found = re.findall(_CERTIFICATE, read_text(path, _MAX_CERTIFICATE_BYTES, "replace"))
+    if not found:
+        raise UserError(f"{path} holds no certificate; it must be PEM")
+    return found
 
 
 @contextmanager

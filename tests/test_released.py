@@ -125,8 +125,10 @@ def test_the_status_keeps_its_keys():
 def test_every_mqtt_topic_keeps_its_payload(mosquitto):
     stored, workers = json.loads((STORED / "mqtt-0.1.0.json").read_text()), []
     mqtt = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door")
+    # In 0.1.0 a room had no name. With one, the device takes it.
+    unnamed = replace(STATUS, settings=STATUS.settings.changed(room={"name": None}))
     for name in ("", "lab"):
-        home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [partial(replace, STATUS, name=name)])
+        home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [partial(replace, unnamed, name=name)])
         workers += [broker.serve, home_assistant.serve]
     with Subscriber(mosquitto.port) as home, running(*workers):
         eventually(lambda: all(map(home.latest, stored)))

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from sniffd.accounts import Accounts, Right, Sessions
 from sniffd.backup.replacing import Restore
 from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.people import people_with_range
@@ -14,7 +15,6 @@ from sniffd.settings.page import SECRETS, PageSettings
 from sniffd.settings.rooms import settings_by_room
 from sniffd.site import Site
 from sniffd.state_files import read_state
-from sniffd.web.accounts import Accounts, Right, Sessions
 from sniffd.web.owner_code import is_current_code
 from tests.support.backups import SITE_SECRET, START, card, hub_card, restore
 from tests.support.http_server import serving

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sniffd import __version__
+from sniffd.accounts import Accounts, StoredAccounts
 from sniffd.backup.archive import ACCOUNTS, HISTORY, SETTINGS, Manifest
 from sniffd.backup.disk import require_space, with_ending
 from sniffd.backup.installation import COPYING, Installation
@@ -19,7 +20,6 @@ from sniffd.room import Room
 from sniffd.settings.page import PageSettings
 from sniffd.settings.room import RoomSettings
 from sniffd.user_files import cannot_read
-from sniffd.web.accounts import Accounts, StoredAccounts
 
 
 class Backup(NamedTuple):

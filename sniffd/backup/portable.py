@@ -11,16 +11,15 @@ from typing import NamedTuple
 from sniffd.backup.installation import Installation
 from sniffd.counting.model import model_path, read_model
 from sniffd.errors import UserError
-from sniffd.fusion.keys import read_site_secret
 from sniffd.mqtt.broker import Broker, read_password
 from sniffd.settings import Settings
+from sniffd.settings.fusion import read_site_secret
 from sniffd.settings.loading import Given, read_given
 from sniffd.settings.mqtt import MAX_CA_CHARACTERS
 from sniffd.settings.page import KEPT_FOR_A_ROOM, KEPT_FOR_A_SITE, MAX_ROOMS, SECRETS, PageSettings, Values
 from sniffd.settings.room import machine_timezone
 from sniffd.settings.rooms import OWN_TO_A_ROOM, settings_by_room
-from sniffd.user_files import expand_home
-from sniffd.web.certificate import certificates_in
+from sniffd.user_files import certificates_in, expand_home
 
 MODEL = "model.restored"
 # Together they name one account at one broker, so they are never mixed with another's.

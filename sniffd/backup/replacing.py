@@ -13,13 +13,13 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from sniffd.accounts import ACCOUNTS_FILE, MAX_ACCOUNTS, Account, Accounts, StoredAccounts
 from sniffd.backup.disk import sync_folder, with_ending
 from sniffd.backup.installation import RESTORING, Installation
 from sniffd.errors import UserError
 from sniffd.settings.page import PageSettings
 from sniffd.state_files import read_state, write_state
 from sniffd.user_files import writing
-from sniffd.web.accounts import ACCOUNTS_FILE, MAX_ACCOUNTS, Account, Accounts, StoredAccounts
 
 log = logging.getLogger(__name__)
 

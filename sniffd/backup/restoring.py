@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from sniffd.accounts import Accounts, StoredAccounts
 from sniffd.backup.archive import ACCOUNTS, HISTORY, SETTINGS, Archive
 from sniffd.backup.disk import new_private_file, require_space, sync_folder, with_ending
 from sniffd.backup.installation import RESTORING, BusyError, Installation
@@ -28,7 +29,6 @@ from sniffd.history.copies import Contents, checked_contents
 from sniffd.settings.page import PageSettings
 from sniffd.state_files import read_state, write_state
 from sniffd.user_files import replace_file, writing
-from sniffd.web.accounts import Accounts, StoredAccounts
 
 Record = TypeVar("Record", bound=BaseModel)
 

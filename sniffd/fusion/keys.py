@@ -7,25 +7,8 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, KEY_OVERLAP_SECONDS, Tokenizer
-from sniffd.errors import UserError
-from sniffd.settings.fusion import MIN_SECRET_BYTES, FusionSettings
-from sniffd.user_files import read_secret
 
 _SMALL_STEP_SECONDS = 60
-
-
-def read_site_secret(settings: FusionSettings) -> bytes:
-    fix = "make one with `openssl rand -hex 32`, and give every machine of the site the same"
-    if settings.secret_file is None:
-        if settings.secret:
-            return settings.secret.get_secret_value().strip().encode()
-        raise UserError(f"fusion.secret_file must name a file with the site's secret; {fix}")
-    secret = read_secret(settings.secret_file, "fusion.secret_file")
-    if len(secret) < MIN_SECRET_BYTES:
-        raise UserError(
-            f"fusion.secret_file: {settings.secret_file} has fewer than {MIN_SECRET_BYTES} characters; {fix}"
-        )
-    return secret
 
 
 def derive_key(secret: bytes, purpose: str) -> bytes:

@@ -2,8 +2,10 @@ from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
 
+from sniffd.errors import UserError
 from sniffd.settings.mqtt import Name, check_name
 from sniffd.settings.section import ListOf, Section
+from sniffd.user_files import read_secret
 
 MAX_SNIFFERS = 16  # in one room
 MIN_SECRET_BYTES = 32
@@ -47,3 +49,17 @@ class FusionSettings(Section):
     def room_files(self) -> dict[str, Path | None]:
         """The rooms to fuse, each with its own settings file if it has one. A sniffer's file will do too."""
         return dict(map(_room_and_file, self.rooms or ([self.room] if self.room else [])))
+
+
+def read_site_secret(settings: FusionSettings) -> bytes:
+    fix = "make one with `openssl rand -hex 32`, and give every machine of the site the same"
+    if settings.secret_file is None:
+        if settings.secret:
+            return settings.secret.get_secret_value().strip().encode()
+        raise UserError(f"fusion.secret_file must name a file with the site's secret; {fix}")
+    secret = read_secret(settings.secret_file, "fusion.secret_file")
+    if len(secret) < MIN_SECRET_BYTES:
+        raise UserError(
+            f"fusion.secret_file: {settings.secret_file} has fewer than {MIN_SECRET_BYTES} characters; {fix}"
+        )
+    return secret

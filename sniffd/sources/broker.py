@@ -10,7 +10,6 @@ from functools import partial
 from sniffd.counting.window.bursts import STATION
 from sniffd.daemon.supervisor import Worker
 from sniffd.errors import UserError
-from sniffd.fusion.keys import read_site_secret
 from sniffd.fusion.messages import BATCH_SECONDS, MessageError, bursts_topic, open_message
 from sniffd.fusion.metrics import SniffersCollector
 from sniffd.fusion.registry import OTHER_NAMES, AcceptedBatch, SnifferRegistry
@@ -20,6 +19,7 @@ from sniffd.mqtt.broker import Broker
 from sniffd.pipeline import Pipeline
 from sniffd.room import Room
 from sniffd.settings import Settings
+from sniffd.settings.fusion import read_site_secret
 from sniffd.site import Site
 from sniffd.sources import Source
 from sniffd.sources.clock import Clock

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 
 from sniffd.daemon.supervisor import Worker
-from sniffd.fusion.keys import RoomTokenizer, read_site_secret
+from sniffd.fusion.keys import RoomTokenizer
 from sniffd.fusion.messages import BATCH_SECONDS, bursts_topic
 from sniffd.fusion.roster import roster_topic, stay_on_roster
 from sniffd.fusion.sender import BurstSender
 from sniffd.mqtt.broker import Broker
 from sniffd.reasons import why_lost
+from sniffd.settings.fusion import read_site_secret
 from sniffd.sources import Source
 
 log = logging.getLogger(__name__)

@@ -1,16 +1,13 @@
 """The certificate for HTTPS."""
 
 import logging
-import re
 import ssl
 from pathlib import Path
 
 from sniffd.errors import UserError
-from sniffd.user_files import cannot_read, expand_home, read_text
+from sniffd.user_files import cannot_read, expand_home
 
 log = logging.getLogger(__name__)
-
-_MAX_BYTES = 1 << 20
 
 
 class Certificate:
@@ -54,11 +51,3 @@ class Certificate:
                 "both must be PEM, and the key without a passphrase"
             ) from None
         return context
-
-
-def certificates_in(path: Path) -> list[str]:
-    """As PEM text, without the private key that the same file may hold."""
-    found = re.findall(f"(?s){ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", read_text(path, _MAX_BYTES, "replace"))
-    if not found:
-        raise UserError(f"{path} holds no certificate; it must be PEM")
-    return found

@@ -5,12 +5,12 @@ import ssl
 
 import pytest
 
+from sniffd.accounts import Accounts, Right, Sessions
 from sniffd.calibration.setup import Setup
 from sniffd.errors import UserError
 from sniffd.settings.loading import load_settings
 from sniffd.settings.page import KEPT_FOR_A_SITE, PageSettings
 from sniffd.site import Site
-from sniffd.web.accounts import Accounts, Right, Sessions
 from tests.support.backups import (
     BROKER_PASSWORD,
     CALIBRATION,

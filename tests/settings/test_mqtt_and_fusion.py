@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from sniffd.errors import UserError
-from sniffd.fusion.keys import read_site_secret
-from sniffd.settings.fusion import FusionSettings
+from sniffd.settings.fusion import FusionSettings, read_site_secret
 from sniffd.settings.loading import load_settings
 from sniffd.settings.rooms import room_settings
 from tests.support.program import assert_refused, sniffd

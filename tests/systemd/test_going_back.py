@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from sniffd.accounts import Accounts, Right
 from sniffd.calibration.setup import Setup
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import FORMAT_1_SETUP
@@ -16,7 +17,6 @@ from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.watched_file import WatchedFile
 from sniffd.settings import Settings
 from sniffd.settings.page import PageSettings
-from sniffd.web.accounts import Accounts, Right
 from tests.support.history import stored_tick, write_history
 from tests.support.program import ROOT, STORED
 

@@ -18,7 +18,7 @@ def code(config: Config = None, hub: Hub = False) -> None:
     """
     import segno
 
-    from sniffd.web.certificate import certificates_in
+    from sniffd.user_files import certificates_in
     from sniffd.web.owner_code import VALID_HOURS, new_code
 
     settings = read_given(installed_config(config, hub)).settings()

@@ -2,9 +2,9 @@
 
 from starlette.requests import Request
 
+from sniffd.accounts import Right
 from sniffd.room import Room
 from sniffd.web.access import check_write
-from sniffd.web.accounts import Right
 
 
 def learn_background(room: Room, request: Request) -> dict[str, object]:

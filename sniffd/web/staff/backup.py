@@ -19,6 +19,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from sniffd.accounts import Right
 from sniffd.backup.archive import MAX_BYTES, Archive, write_archive
 from sniffd.backup.disk import new_private_file, require_space, size_text
 from sniffd.backup.handover import DOWNLOAD_PATTERN, installation_of
@@ -31,7 +32,6 @@ from sniffd.settings.page import ONLY_RESTORED
 from sniffd.site import Site
 from sniffd.user_files import writing
 from sniffd.web.access import UPLOAD_PATH, check_write, read_change, require
-from sniffd.web.accounts import Right
 from sniffd.web.staff.layout import NO_STORE, owner_page
 
 log = logging.getLogger(__name__)

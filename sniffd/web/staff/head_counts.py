@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from sniffd.accounts import Right
 from sniffd.calibration.setup import Setup
 from sniffd.calibration.typed_times import parse_time, unix_time
 from sniffd.errors import UserError
@@ -15,7 +16,6 @@ from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick
 from sniffd.room import Room
 from sniffd.web.access import Body, read_change
-from sniffd.web.accounts import Right
 
 MAX_HEAD_COUNTS = 500
 MAX_PEOPLE = 100_000

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from sniffd.accounts import Right
 from sniffd.errors import UserError
 from sniffd.fusion.invitations import VALID_MINUTES
 from sniffd.fusion.roster import roster_topic
@@ -18,7 +19,6 @@ from sniffd.settings.rooms import room_title
 from sniffd.site import Site
 from sniffd.status import Status
 from sniffd.web.access import read_change, require
-from sniffd.web.accounts import Right
 from sniffd.web.join_client import JOIN_PATH
 from sniffd.web.join_code import HubAddress, JoinCode
 from sniffd.web.staff.hub_join import (

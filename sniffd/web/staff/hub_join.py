@@ -14,18 +14,17 @@ from starlette.responses import Response
 from sniffd.errors import SettingsError, UserError
 from sniffd.fusion.invitations import VALID_MINUTES, Invitation
 from sniffd.fusion.join_messages import JoinAnswer, JoinRequest, open_request
-from sniffd.fusion.keys import read_site_secret
 from sniffd.fusion.room_ids import room_id
 from sniffd.mqtt.broker import read_password
 from sniffd.mqtt.tls import hosts_in, is_servers_own
 from sniffd.own_address import is_loopback
 from sniffd.settings import Settings
-from sniffd.settings.fusion import MAX_SNIFFERS
+from sniffd.settings.fusion import MAX_SNIFFERS, read_site_secret
 from sniffd.settings.loading import Given
 from sniffd.settings.page import FOLLOWS_A_SENSOR, Values
 from sniffd.settings.rooms import room_title
 from sniffd.site import Site
-from sniffd.web.certificate import certificates_in
+from sniffd.user_files import certificates_in
 
 log = logging.getLogger(__name__)
 

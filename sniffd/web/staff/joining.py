@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from sniffd.accounts import Right
 from sniffd.errors import SettingsError, UserError
 from sniffd.mqtt.broker import Broker
 from sniffd.mqtt.home_assistant import withdraw
@@ -16,7 +17,6 @@ from sniffd.settings.mqtt import MAX_NAME_CHARACTERS, MqttSettings
 from sniffd.settings.page import FOLLOWS_A_SENSOR, FROM_A_HUB, Values
 from sniffd.site import Site
 from sniffd.web.access import MAX_BODY_BYTES, check_write, read_change, require
-from sniffd.web.accounts import Right
 from sniffd.web.join_client import post_to_hub
 from sniffd.web.join_code import JoinCode
 from sniffd.web.staff.layout import NO_STORE, owner_page

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from starlette.requests import Request
 from starlette.responses import Response
 
+from sniffd.accounts import Right
 from sniffd.web.access import Access, require, root_of
-from sniffd.web.accounts import Right
 from sniffd.web.pages import page
 
 NO_STORE = {"Cache-Control": "no-store"}

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from sniffd.accounts import Right
 from sniffd.room import Room
 from sniffd.site import Site
 from sniffd.status import Status, problems_of
 from sniffd.web.access import require
-from sniffd.web.accounts import Right
 from sniffd.web.staff.accounts import accounts_routes
 from sniffd.web.staff.background import learn_background, undo_background
 from sniffd.web.staff.backup import backup_routes

@@ -4,11 +4,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from sniffd.accounts import Right
 from sniffd.frames.decode import decode
 from sniffd.room import Room
 from sniffd.site import Site
 from sniffd.status import Reception
-from sniffd.web.accounts import Right
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, texts
 from tests.support.frames import START, probe_frame

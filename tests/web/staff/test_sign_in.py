@@ -7,9 +7,9 @@ import time
 import pytest
 from starlette.requests import Request
 
+from sniffd.accounts import SESSION_SECONDS, Accounts, Right, Sessions
 from sniffd.site import Site
 from sniffd.web import owner_code
-from sniffd.web.accounts import SESSION_SECONDS, Accounts, Right, Sessions
 from sniffd.web.guesses import MAX_GUESSES
 from sniffd.web.owner_code import is_current_code, new_code
 from sniffd.web.staff.routes import staff_routes
