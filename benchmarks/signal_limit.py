@@ -91,9 +91,22 @@ def compare(days, start_dbm, counts_in_use):
     )
 
 
+def compare_over_days(days, start_dbm):
+    """One head count of the empty room, and one in use on each of three days. Other days are scored."""
+    rng, sums = random.Random(0), np.zeros((2, 5))
+    for day in days:
+        others = [other for other in days if other is not day]
+        for _ in range(DRAWS):
+            empty = rng.choice([count for other in others for count in other.empty])
+            entered = [empty, *(rng.choice(other.in_use) for other in rng.sample(others, 3))]
+            sums += np.array([day.sums(start_dbm), day.sums(set_up(entered, start_dbm))]) / DRAWS
+    print(f"\nFrom {start_dbm} dBm, with 1 head count of the empty room and 3 in use on different days")
+    print(f"{'other days':11}{row(sums[0])}{row(sums[1])}")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.signal_limit", description=__doc__)
-    parser.add_argument("days", type=Path, nargs="+", help="two or more")
+    parser.add_argument("days", type=Path, nargs="+", help="four or more")
     parser.add_argument("--config", type=Path, help="the room's settings")
     options = parser.parse_args()
     settings = load_settings(options.config)
@@ -101,6 +114,7 @@ def main():
     for off_db in (0, -OFF_DB, OFF_DB):
         for counts_in_use in (1, 3):
             compare(days, settings.filter.min_rssi_dbm + off_db, counts_in_use)
+        compare_over_days(days, settings.filter.min_rssi_dbm + off_db)
 
 
 if __name__ == "__main__":

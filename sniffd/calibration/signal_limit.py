@@ -16,7 +16,7 @@ _EMPTY_WEIGHT = 0.5
 _QUIET_DEVICES = 0.25
 
 _APART_DEVICES = 0.5  # what people must add to the empty room's count
-_FIRM_OCCASIONS, _FIRM_PEOPLE = 3, 3
+_FIRM_DAYS, _FIRM_PEOPLE = 3, 3
 _FARTHEST_DBM = SIGNAL_LIMITS_DBM[1]  # with no limit at all, the street is counted
 
 ByLimit = Mapping[int, float]
@@ -57,7 +57,8 @@ def choose_limit(
     seen_empty = [each.devices_above for each in occasions if not each.people]
     empty = _table(seen_empty or [*filter(None, [when_closed])], limits)
 
-    firm = bool(seen_empty and len(people) >= _FIRM_OCCASIONS and people.max() >= _FIRM_PEOPLE)
+    days = {each.time // 86_400 for each in occasions if each.people}
+    firm = bool(seen_empty and len(days) >= _FIRM_DAYS and people.max() >= _FIRM_PEOPLE)
 
     def choice(at: int) -> LimitChoice:
         return LimitChoice(limits[at], _mean(empty[:, at]), _mean(in_use[:, at]), _mean(people), firm)

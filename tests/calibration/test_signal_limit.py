@@ -52,10 +52,11 @@ def test_without_good_cause_it_stays_and_the_page_says_why(scenes, words):
     assert words in advice_on(choice, -75).text
 
 
-def test_only_head_counts_at_several_times_are_firm():
-    empty, busy = counts((0, []), (8, CLASS))
-    assert not choose_limit([empty, busy, busy, busy], -75).firm
-    assert choose_limit(counts((0, []), *[(8, CLASS)] * 3), -75).firm
+def test_only_head_counts_on_several_days_are_firm():
+    observed = counts((0, []), *[(8, CLASS)] * 3)
+    assert not choose_limit(observed, -75).firm
+    spread = [each._replace(time=START + 86_400 * day) for day, each in enumerate(observed)]
+    assert choose_limit(spread, -75).firm
 
 
 def test_a_chosen_limit_is_chosen_again():
