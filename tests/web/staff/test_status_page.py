@@ -217,7 +217,7 @@ def test_another_sites_page_cannot_post_or_frame_the_form(browser, visit, full_r
 
 def test_a_problem_takes_the_place_of_the_count(browser, visit):
     visit(routes_of(room := room_with()))
-    assert "nothing to compare" in visible_text(browser)
+    await_words(browser, "#limit-now", "There is no count now.")
     assert texts(browser, "#range, #chart text") == [
         "No count: waiting for the first estimate.",
         "No counts in this time",
