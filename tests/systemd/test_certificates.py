@@ -8,7 +8,12 @@ import pytest
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from tests.support.program import ROOT, needs
+from sniffd.export.scrape_job import scrape_job
+from sniffd.settings.http import HttpSettings
+from sniffd.web.server import HttpServer
+from sniffd.web.staff.routes import metrics_route
+from tests.support.program import ROOT, eventually, free_port, needs, running
+from tests.support.prometheus import running_prometheus
 
 self_signed = runpy.run_path(ROOT / "systemd/installer/certificates.py")["self_signed"]
 
@@ -51,6 +56,18 @@ def test_it_is_valid_whatever_the_clock_says(tmp_path, time):
     (path := tmp_path / "cert.pem").write_bytes(self_signed("pi", [])[0])
     verify = ["openssl", "verify", "-x509_strict", "-purpose", "sslserver", "-attime", str(time)]
     assert subprocess.run([*verify, "-CAfile", path, path]).returncode == 0
+
+
+@needs("prometheus")
+def test_prometheus_trusts_it_with_the_printed_job(tmp_path):
+    (both := tmp_path / "both.pem").write_bytes(b"".join(self_signed("pi", [])))
+    http = HttpSettings(listen=f"127.0.0.1:{free_port()}", cert_file=both, key_file=both)
+    job = scrape_job(http)
+    for name, original in job.files.items():
+        (tmp_path / name).symlink_to(original)
+    (tmp_path / "prometheus.yml").write_text("global: {scrape_interval: 1s}\nscrape_configs:\n" + job.text)
+    with running(HttpServer(http, [metrics_route([])]).serve_until), running_prometheus(tmp_path) as server:
+        assert eventually(lambda: server.values("up")) == [1]
 
 
 def test_it_keeps_apples_rules_and_is_no_authority():
