@@ -1,0 +1,57 @@
+import re
+import ssl
+from hashlib import sha256
+
+import guest
+from phone import become_the_owner, fetch, printed, visit
+
+from tests.support.browser import await_text, click, submit
+from tests.support.owner import NAME, PASSWORD
+from tests.support.program import eventually
+
+
+def site_files():
+    return guest.run("sha256sum /etc/sniffd/*")
+
+
+def test_the_installer_ends_with_an_address_a_qr_code_and_a_code(sensor):
+    print(sensor)
+    assert "open to the network" in sensor
+    assert re.search(rf"█\nOpen +https://{guest.ADDRESS}:9802/\nCode ", sensor)
+    served = ssl.get_server_certificate(("127.0.0.1", int(guest.PORTS[9802])))
+    assert sensor.endswith(sha256(ssl.PEM_cert_to_DER_cert(served)).digest().hex(" ").upper())
+
+
+def test_a_phone_goes_from_the_code_to_a_named_room_with_a_limit_and_a_head_count(sensor, phone):
+    before = site_files()
+    become_the_owner(phone, sensor)
+    submit(phone, "[data-step=room]", {"room.name": "Reading room", "room.capacity": "24"})
+    submit(phone, "[data-step=place]", {"place": "public"})
+    await_text(phone, "#checkup", "The last probe request came")
+    click(phone, "[data-step=health] [value=next]")
+    # Virtual radios report one strength, from which no head count can tell a limit. So it is moved by hand.
+    await_text(phone, "#limit-now", "in range now")
+    click(phone, "#limit-nearer")
+    await_text(phone, "#limit-outcome", "moved nearer")
+    click(phone, "[data-step=limit] [value=next]")
+    submit(phone, "[data-step=head-count] form", {"people": "5"})
+    await_text(phone, "#counted", "Saved: 5 people")
+    click(phone, "[data-step=head-count] [value=next]")
+    await_text(phone, "h1", "Reading room")
+    assert site_files() == before
+
+
+def test_it_all_survives_a_reboot(sensor, phone):
+    phone.get("about:blank")
+    guest.reboot()
+    visit(phone, printed("Open", sensor))
+    await_text(phone, "h1", "Reading room")  # still signed in
+    phone.delete_all_cookies()
+    visit(phone, printed("Open", sensor))
+    submit(phone, "#with-password", {"name": NAME, "password": PASSWORD})
+    await_text(phone, "#entries", "5 people")
+    eventually(lambda: (fetch(phone, "status.json?brief")["latest"] or {}).get("devices"), 180)
+    status = fetch(phone, "status.json?brief")
+    assert (status["room"]["name"], status["room"]["capacity"]) == ("Reading room", 24)
+    assert status["min_rssi_dbm"] == -70
+    assert "sniff-wlan0" in guest.run("ls /sys/class/net").split()
