@@ -39,7 +39,10 @@ def write_state(path: Path, record: BaseModel) -> None:
 def acting_as_owner(folder: Path) -> Iterator[None]:
     """For root's commands. The daemon can then read what they write, and cannot lead them elsewhere."""
     folder = expand_home(folder).absolute()
-    owner = next(each for each in (folder, *folder.parents) if os.path.lexists(each)).lstat()
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    owner = nearest.lstat()
+    if owner.st_uid == 0 and nearest.exists():  # root may have made it a link, as to another disk
+        owner = nearest.stat()
     if os.geteuid() != 0 or owner.st_uid == 0:
         yield
         return

@@ -133,10 +133,20 @@ def test_under_sudo_the_backup_is_the_caller_s_and_the_restored_files_are_the_se
         old, new = used_sensor(Path(name) / "old"), card(Path(name) / "new")
         for path in (old.parent, old.with_name("history.db"), new.parent):
             os.chown(path, service, service)
+        disk = Path(name) / "disk"  # root has linked the state folder to it
+        disk.mkdir(0o700)
+        os.chown(disk, service, service)
+        new.with_name("state").symlink_to(disk)
         # The tests' Python may be in root's home, from which the service's user can import nothing.
         program = [*patched("import encodings.cp437"), *SNIFFD]
         for command, config in (("backup", old), ("restore", new)):
             subprocess.run([*program, command, backup, "--config", config], env=under_sudo, check=True)
-        written = [path.stat() for path in new.parent.rglob("*") if path != new]
+        written = [path.stat() for path in (new.with_name("history.db"), *disk.iterdir())]
+
+        # A state folder of root's would keep the service from starting.
+        config = old.with_name("other.toml")
+        config.write_text(f'state.folder = "{name}/state"\nhistory.file = "{old.parent}/history.db"')
+        refused = subprocess.run([*program, "restore", backup, "--config", config], capture_output=True)
+        assert f"cannot write {name}/state" in refused.stderr.decode()
     assert {(each.st_uid, each.st_mode & 0o077) for each in written} == {(service, 0)}
     assert backup.stat().st_uid == caller

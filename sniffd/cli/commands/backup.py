@@ -131,7 +131,8 @@ def _installation(config: Path | None, hub: bool) -> Installation:
 @contextmanager
 def _as_service(installation: Installation) -> Iterator[None]:
     """Root acts as the daemon's user, who must be able to read what is written."""
-    home = installation.folder if installation.has_folder else installation.history
+    places = [*filter(None, [installation.folder if installation.has_folder else None, installation.history])]
+    home = next(filter(os.path.lexists, places), places[0] if places else None)
     with ExitStack() as stack:
         if home and os.geteuid() != 0:
             nearest = next(each for each in (home, *home.parents) if os.path.lexists(each))
