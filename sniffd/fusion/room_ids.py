@@ -3,14 +3,23 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from hashlib import sha256
 
 _MAX_STEM_CHARACTERS = 36
 
 
+def id_with_history(title: str, present: Collection[str], stored: Mapping[str, str]) -> str:
+    """A room that is added again finds its own history, and never another's.
+
+    `stored` has the last title of each room in the history, by its id.
+    """
+    alike = [name for name in stored if name not in present and room_id(stored[name]) == room_id(title)]
+    exact = [name for name in alike if stored[name].casefold() == title.casefold()]
+    return (exact or alike or [room_id(title, {*present, *stored})])[-1]
+
+
 def room_id(title: str, taken: Collection[str] = ()) -> str:
-    """The same title gives the same id, so a room that is added again finds its history."""
     letters = unicodedata.normalize("NFKD", title.casefold())
     plain = "".join(_as_latin(each) for each in letters if not unicodedata.combining(each))
     stem = "-".join(re.findall("[a-z0-9]+", plain))

@@ -42,7 +42,8 @@ def checked_contents(path: Path) -> Contents:
         return Contents(rooms, max(ends, default=None), head_counts)
 
 
-def rooms_in(path: Path) -> list[str]:
-    """A hub's, or none."""
+def rooms_in(path: Path) -> dict[str, str]:
+    """A hub's, or none, each with its last title."""
     with open_database(path, write=False) as database:
-        return list(filter(None, History(database).rooms()))
+        whole = History(database)
+        return {name: whole.of_room(name).room().name or name for name in whole.rooms() if name}

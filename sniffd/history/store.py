@@ -134,6 +134,8 @@ class Store:
                 history.head_counts.note_setup(Setup.of(then), times)
             if not ticks:
                 history.put_records(self.described(history, settings.room, []).to_records())
+            if self._live and settings.room.name:  # a room may be renamed while it has no count
+                history.put_records({"name": settings.room.name})
             if not calibration and (from_settings := carry_over(settings).calibration):
                 calibration = HeldCalibration.of(from_settings, settings)
             if (self._live and ticks) or (calibration and not history.calibration()):

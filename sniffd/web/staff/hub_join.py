@@ -11,10 +11,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sniffd.errors import SettingsError, UserError
+from sniffd.errors import HistoryError, SettingsError, UserError
 from sniffd.fusion.invitations import VALID_MINUTES, Invitation
 from sniffd.fusion.join_messages import JoinAnswer, JoinRequest, open_request
-from sniffd.fusion.room_ids import room_id
+from sniffd.fusion.room_ids import id_with_history
+from sniffd.history.copies import rooms_in
 from sniffd.mqtt.broker import read_password
 from sniffd.mqtt.tls import hosts_in, is_servers_own
 from sniffd.own_address import is_loopback
@@ -84,7 +85,11 @@ def new_room_id(site: Site, title: str) -> str:
     if title.casefold() in (room_title(name, own).casefold() for name, own in rooms.items()):
         message = f"the hub has a room {title} already; use a code for that room, or another name"
         raise SettingsError(message, {"room.name": message})
-    return room_id(title, rooms)
+    stored: dict[str, str] = {}
+    if history := site.settings.history.file:
+        with suppress(HistoryError):  # a new hub has none yet
+            stored = rooms_in(history)
+    return id_with_history(title, rooms, stored)
 
 
 def _admit(site: Site, invitation: Invitation, asked: JoinRequest) -> Values:

@@ -8,8 +8,10 @@ import pytest
 
 from sniffd.calibration.setup import Setup
 from sniffd.mqtt.broker import Broker
+from sniffd.room import Room
 from sniffd.site import Site
 from sniffd.sources.broker import Fuser
+from sniffd.status import Reception
 from sniffd.web.guesses import MAX_GUESSES
 from sniffd.web.join_code import JoinCode
 from sniffd.web.staff.routes import staff_routes
@@ -165,6 +167,27 @@ def test_rooms_are_kept_over_a_restart_unless_their_files_may_have_changed(hub):
     code_of(hub, room_name="Hall")
     assert restart() is lab
     assert restart(while_stopped=lambda: None) is not lab
+
+
+def test_a_room_that_is_added_again_finds_its_own_history_and_no_other(hub):
+    def add(title):
+        before = hub.site.by_room().keys()
+        code_of(hub, room_name=title)
+        [name] = hub.site.by_room().keys() - before
+        save(name)
+        return name
+
+    def save(name):
+        settings = hub.site.by_room()[name]
+        Room(settings, "sniffers", Reception, settings.history.file, name).save()
+
+    assert add("Lab") == "lab"
+    hub.site.change({"room.name": "Studio"}, "lab")
+    save("lab")
+    assert hub.ask("/hub/remove", {"room": "lab"})[0] == 200
+    assert add("Lab") == "lab-2"
+    assert hub.ask("/hub/remove", {"room": "lab-2"})[0] == 200
+    assert [add("studio"), add("Lab")] == ["lab", "lab-2"]
 
 
 @needs_mosquitto
