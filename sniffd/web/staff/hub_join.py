@@ -113,16 +113,18 @@ def _admit(site: Site, invitation: Invitation, asked: JoinRequest) -> Values:
     values = settings_for_sensors(site, invitation.host)
     own = rooms.get(name) or site.settings.changed(room={"name": None})
     # This comes last, since the daemon starts again a moment after a room is added.
-    _take_over(site, name, own, asked.settings, is_first=not sniffers)
+    _take_over(site, name, own, asked.settings)
     invitation.used_by = asked.sniffer
     log.info("room %s: the sensor %s has joined", name, asked.sniffer)
     return values | {"fusion.room": name, "room.name": own.room.name}
 
 
-def _take_over(site: Site, name: str, own: Settings, offered: Values, is_first: bool) -> None:
+def _take_over(site: Site, name: str, own: Settings, offered: Values) -> None:
     """Adds the room if it is new, with those of the sensor's settings that the hub has none for."""
     wanted = (FOLLOWS_A_SENSOR & offered.keys()) - site.fixed(name).keys()
-    if not is_first:  # a further sensor must not change a count that people already rely on
+    has_head_counts = any(room.head_counts for room in site.rooms if room.name == name)
+    # A further sensor, or one that joins a restored room, must not change a count that people rely on.
+    if sniffers_of(site, name) or own.calibration or has_head_counts:
         wanted -= {"filter.min_rssi_dbm"}
     values = {setting: offered[setting] for setting in wanted if not _is_set(own, setting)}
     site.change(values, name)

@@ -111,7 +111,8 @@ def _settings_from_hub(site: Site, code: JoinCode) -> Values:
     from sniffd.fusion.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
 
     fixed, name = site.fixed(), site.settings.mqtt.name
-    if "mqtt.name" not in fixed:  # new machines all have the same host name
+    # New machines all have the same host name. A restored sensor keeps its name, or the hub would miss it.
+    if "name" not in site.settings.mqtt.model_fields_set:
         name = f"{name[: MAX_NAME_CHARACTERS - 7]}-{secrets.token_hex(3)}"
     message, open_answer = seal_request(JoinRequest(sniffer=name, settings=_room_settings(site)), code.key)
     try:

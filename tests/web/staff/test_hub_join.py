@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from sniffd.calibration.setup import Setup
+from sniffd.history.head_count_tables import EnteredCount
 from sniffd.mqtt.broker import Broker
 from sniffd.room import Room
 from sniffd.site import Site
@@ -15,6 +16,7 @@ from sniffd.status import Reception
 from sniffd.web.guesses import MAX_GUESSES
 from sniffd.web.join_code import JoinCode
 from sniffd.web.staff.routes import staff_routes
+from tests.support.history import stored_tick
 from tests.support.http_server import serving
 from tests.support.hub import SITE_SECRET, hub_settings
 from tests.support.mosquitto import Mosquitto, needs_mosquitto
@@ -88,6 +90,23 @@ def test_the_hub_takes_over_the_settings_that_it_has_none_for(hub, new_sensor):
     assert (own.filter.min_rssi_dbm, own.room.closed) == (-70, ("2027-12-24",))
     assert own.room.opening_hours == ("Mon-Fri 08:00-20:00",)
     assert Setup.of(own).channels is None  # as for every room of a hub
+
+
+@pytest.mark.parametrize("relied_on", ["calibration", "head counts"])
+def test_joining_again_after_a_restore_keeps_the_name_and_the_room_s_limit(hub, new_sensor, relied_on):
+    code, sensor = code_of(hub, room_name="Lab"), new_sensor()
+    if relied_on == "calibration":
+        fixed = {"format_version": 2, "devices": [0, 10], "people": [0, 5]}
+        hub.site.replace_page(
+            hub.site.page.changed({f"calibration.{key}": fixed[key] for key in fixed}, "lab")
+        )
+    else:
+        hub.site.rooms = [room := counting_room(name="lab")]
+        room.head_counts = [EnteredCount(1, 5, stored_tick(0))]
+    sensor.site.change({"mqtt.name": "pi-0a1b2c", "filter.min_rssi_dbm": -60})
+    assert join(sensor, code) == ""
+    assert sensor.site.settings.mqtt.name == "pi-0a1b2c"
+    assert hub.site.by_room()["lab"].filter.min_rssi_dbm == -75
 
 
 def test_a_refusal_does_not_use_the_code_up(hub, new_sensor):
