@@ -31,7 +31,7 @@ Phones = Annotated[
     ),
 ]
 Counts = Annotated[
-    list[Path],
+    list[Path] | None,
     typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
 ]
 CountsColumn = Annotated[

@@ -8,6 +8,7 @@ import typer
 from sniffd.cli.options import (
     Captures,
     Config,
+    Counts,
     CountsColumn,
     Plot,
     Sniffers,
@@ -44,10 +45,7 @@ _NO_CALIBRATION = {
 def calibrate(
     files: Captures = None,
     *,
-    counts: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
-    ] = None,
+    counts: Counts = None,
     output: Annotated[Path, typer.Option(metavar="FILE", help="The settings to write; may be --config.")],
     config: Config = None,
     sniffers: Sniffers = None,

@@ -1,6 +1,5 @@
 import sys
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +7,7 @@ import typer
 from sniffd.cli.options import (
     Captures,
     Config,
+    Counts,
     CountsColumn,
     Plot,
     Sniffers,
@@ -32,10 +32,7 @@ class Format(StrEnum):
 def evaluate(
     files: Captures = None,
     *,
-    counts: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="CSV", help="Head counts, in columns named time and people. May be repeated."),
-    ] = None,
+    counts: Counts = None,
     known_devices: Annotated[
         bool,
         typer.Option(
