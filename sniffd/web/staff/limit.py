@@ -28,6 +28,10 @@ _TIED_TO_CALIBRATION = (
     "The `[calibration]` in the settings holds only for this limit, and another would shift its count of "
     "people. Run `sniffd calibrate` again, or remove that section, to move the limit."
 )
+_TIED_TO_RESTORED = (
+    "The calibration that came with a backup holds only for this limit, and another would shift its count "
+    "of people. To move the limit, remove that calibration under Settings, Backup."
+)
 _NO_FOLDER = (
     "This sniffd has no `state.folder` to keep a limit in. Start it with a settings file that has "
     "`min_rssi_dbm = {}` under `[filter]`."
@@ -107,10 +111,11 @@ def _count(site: Site, room: Room, request: Request) -> dict[str, object]:
 
 
 def _why_fixed(site: Site, room: Room, wanted_dbm: int) -> str | None:
-    origin, calibration = site.fixed(room.name).get(_SETTING), room.settings.calibration
+    fixed, calibration = site.fixed(room.name), room.settings.calibration
     if calibration and not calibration.signal_limit_dbm:
-        return _TIED_TO_CALIBRATION
-    if origin:
+        is_restored = site.folder and "calibration.devices" not in fixed
+        return _TIED_TO_RESTORED if is_restored else _TIED_TO_CALIBRATION
+    if origin := fixed.get(_SETTING):
         return f"The limit is set by `{origin}`, which wins. Take it out there to move the limit here."
     if room.source in ("simulation", "recording") and site.folder is None:
         return f"Here the limit is only shown. To try another, set `SNIFFD_FILTER_MIN_RSSI_DBM={wanted_dbm}`."

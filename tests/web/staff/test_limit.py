@@ -7,6 +7,7 @@ import pytest
 from sniffd.accounts import Right
 from sniffd.frames.decode import decode
 from sniffd.room import Room
+from sniffd.settings.page import PageSettings
 from sniffd.site import Site
 from sniffd.status import Reception
 from sniffd.web.staff.routes import staff_routes
@@ -153,6 +154,16 @@ def test_a_calibration_without_a_limit_is_not_shifted_by_one_from_the_page(start
     assert Site.load(config, {}).settings.filter.min_rssi_dbm == -60
     config.write_text(config.read_text() + OLD_CALIBRATION)
     assert Site.load(config, {}).settings.filter.min_rssi_dbm == -75
+
+
+def test_a_restored_calibration_without_a_limit_leads_to_the_backup_page(start, tmp_path):
+    fixed = {"format_version": 2, "devices": [0, 10], "people": [0, 5]}
+    PageSettings(settings={f"calibration.{key}": fixed[key] for key in fixed}).write(tmp_path / "state")
+    owner = start().owner
+    status, text = owner.ask("/limit/set", {"limit_dbm": -60})
+    assert (status, "under Settings, Backup" in text) == (409, True)
+    assert owner.ask("/backup/drop-setting", {"name": "calibration"})[0] == 200
+    assert PageSettings.read(tmp_path / "state").settings == {}
 
 
 def test_it_takes_the_right_to_change_settings(start):
