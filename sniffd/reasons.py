@@ -48,7 +48,8 @@ ADVICE: dict[str, Advice] = {
     ),
     Reason.FRAMES_UNREADABLE: Advice("most probe requests are corrupt or malformed", _CHECK_RECEPTION),
     Reason.PARTIAL_WINDOW: Advice(
-        "only part of the window was listened to, so quiet phones are missed", "wait until it has filled"
+        "sniffd has not listened for long enough, as after a start or an outage, so quiet phones are missed",
+        "wait a few minutes",
     ),
     Reason.FRAMES_DAMAGED: Advice(
         "over a quarter of the probe requests are corrupt or malformed", _CHECK_RECEPTION
@@ -71,7 +72,8 @@ ADVICE: dict[str, Advice] = {
     ),
     Reason.RADIO_MISSING: Advice(
         "one of the adapters or sniffers is not listening, so less is heard",
-        "see which one in the log, or in a replay check that every sniffer's files cover this time",
+        "see which one on the room's page or in the log, "
+        "or in a replay check that every sniffer's files cover this time",
     ),
     Reason.SNIFFERS_DISAGREE: Advice(
         "the sniffers do not hear the same scans at the same time, so phones may be counted twice",

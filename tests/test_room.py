@@ -92,7 +92,7 @@ def test_the_history_stays_in_order_when_the_clock_steps():
         ({}, {"kernel": 1000}, "warning", "50% of the frames since the start came faster"),
         ({"warnings": ["frames_damaged"]}, {}, "warning", "or malformed. Move the adapter away"),
         ({"warnings": ["frames_dropped"]}, {}, "warning", "rests on part of it"),
-        ({"warnings": ["partial_window"]}, {}, "warning", "Wait until it has filled."),
+        ({"warnings": ["partial_window"]}, {}, "warning", "Wait a few minutes."),
         ({"warnings": ["not_listening"]}, {}, "problem", "No count: no capture covers this time"),
     ],
 )

@@ -92,7 +92,7 @@ def _with_its_place(remedy: str, status: Status) -> str:
         if section == "capture" and status.source == "sniffers":
             return "under Settings on each sensor's own page"
         if status.source in ("radio", "sniffers") and status.settings.state.folder:
-            return "under Settings"
+            return "on the room's page" if section == "filter" else "under Settings"
         return f"(write `{line}` under `[{section}]`, and restart sniffd)"
 
     return re.sub(r"\((\w+)\.(\w+ = [-\w]+)\)", place, remedy)

@@ -206,5 +206,5 @@ def test_health_sends_an_owner_to_the_page_and_not_to_a_file(start):
     for warning in ("no_signal", "joined_missing", "no_data_frames", "too_many_stations"):
         sensor.room.publish(make_tick(warnings=[warning]))
         text = sensor.owner.get("/status.json?brief")["health"][0]["text"]
-        assert "under Settings" in text
+        assert ("on the room's page" if warning == "no_signal" else "under Settings") in text
         assert "=" not in text
