@@ -1,6 +1,5 @@
 """The page /backup. A large history takes minutes, so the work runs on a thread, and the page polls."""
 
-import asyncio
 import logging
 import re
 import secrets
@@ -13,9 +12,8 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from pydantic import BaseModel, NonNegativeInt
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
@@ -28,27 +26,16 @@ from sniffd.backup.making import collected
 from sniffd.backup.replacing import Kept, all_kept, delete_kept, last_restore, pending_restore
 from sniffd.backup.restoring import prepare_putting_back, prepare_restore
 from sniffd.errors import UserError
-from sniffd.settings.page import ONLY_RESTORED
 from sniffd.site import Site
 from sniffd.user_files import writing
 from sniffd.web.access import UPLOAD_PATH, check_write, read_change, require
 from sniffd.web.staff.layout import NO_STORE, owner_page
+from sniffd.web.staff.restored_settings import drop_setting, restored_settings
+from sniffd.web.staff.upload import receive_file
 
 log = logging.getLogger(__name__)
 
-_SILENT_SECONDS = 60  # after which an upload is given up
 _RIGHT = Right.CHANGE_SETTINGS
-_RESTORED_TITLES = {
-    "calibration": "A fixed calibration, in place of one from this page's head counts",
-    "model": "A model of the site's own",
-    "window.length_seconds": "The seconds that each count covers",
-    "window.interval_seconds": "The seconds between counts",
-    "window.steady": "Smoothing",
-    "capture.channels": "Channels",
-    "filter.ignore": "Addresses that are left out",
-    "filter.learn_equipment": "Learning fixed equipment",
-    "history.keep_days": "The days of counts that are kept",
-}
 
 
 class _Wanted(BaseModel):
@@ -61,20 +48,19 @@ class _Size(BaseModel):
 
 class _Named(BaseModel):
     name: str
-    room: str = ""
 
 
 def backup_routes(site: Site) -> list[Route]:
     if site.folder is None:  # nobody has the right then
         return []
     page = _BackupPage(site)
-    posts = {
+    posts: dict[str, Callable[[Request], object]] = {
         "/backup/make": page.make,
         "/backup/check-size": page.check_size,
         UPLOAD_PATH: page.upload,
         "/backup/put-back": page.put_back,
         "/backup/delete-kept": page.delete_kept,
-        "/backup/drop-setting": page.drop_setting,
+        "/backup/drop-setting": partial(drop_setting, site),
     }
     return [
         Route("/backup", page.show),
@@ -98,7 +84,7 @@ class _BackupPage:
             | {"size": size_text(each.size_bytes), "files": each.files}
             for each in all_kept(self._installation)
         ]
-        values = {"is_hub": self._site.is_hub, "kept": kept, "restored": self._restored_settings()}
+        values = {"is_hub": self._site.is_hub, "kept": kept, "restored": restored_settings(self._site.page)}
         return owner_page(request, "backup", ["backup.js"], **values)
 
     def progress(self, request: Request) -> Response:
@@ -140,7 +126,7 @@ class _BackupPage:
             with writing(folder := self._installation.folder):
                 # It has no name, so a power cut leaves nothing behind.
                 file = unless_started.enter_context(TemporaryFile(dir=folder))
-                await _receive(request, file)
+                await receive_file(request, file)
             unless_started.pop_all()
         return self._run(partial(self._restore, file))
 
@@ -153,26 +139,6 @@ class _BackupPage:
             self._refuse_while_working()
             delete_kept(kept)
         return JSONResponse({})
-
-    def drop_setting(self, request: Request) -> Response:
-        """A restore brings some settings that no form has."""
-        setting = read_change(request, _RIGHT, _Named, '{"name": SETTING, "room": ROOM}')
-        if setting.room and setting.room not in self._site.page.rooms:
-            raise UserError("there is no such room; load the page again")
-        names = [name for name in ONLY_RESTORED if setting.name in (name, name.partition(".")[0])]
-        self._site.replace_page(self._site.page.changed(dict.fromkeys(names), setting.room))
-        return JSONResponse({})
-
-    def _restored_settings(self) -> list[dict[str, str]]:
-        found = []
-        for room, values in {"": self._site.page.settings, **self._site.page.rooms}.items():
-            sections = {name.partition(".")[0] for name in values}
-            for name, title in _RESTORED_TITLES.items():
-                if name in values or name in sections:
-                    found.append(
-                        {"room": room, "name": name, "title": title, "value": _shown(name, values.get(name))}
-                    )
-        return found
 
     def _kept(self, request: Request) -> Kept:
         name = read_change(request, _RIGHT, _Named, '{"name": TEXT}').name
@@ -239,25 +205,3 @@ class _BackupPage:
     def _put_back(self, kept: Kept) -> dict[str, object]:
         prepare_putting_back(kept, self._installation)
         return {}
-
-
-def _shown(name: str, value: object) -> str:
-    """Addresses are on no page."""
-    if isinstance(value, list):
-        return str(len(value)) if name == "filter.ignore" else ", ".join(map(str, value))
-    return {"True": "on", "False": "off", "None": ""}.get(str(value), str(value))
-
-
-async def _receive(request: Request, file: IO[bytes]) -> None:
-    request.state.is_uploading = True
-    try:
-        async with asyncio.timeout(_SILENT_SECONDS) as silence:
-            async for chunk in request.stream():
-                silence.reschedule(None)
-                await run_in_threadpool(file.write, chunk)
-                silence.reschedule(asyncio.get_running_loop().time() + _SILENT_SECONDS)
-    except (ClientDisconnect, TimeoutError):
-        raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, "the file did not arrive whole; try again") from None
-    finally:
-        request.state.is_uploading = False
-    await run_in_threadpool(file.flush)
