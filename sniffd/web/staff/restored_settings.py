@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse, Response
 from sniffd.accounts import Right
 from sniffd.errors import UserError
 from sniffd.settings.page import ONLY_RESTORED, PageSettings
+from sniffd.settings.room import HistorySettings
 from sniffd.site import Site
 from sniffd.web.access import read_change
 
@@ -35,7 +36,8 @@ def restored_settings(page: PageSettings) -> list[dict[str, str]]:
         for name, title in _TITLES.items():
             if name in values or name in sections:
                 value = values.get(name)
-                found.append({"room": room, "name": name, "title": title, "value": _shown(name, value)})
+                texts = {"title": title, "value": _shown(name, value), "loss": _loss(name, value)}
+                found.append({"room": room, "name": name, **texts})
     return found
 
 
@@ -53,3 +55,11 @@ def _shown(name: str, value: object) -> str:
     if isinstance(value, list):
         return str(len(value)) if name == "filter.ignore" else ", ".join(map(str, value))
     return {"True": "on", "False": "off", "None": ""}.get(str(value), str(value))
+
+
+def _loss(name: str, value: object) -> str:
+    """What removing it would delete."""
+    default_days = HistorySettings().keep_days
+    if name == "history.keep_days" and isinstance(value, int) and value > default_days:
+        return f"Without it, all counts but those of the last {default_days} days are deleted for good."
+    return ""

@@ -49,6 +49,9 @@ def test_an_owner_restores_downloads_and_puts_back(owner, backup, tmp_path):
             assert accessibility_faults(browser) == []
         assert browser.execute_script("return document.documentElement.scrollWidth") == 390
 
+        click(browser, '[data-name="history.keep_days"] button')
+        assert "the last 400 days are deleted" in browser.switch_to.alert.text
+        browser.switch_to.alert.dismiss()
         assert texts(browser, '[data-name="calibration"]')
         click(browser, '[data-name="calibration"] button')
         browser.switch_to.alert.accept()

@@ -80,7 +80,8 @@ for (const form of document.querySelectorAll("#kept form")) {
 
 for (const form of document.querySelectorAll("#brought form")) {
   onSubmit(form, async () => {
-    if (!confirm("Remove this setting? Only another restore brings it back.")) return;
+    const loss = form.querySelector(".loss")?.textContent ?? "Only another restore brings it back.";
+    if (!confirm(`Remove this setting? ${loss}`)) return;
     await ask(`${ROOT}backup/drop-setting`, { ...form.dataset });
     await untilRunning();
     location.reload();
