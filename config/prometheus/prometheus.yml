@@ -11,9 +11,9 @@ alerting:
         - targets: ["127.0.0.1:9093"]
 
 scrape_configs:
-  # A sniffd on this machine that asks for no credentials. If there is none, remove this job.
-  - job_name: sniffd
-    static_configs:
-      - targets: ["127.0.0.1:9802"]
+  # For the demo, or a sniffd on this machine with neither HTTPS nor credentials, remove the # before these lines.
+  #- job_name: sniffd
+  #  static_configs:
+  #    - targets: ["127.0.0.1:9802"]
 
-  # Below, paste the job that the installer prints on each sensor. Each has its own name and token.
+  # Below, paste the job of each installed sensor or hub. It is on its page, under Settings.

@@ -4,7 +4,6 @@ The shipped files and the installer's jobs are used as the docs say. Only addres
 """
 
 import re
-import runpy
 import shlex
 import subprocess
 from contextlib import ExitStack
@@ -12,14 +11,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from sniffd.export.scrape_job import prometheus_advice
 from sniffd.settings.http import HttpSettings
 from tests.support.alertmanager import mail_server, running_alertmanager, webhook
 from tests.support.program import FIXTURES, ROOT, Daemon, eventually, free_port, needs
-from tests.support.prometheus import running_prometheus
+from tests.support.prometheus import running_prometheus, with_demo_job
 
 pytestmark = needs("prometheus", "prometheus-alertmanager", "amtool", "openssl")
 
-prometheus_advice = runpy.run_path(ROOT / "systemd/installer/scrape_job.py")["prometheus_advice"]
 SMALL, HALL = "Café <b> & {{ co }}", "Great Hall"
 
 
@@ -67,7 +66,7 @@ def site(tmp_path_factory):
         absent = f"127.0.0.1:{free_port()}"
         start = shipped("prometheus.yml", {"127.0.0.1:9093": alertmanager, "127.0.0.1:9802": absent})
         renamed_job = re.sub(r"job_name: \S+", "job_name: upstairs", hall_job)
-        (folder / "prometheus.yml").write_text(start + small_job + renamed_job)
+        (folder / "prometheus.yml").write_text(with_demo_job(start) + small_job + renamed_job)
         (folder / "alerts.yml").write_text(shipped("alerts.yml", {}))
         prometheus = stack.enter_context(running_prometheus(folder, "--rules.alert.resend-delay=1s"))
         eventually(lambda: len(prometheus.query('sniffd:room:info{name!=""}')) == 2)

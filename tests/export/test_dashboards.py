@@ -31,7 +31,7 @@ from tests.support.program import (
     replay_ticks,
     sniffd,
 )
-from tests.support.prometheus import promtool, running_prometheus
+from tests.support.prometheus import promtool, running_prometheus, with_demo_job
 
 pytestmark = needs("prometheus", "promtool")
 
@@ -73,7 +73,7 @@ def replay_arguments(folder):
 @contextmanager
 def scraped(sensor, folder):
     """A Prometheus with the shipped configuration, once it has a count of the sensor."""
-    shipped = (PROMETHEUS / "prometheus.yml").read_text()
+    shipped = with_demo_job((PROMETHEUS / "prometheus.yml").read_text())
     ours = shipped.replace(":9802", f":{sensor.port}").replace(":9093", f":{free_port()}")
     (folder / "prometheus.yml").write_text(ours.replace("15s", "1s"))
     shutil.copy(PROMETHEUS / "alerts.yml", folder)

@@ -1,6 +1,7 @@
 """A real Prometheus on loopback."""
 
 import json
+import re
 import subprocess
 from base64 import b64encode
 from contextlib import contextmanager
@@ -14,6 +15,11 @@ def promtool(*arguments, **options):
     done = subprocess.run(["promtool", *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def with_demo_job(shipped):
+    """The shipped prometheus.yml, less the # before the lines of its job."""
+    return re.sub(r"(?m)^  #(?=- |  )", "  ", shipped)
 
 
 class Prometheus:
