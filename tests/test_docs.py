@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from dataclasses import fields
 
 import pytest
@@ -12,6 +13,7 @@ from sniffd.cli.app import app
 from sniffd.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
 from sniffd.settings.loading import load_settings
 from sniffd.settings.rooms import settings_by_room
+from sniffd.settings.state import INSTALLED_FOLDERS
 from sniffd.tick import Tick
 from tests.support.collectors import COLLECTORS, ROOM, SAMPLES
 from tests.support.program import ROOT, needs
@@ -33,6 +35,49 @@ def first_column(text, heading):
 def documented():
     rows = re.findall(r"(?m)^\| `(\w+)(?:\{(.+?)\})?` \| (\w+) \| (.+) \|$", page("prometheus"))
     return {name: (kind, re.findall(r"\w+", labels), meaning) for name, labels, kind, meaning in rows}
+
+
+def test_the_readme_leads_to_a_count_and_names_no_settings_file():
+    readme = (ROOT / "README.md").read_text()
+    assert "sudo systemd/install\n" in readme
+    assert re.findall(r"(?i)\S*toml\S*|/etc/\S*|settings file|--config|\bnano\b|sudoedit", readme) == []
+
+
+def test_each_button_and_heading_that_a_page_names_is_on_the_site():
+    labels = {
+        "building": [
+            "Rooms and sensors",
+            "Set it up",
+            "Get a code for a sensor",
+            "Leave the hub",
+            "Retire it",
+        ],
+        "calibration": ["Signal limit", "Nearer", "Farther", "Remove all"],
+        "history": ["A report on any period"],
+        "home-assistant": ["Test the connection", "Port, encryption and names", "The certificate to trust"],
+        "privacy": ["Your own words on the door sign"],
+        "visitors": ["The public view"],
+    }
+    staff = ROOT / "sniffd" / "web" / "staff"
+    site = "".join(path.read_text() for path in [*staff.glob("templates/*"), *staff.glob("static/*.js")])
+    for name, named in labels.items():
+        text = " ".join(page(name).split())
+        assert [label for label in named if f"**{label}**" not in text or label not in site] == []
+
+
+@needs("promtool")
+def test_the_shipped_prometheus_yml_scrapes_only_the_job_that_is_pasted_in(tmp_path):
+    shutil.copytree(ROOT / "config" / "prometheus", tmp_path, dirs_exist_ok=True)
+    job = re.search(r"(?s)```yaml\n(.+?)```", page("prometheus"))[1]
+    pasted = (tmp_path / "prometheus.yml").read_text() + job
+    (tmp_path / "prometheus.yml").write_text(pasted)
+    promtool("check", "config", "--syntax-only", tmp_path / "prometheus.yml")
+    assert re.findall(r"(?m)^ *- job_name: (\S+)", pasted) == ["sniffd-192.168.1.20-9802"]
+
+
+def test_the_installed_files_are_listed_with_their_state_folders():
+    for file, folder in INSTALLED_FOLDERS.items():
+        assert f"| `{file}` | `{folder}` |" in page("usage")
 
 
 def test_no_collector_is_missing_from_these_tests():
