@@ -92,7 +92,7 @@ def fit(
     elif "mqtt.password" in lacking and "mqtt.host" in values:
         notes.append("The backup holds no secrets, so type the MQTT broker's password under Settings.")
     if installation.is_hub:
-        notes.append("If this is a new hub, let each sensor join its room again.")
+        notes.append("If this is a new hub, choose Leave on each sensor, and join it to its room again.")
 
     values = _beside(given, values, KEPT_FOR_A_SITE - _CONNECTION - SECRETS, notes)
     usable = given.usable(values)
