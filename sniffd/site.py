@@ -4,6 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,9 +15,9 @@ from sniffd.fusion.invitations import Invitations
 from sniffd.mqtt.broker import Broker
 from sniffd.room import Room
 from sniffd.settings import Settings
-from sniffd.settings.loading import Given, read_given
-from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place
-from sniffd.settings.rooms import OWN_TO_A_ROOM, check_left_out, settings_by_room
+from sniffd.settings.loading import Given, read_given, without_conflicts
+from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place, Values
+from sniffd.settings.rooms import OWN_TO_A_ROOM, check_left_out, room_settings, settings_by_room
 
 log = logging.getLogger(__name__)
 
@@ -51,16 +52,24 @@ class Site:
 
     def fixed(self, room: str = "") -> dict[str, str]:
         """The settings that the page cannot change, each with the file, variable or flag that sets it."""
+        # Such a calibration maps the devices at the present limit, so another would shift its people.
+        tied = {
+            "filter.min_rssi_dbm": f"the calibration of {name or 'the room'}"
+            for name, own in self.by_room().items()
+            if room in ("", name) and own.calibration and not own.calibration.signal_limit_dbm
+        }
         if not room:
-            return self.given.fixed
+            return tied | self.given.fixed
         shared = {name: origin for name, origin in self.given.fixed.items() if name not in OWN_TO_A_ROOM}
-        return shared | read_given(self.settings.fusion.room_files().get(room), variables=False).fixed
+        return tied | shared | read_given(self.settings.fusion.room_files().get(room), variables=False).fixed
 
     def change(self, values: Mapping[str, JsonValue], room: str = "", place: Place | None = None) -> None:
         """All of them or none. None takes a value back. Raises SettingsError."""
         with self._changing:
             page = self._page_with(values, room)
             self.replace_page(page.model_copy(update={"place": place or page.place}))
+            if self.public_problem and "public.listen" in values:  # the port may be free by now
+                self.restart()
 
     def remove_room(self, name: str) -> None:
         """One of a hub's. Its history stays in the file."""
@@ -110,9 +119,18 @@ class Site:
             self.restarting.clear()
 
     def _read_page(self) -> None:
-        self.page = PageSettings.read(self.folder)
-        self.page = self.page.model_copy(update={"settings": self.given.usable(self.page.settings)})
-        self.settings = self.given.settings(self.page.settings)
+        def check(values: Values) -> None:
+            self._by_room(self.given.settings(values), PageSettings())
+
+        page = PageSettings.read(self.folder)
+        values = without_conflicts(page.settings, check)
+        self.settings = self.given.settings(values)
+        files = self.settings.fusion.room_files()
+        rooms = {
+            name: without_conflicts(own, partial(room_settings, self.settings, files.get(name)))
+            for name, own in page.rooms.items()
+        }
+        self.page = page.model_copy(update={"settings": values, "rooms": rooms})
 
     def _by_room(self, settings: Settings, page: PageSettings) -> dict[str, Settings]:
         return settings_by_room(settings, page.rooms, self.given.fixed) if self.is_hub else {"": settings}

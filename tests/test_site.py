@@ -145,3 +145,48 @@ def test_the_installed_file_need_not_name_its_folder(tmp_path, monkeypatch):
     for text in ("", "[state]\n"):
         path.write_text(text)
         assert load_settings(path).state.folder == tmp_path / "sensor"
+
+
+OLD_CALIBRATION = {
+    "calibration.format_version": 2,
+    "calibration.devices": [0, 9],
+    "calibration.people": [0, 5],
+}
+
+
+def test_a_hubs_limit_cannot_shift_a_rooms_old_calibration(load, tmp_path):
+    (tmp_path / "lab.toml").write_text(
+        "".join(f"{key} = {value}\n" for key, value in OLD_CALIBRATION.items())
+    )
+    hub = load(f'[mqtt]\nhost = "127.0.0.1"\n[fusion]\nrooms = ["lab={tmp_path}/lab.toml", "hall"]\n', True)
+    assert "calibration of lab" in refusal(hub, {"filter.min_rssi_dbm": -60})["filter.min_rssi_dbm"]
+    hub.change({"filter.min_rssi_dbm": -60}, "hall")
+    assert [own.filter.min_rssi_dbm for own in hub.by_room().values()] == [-75, -60]
+
+
+def test_the_limit_of_a_restored_old_calibration_stays(load):
+    (site := load()).replace_page(PageSettings(settings=OLD_CALIBRATION | {"filter.min_rssi_dbm": -70}))
+    assert refusal(site, {"filter.min_rssi_dbm": -60})
+    site.change({"filter.min_rssi_dbm": None})
+    assert site.settings.filter.min_rssi_dbm == -70
+
+
+@pytest.mark.parametrize("room", ["lab", ""])
+def test_a_hub_starts_although_a_file_later_contradicts_the_pages_hours(load, tmp_path, room):
+    text = f'[mqtt]\nhost = "127.0.0.1"\n[fusion]\nrooms = ["lab={tmp_path}/lab.toml"]\n'
+    (tmp_path / "lab.toml").touch()
+    on_page = {"room.special_hours": ["2027-07-01 to 2027-07-31: 10-16"], "room.capacity": 9}
+    load(text, is_hub=True).change(on_page, room)
+    in_file = '[room]\nspecial_hours = ["2027-07-15 to 2027-08-15: 12-16"]\n'
+    (tmp_path / "lab.toml").write_text("" if room else in_file)
+    lab = load(text + (in_file if room else ""), is_hub=True).by_room()["lab"].room
+    assert (lab.special_hours, lab.capacity) == (("2027-07-15 to 2027-08-15: 12-16",), 9)
+
+
+def test_saving_the_public_view_again_tries_its_port_again(load):
+    load().change(values := {"public.listen": "127.0.0.1:0"})
+    (site := load()).public_problem = "the port was in use"
+    site.change({"room.name": "Lab"})
+    assert not site.restarting.is_set()
+    site.change(values)
+    assert site.restarting.is_set()

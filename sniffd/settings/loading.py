@@ -6,7 +6,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,18 +64,23 @@ class Given:
             raise SettingsError(f"{origin}: {_explain(first)}{more}", by_setting) from None
 
     def usable(self, on_page: Values) -> Values:
-        """Without what a later change of the file contradicts, since the file wins."""
-        try:
-            self.settings(on_page)
-        except SettingsError as error:
-            faulty = {name.partition(".")[0] for name in error.by_setting}
-            suspects = [name for name in on_page if name.partition(".")[0] in faulty]
-            for left_out in (*([name] for name in suspects), suspects):
-                with suppress(SettingsError):
-                    self.settings(rest := {name: on_page[name] for name in on_page if name not in left_out})
-                    log.warning("the page's %s is not used: %s", " and ".join(left_out), error)
-                    return rest
-        return on_page
+        return without_conflicts(on_page, self.settings)
+
+
+def without_conflicts(on_page: Values, check: Callable[[Values], object]) -> Values:
+    """Without what a later change of a file contradicts, since the file wins. `check` refuses that."""
+    try:
+        check(on_page)
+    except SettingsError as error:
+        faulty = {name.partition(".")[0] for name in error.by_setting}
+        suspects = [name for name in on_page if name.partition(".")[0] in faulty]
+        named = [name for name in suspects if name in error.by_setting]
+        for left_out in (named, *([name] for name in suspects), suspects):
+            with suppress(SettingsError):
+                check(rest := {name: on_page[name] for name in on_page if name not in left_out})
+                log.warning("the page's %s is not used: %s", " and ".join(left_out), error)
+                return rest
+    return on_page
 
 
 def read_given(path: Path | None, flags: Mapping[str, object] | None = None, variables: bool = True) -> Given:

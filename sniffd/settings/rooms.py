@@ -70,6 +70,6 @@ def _special_hours(own: RoomSettings, building: RoomSettings, source: str) -> tu
     try:
         check_overlaps(dated_hours(own.special_hours + shared))
     except ValueError as error:
-        message = f"{source}: room.special_hours, together with the fuser's: {error}"
-        raise SettingsError(message, {"room.special_hours": message}) from None
+        clash = f"the hours of {source} clash with the building's: {error}"
+        raise SettingsError.of({"room.special_hours": clash}) from None
     return own.special_hours + shared
