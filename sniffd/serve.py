@@ -90,7 +90,7 @@ def _public_server(site: Site) -> HttpServer | None:
         if "public.listen" in site.fixed() or site.folder is None:
             raise
         log.warning("the visitors' page is off: %s", error)
-        site.public_problem = str(error)
+        site.public_problem = str(error).partition("; ")[0]
         return None
 
 

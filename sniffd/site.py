@@ -67,8 +67,11 @@ class Site:
         """All of them or none. None takes a value back. Raises SettingsError."""
         with self._changing:
             page = self._page_with(values, room)
+            retries_port = self.public_problem and "public.listen" in values
+            if retries_port and (public := self.given.settings(page.settings).public.http):
+                _check_public_port(public.address)
             self.replace_page(page.model_copy(update={"place": place or page.place}))
-            if self.public_problem and "public.listen" in values:  # the port may be free by now
+            if retries_port:
                 self.restart()
 
     def remove_room(self, name: str) -> None:
@@ -152,18 +155,23 @@ class Site:
         if new.mqtt.host or new.fusion.room or self.is_hub:
             try:
                 Broker(new.mqtt)
+            except SettingsError:
+                raise
             except UserError as error:
                 raise SettingsError.of({"mqtt.host": str(error)}) from None
         if new.fusion.room and not (new.fusion.secret or new.fusion.secret_file):
             raise SettingsError.of({"fusion.room": "it needs the site's secret; join the hub again"})
         present = self.settings.public.http
         if (public := new.public.http) and not (present and present.address[1] == public.address[1]):
-            family = socket.AF_INET6 if ":" in public.address[0] else socket.AF_INET
-            try:
-                socket.create_server(public.address, family=family).close()
-            except OSError as error:
-                cause = str(error.strerror).partition(" (")[0].lower()
-                raise SettingsError.of({"public.listen": f"{cause}; choose another port"}) from None
+            _check_public_port(public.address)
+
+
+def _check_public_port(address: tuple[str, int]) -> None:
+    try:
+        socket.create_server(address, family=socket.AF_INET6 if ":" in address[0] else socket.AF_INET).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0].lower()
+        raise SettingsError.of({"public.listen": f"{cause}; choose another port"}) from None
 
 
 def _needs_restart(before: Mapping[str, Settings], after: Mapping[str, Settings]) -> bool:

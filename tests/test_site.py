@@ -10,6 +10,7 @@ from sniffd.settings.example import sections
 from sniffd.settings.loading import load_settings
 from sniffd.settings.page import FOR_A_SITE, PageSettings
 from sniffd.site import Site
+from tests.support.program import free_port
 
 
 @pytest.fixture
@@ -88,7 +89,7 @@ def test_what_would_keep_the_daemon_from_starting_is_refused(load):
         listen = f"127.0.0.1:{taken.getsockname()[1]}"
         assert "in use" in refusal(load(), {"public.listen": listen})["public.listen"]
     assert refusal(load(), {"fusion.room": "lab"})
-    assert refusal(load(), {"mqtt.host": "127.0.0.1", "mqtt.tls": True, "mqtt.ca": "no certificate"})
+    assert "mqtt.ca" in refusal(load(), {"mqtt.host": "127.0.0.1", "mqtt.tls": True, "mqtt.ca": "none"})
 
 
 def test_a_room_that_visitors_must_not_see_cannot_be_renamed_into_view(load):
@@ -184,9 +185,11 @@ def test_a_hub_starts_although_a_file_later_contradicts_the_pages_hours(load, tm
 
 
 def test_saving_the_public_view_again_tries_its_port_again(load):
-    load().change(values := {"public.listen": "127.0.0.1:0"})
+    load().change(values := {"public.listen": f"127.0.0.1:{(port := free_port())}"})
     (site := load()).public_problem = "the port was in use"
-    site.change({"room.name": "Lab"})
+    with socket.create_server(("127.0.0.1", port)):
+        site.change({"room.name": "Lab"})
+        assert "in use" in refusal(site, values)["public.listen"]
     assert not site.restarting.is_set()
     site.change(values)
     assert site.restarting.is_set()

@@ -26,7 +26,7 @@ _KEEPALIVE_SECONDS = 15
 _POLL_SECONDS = 0.05
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 8.0
 
-_NOT_A_BROKER = "it does not answer as a broker; check mqtt.port and mqtt.tls"
+_NOT_A_BROKER = "it does not answer as a broker; check the port, and whether it needs TLS"
 
 # Takes a message's topic and payload, on the broker's thread.
 Receiver = Callable[[str, bytes], None]
@@ -157,9 +157,10 @@ class Broker(Collector):
         except ssl.SSLCertVerificationError as error:
             return f"its certificate is not trusted ({error.verify_message}); {certificate_fix(error)}"
         except OtherCertificateError:
-            return "its certificate is not the trusted one; join the hub again, or renew mqtt.ca"
+            return "its certificate is not the trusted one; join the hub again, or trust its new one"
         except OSError as error:
-            return f"{error.strerror or error}; check that it runs, and mqtt.host, mqtt.port and mqtt.tls"
+            fix = "check that it runs, its address and port, and whether it needs TLS"
+            return f"{error.strerror or error}; {fix}"
         except Exception as error:  # counting must go on, whatever the broker sends
             log.debug("the connection to the broker failed", exc_info=True)
             return f"the connection failed with {type(error).__name__}; trying again"
@@ -176,7 +177,7 @@ class Broker(Collector):
     def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
             too_old = reason == "Unsupported protocol version"
-            fix = "a fuser needs MQTT 5" if too_old else "check mqtt.username and mqtt.password_file"
+            fix = "a fuser needs MQTT 5" if too_old else "check the account and its password"
             self._refusal = f"it refused the connection ({reason}); {fix}"
             return
         if self._filters:

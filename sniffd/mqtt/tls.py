@@ -2,7 +2,7 @@
 
 import ssl
 
-from sniffd.errors import UserError
+from sniffd.errors import SettingsError, UserError
 from sniffd.settings.mqtt import MqttSettings
 from sniffd.user_files import expand_home
 
@@ -21,7 +21,8 @@ def tls_context(settings: MqttSettings) -> ssl.SSLContext:
                 return _trusting_only(ssl.PEM_cert_to_DER_cert(settings.ca.strip()))
             return ssl.create_default_context(cadata=settings.ca)
         except (ValueError, TypeError, ssl.SSLError):
-            raise UserError("mqtt.ca holds no certificate; it must be PEM text, and nothing else") from None
+            fault = "it holds no certificate; it must be PEM text, and nothing else"
+            raise SettingsError.of({"mqtt.ca": fault}) from None
     path = settings.ca_file
     try:
         return ssl.create_default_context(cafile=path and expand_home(path))
@@ -49,13 +50,13 @@ def certificate_fix(error: ssl.SSLCertVerificationError) -> str:
     if error.verify_code in _OUT_OF_DATE:
         return "check this machine's clock, or renew the certificate"
     if error.verify_code in _OTHER_NAME:
-        return "set mqtt.host to a name or address that the certificate holds"
+        return "give the broker by a name or address that the certificate holds"
     if error.verify_code in _BREAKS_X509_RULES:
         return (
             "it or its authority breaks a rule of X.509, on which Python is strict from 3.13, "
             "so make both again as docs/home-assistant.md shows"
         )
-    return "set mqtt.ca_file to the certificate of the authority that signed it"
+    return "as the certificate to trust, give that of the authority that signed it"
 
 
 def _trusting_only(certificate: bytes) -> ssl.SSLContext:

@@ -62,7 +62,7 @@ def dated_hours(entries: tuple[str, ...]) -> list[tuple[Dates, str]]:
                 f'{entry[:40]!r} starts with no date; write it like "2025-07-01 to 2025-08-31: Mon-Fri 10-16"'
             )
         if (hours := match.string[match.end() :].strip(" :,")).lower() in ("", "closed"):
-            raise ValueError(f"{match[0]} has no hours; add them, or list the days in room.closed")
+            raise ValueError(f"{match[0]} has no hours; add them, or list them with the closed days")
         open_minutes((hours,))
         found.append((_dates(match), hours))
     return sorted(found, key=lambda each: each[0].last - each[0].first)

@@ -68,7 +68,7 @@ class MqttSettings(Section):
             return None
         host = host.strip(" []")
         if host.count(":") == 1 or not re.fullmatch(r"[\w:%-]{1,63}(\.[\w-]{1,63})*\.?", host):
-            raise ValueError("write only the broker's name or address; mqtt.port and mqtt.tls say the rest")
+            raise ValueError("write only the broker's name or address; the port and TLS are set apart")
         return host
 
     @field_validator("discovery_prefix")
@@ -83,8 +83,9 @@ class MqttSettings(Section):
         if self.ca_file and not self.tls:
             raise ValueError("ca_file has no effect without TLS; set tls = true")
         if self.ca and not self.tls:
-            raise ValueError("ca has no effect without TLS; turn tls on")
-        for key in ("password_file", "password"):
-            if getattr(self, key) and not self.username:
-                raise ValueError(f"{key} needs a username beside it")
+            raise ValueError("the certificate to trust has no effect without TLS; turn TLS on")
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs a username beside it")
+        if self.password and not self.username:
+            raise ValueError("a password needs the account that it belongs to")
         return self

@@ -87,7 +87,7 @@ class RoomSettings(Section):
     @classmethod
     def _check_opening_hours(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
         if any(map(has_dates, entries)):
-            raise ValueError("it takes no dates; put those in room.special_hours or room.closed")
+            raise ValueError("it takes no dates; put those with the closed days, or the special hours for some dates")
         open_minutes(entries)
         return entries
 

@@ -66,11 +66,11 @@ def test_a_message_crosses_a_broker_with_tls_and_a_password(secured):
 @pytest.mark.parametrize(
     ("mistake", "advice"),
     [
-        ({"username": "nobody"}, "mqtt.username"),
-        ({"password_file": None}, "mqtt.password_file"),
-        ({"ca_file": None}, "set mqtt.ca_file"),
-        ({"host": "localhost"}, "set mqtt.host"),
-        ({"tls": False, "ca_file": None}, "mqtt.tls"),
+        ({"username": "nobody"}, "the account"),
+        ({"password_file": None}, "its password"),
+        ({"ca_file": None}, "the certificate to trust"),
+        ({"host": "localhost"}, "a name or address that the certificate holds"),
+        ({"tls": False, "ca_file": None}, "needs TLS"),
     ],
 )
 @pytest.mark.parametrize("subscriptions", [{}, {"a": print}], ids=["sniffer", "fuser"])
@@ -80,6 +80,7 @@ def test_a_refused_connection_is_explained(secured, caplog, subscriptions, mista
         eventually(lambda: caplog.text)
         assert not broker.connected
     assert advice in caplog.text
+    assert "mqtt." not in broker.problem  # the pages show it
     assert PASSWORD not in caplog.text
 
 
@@ -95,7 +96,7 @@ def test_a_brokers_own_certificate_is_trusted_at_any_address_and_no_other_is(sec
 
 @pytest.mark.parametrize("text", ["no certificate", "čert", f"{ssl.PEM_HEADER}\nAAAA\n{ssl.PEM_FOOTER}"])
 def test_a_text_that_is_no_certificate_is_refused(text):
-    with pytest.raises(UserError, match=r"mqtt\.ca holds no certificate"):
+    with pytest.raises(UserError, match=r"mqtt\.ca: it holds no certificate"):
         Broker(MqttSettings(host="127.0.0.1", tls=True, ca=text))
 
 
@@ -144,7 +145,7 @@ def test_an_authority_without_key_usage_is_named_as_the_cause(strict_x509, tmp_p
 
 def test_tls_towards_a_plain_broker_is_explained(mosquitto, caplog):
     with connection(mosquitto, tls=True):
-        assert "mqtt.tls" in eventually(lambda: caplog.text)
+        assert "needs TLS" in eventually(lambda: caplog.text)
 
 
 def test_a_broker_that_starts_late_or_restarts_is_found_again(tmp_path, caplog):

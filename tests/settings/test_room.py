@@ -86,10 +86,10 @@ def test_hours_for_fewer_dates_are_an_exception_to_those_for_more():
         ("closed", "2025-02-30", "no day of the calendar"),
         ("closed", "2025-12-27 to 2025-01-02", "ends before it starts"),
         ("special_hours", "Mon-Fri 9-17", "starts with no date"),
-        ("special_hours", "2025-07-01: closed", "room.closed"),
+        ("special_hours", "2025-07-01: closed", "the closed days"),
         ("special_hours", "2025-07-01: 9-5", "two ways"),
         ("special_hours", "2025-07-01 to 2025-07-31: 9-12; 2025-07-31 to 2025-08-09: 9-13", "07-31 has two"),
-        ("opening_hours", "2025-07-01 to 2025-07-31: 9-12", "room.special_hours"),
+        ("opening_hours", "2025-07-01 to 2025-07-31: 9-12", "the special hours"),
     ],
 )
 def test_unclear_dates_are_refused(setting, typed, words):

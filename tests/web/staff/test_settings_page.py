@@ -56,6 +56,9 @@ def test_a_room_is_changed_at_once_and_an_error_stands_beside_its_field(browser,
     room = owner.get("/status.json")["room"]
     assert (room["name"], room["capacity"], len(room["opening_hours"])) == (MARKUP, 24, 2)
     assert "starting again" not in owner.daemon.log
+    assert owner.ask("/settings", {"values": {"room.capacity": 26}})[0] == 200  # as in another tab
+    save(browser, "#room", {"room.closed": ""})
+    assert owner.get("/status.json")["room"]["capacity"] == 26
     browser.refresh()
     assert (value(browser, "room.name"), texts(browser, "h1")) == (MARKUP, [f"Settings: {MARKUP}"])
     for scheme in ("light", "dark"):
@@ -79,6 +82,8 @@ def test_a_room_is_changed_at_once_and_an_error_stands_beside_its_field(browser,
 def test_the_public_view_opens_and_closes_and_its_port_never_stops_the_daemon(browser, owner):
     port, process = free_port(), owner.daemon.process
     click(browser, "#public summary")
+    submit(browser, "#public", {"public.listen": True, "port": "98o4"})
+    await_text(browser, "#port-error", "Type a number")
     save(browser, "#public", {"public.listen": True, "port": port, "public.title": "Our library"})
     assert "Our library" in http_get(browser.find_element("id", "visitors").get_property("href"))[1]
     assert process.poll() is None
@@ -90,6 +95,8 @@ def test_the_public_view_opens_and_closes_and_its_port_never_stops_the_daemon(br
         owner.await_restart()
     browser.refresh()
     await_text(browser, "#public", "It is off: cannot listen")
+    save(browser, "#public", {})
+    assert "Our library" in http_get(f"http://127.0.0.1:{port}/")[1]
     save(browser, "#public", {"public.listen": False})
     assert http_get(f"http://127.0.0.1:{port}/")[0] == 0
     assert owner.daemon.stop() == 0

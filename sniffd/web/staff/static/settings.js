@@ -21,8 +21,22 @@ function changeIn(form) {
   return { values, place: form.elements.place?.value || null };
 }
 
+// What each form held when it was loaded, or last saved.
+const lastSaved = new Map();
+
+// Only what was changed is sent, so that a page that was left open does not undo what was saved elsewhere.
 async function save(form) {
-  const { restarting } = await ask("settings", changeIn(form));
+  const [now, before] = [changeIn(form), lastSaved.get(form)];
+  const isNew = ([name, value]) => name === "mqtt.password" || JSON.stringify(value) !== JSON.stringify(before.values[name]);
+  const values = Object.fromEntries(Object.entries(now.values).filter(isNew));
+  const isPortOff = form.contains(byId("public-problem"));
+  if (isPortOff) values["public.listen"] = now.values["public.listen"];
+  if (values["public.listen"] && !(/^\d+$/.test(publicPort()) && publicPort() > 0 && publicPort() < 65536)) {
+    throw Object.assign(new Error(), { fields: { port: "type a number up to 65535, such as 9804" } });
+  }
+  const { restarting } = await ask("settings", { values, place: now.place === before.place ? null : now.place });
+  lastSaved.set(form, now);
+  if (isPortOff) byId("public-problem").remove();
   if (restarting) {
     showOutcome(form, "", "Saved. sniffd is starting again…");
     await untilRunning();
@@ -32,6 +46,8 @@ async function save(form) {
 }
 
 for (const form of document.querySelectorAll("[data-settings]")) {
+  form.reset(); // after a reload, a browser may put back what was typed and never saved
+  lastSaved.set(form, changeIn(form));
   onSubmit(form, () => save(form));
   form.addEventListener("input", () => showOutcome(form, "", ""));
 }
