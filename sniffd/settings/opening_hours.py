@@ -5,7 +5,7 @@ What could mean two things raises a ValueError that says how to write it.
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,11 +20,19 @@ _DAYS_BY_WORD = {"daily": _EVERY_DAY, "weekday": frozenset(range(5)), "weekend":
 
 _HOW = 'write them like "Mon-Fri 08:00-18:00"'
 _CLOCK = r"(\d\d?)(?:[:.](\d\d))? ?([ap]m)?"
-_TO = r" ?(?:[-\N{EN DASH}\N{EM DASH}]|to) ?"
+_TO = r" ?(?:[-\N{EN DASH}\N{EM DASH}]|to|through|thru|until|till) ?"
 _PART = re.compile(
     rf"(?P<gap>[ ,;:]*)(?:(?P<hours>{_CLOCK}{_TO}{_CLOCK})|(?P<closed>closed(?: on)?|off)\b"
     rf"|(?P<first>[a-z]{{2,}})\b(?:{_TO}(?P<last>[a-z]{{2,}}))?)"
 )
+_OTHER_SPELLINGS = {
+    r"(?<=[a-z])\.": "",  # "a.m.", "Mon."
+    r"\band\b|&": ",",
+    r"\b(?:12 )?noon\b": "12pm",
+    r"\b(?:12 )?midnight\b": "12am",
+    r"(?:open )?\b24 hours": "00:00-24:00",
+    r"\bevery day\b": "daily",
+}
 _SPACE, _COMMA, _NEW_LINE = range(3)
 
 
@@ -77,7 +85,7 @@ def _written(minute: int) -> str:
     return f"{minute // _HOUR:02}:{minute % _HOUR:02}"
 
 
-@cache
+@lru_cache(maxsize=32)  # each takes up to 1 MB, and the page can try any number
 def open_minutes(entries: tuple[str, ...]) -> frozenset[int]:
     """The minutes of the week, from Monday 00:00, in which the room is open."""
     if not entries:
@@ -156,7 +164,10 @@ def _closed_days(parts: Sequence[_Part], start: int) -> tuple[Days, int]:
 
 
 def _parts(typed: str) -> Iterator[_Part]:
-    text, position = " ".join(typed.lower().replace("\n", ";").split()).rstrip(" ,;"), 0
+    text = " ".join(typed.lower().replace("\n", ";").split())
+    for spelling, usual in _OTHER_SPELLINGS.items():
+        text = re.sub(spelling, usual, text)
+    text, position = text.rstrip(" ,;"), 0
     while position < len(text):
         if not (part := _PART.match(text, position)):
             raise ValueError(f"{text[position:].lstrip(' ,;')[:20]!r} is neither days nor hours; {_HOW}")

@@ -1,4 +1,5 @@
 import os
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, tzinfo
 from pathlib import Path
@@ -9,6 +10,11 @@ from pydantic import Field, field_validator
 from sniffd.settings.dates import check_overlaps, closed_dates, dated_hours, has_dates, split_at_dates
 from sniffd.settings.opening_hours import Periods, open_minutes, open_periods
 from sniffd.settings.section import ListOf, Section
+
+# Pasted text brings these along unseen: a soft hyphen, a space of no width, and marks of the direction.
+_UNSEEN = re.compile(r"[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# These are part of the spelling, as in Persian and Sinhala, and of some emoji.
+_JOINERS = re.compile(r"[\u200c\u200d]")
 
 
 class RoomSettings(Section):
@@ -68,8 +74,8 @@ class RoomSettings(Section):
     @field_validator("name", "floor")
     @classmethod
     def _check_name(cls, name: str | None) -> str | None:
-        name = " ".join((name or "").split())
-        if not name.isprintable():
+        name = " ".join(_UNSEEN.sub("", name or "").split())
+        if not _JOINERS.sub("", name).isprintable():
             raise ValueError("it has a character that cannot be shown; type it again")
         return name or None
 
@@ -87,7 +93,9 @@ class RoomSettings(Section):
     @classmethod
     def _check_opening_hours(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
         if any(map(has_dates, entries)):
-            raise ValueError("it takes no dates; put those with the closed days, or the special hours for some dates")
+            raise ValueError(
+                "it takes no dates; put those with the closed days, or the special hours for some dates"
+            )
         open_minutes(entries)
         return entries
 

@@ -26,7 +26,7 @@ def write(tmp_path):
     ("text", "advice"),
     [
         ('[mqtt]\nhost = "mqtt://127.0.0.1"', "mqtt.host: write only"),
-        ('[mqtt]\nhost = "127.0.0.1:1883"', "mqtt.port"),
+        ('[mqtt]\nhost = "127.0.0.1:1883"', "the port and TLS are set apart"),
         ('[mqtt]\nname = "a/#"', "mqtt.name: a name has"),
         ('[mqtt]\nname = "{{ 1 }}"', "mqtt.name: a name has"),
         ('[mqtt]\ndiscovery_prefix = "home/+"', "wildcards"),

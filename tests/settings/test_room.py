@@ -23,6 +23,8 @@ OFFICE = {day * 1440 + minute for day in range(5) for minute in range(9 * 60, 17
         "Mon \N{EN DASH} Fri\N{NO-BREAK SPACE}9.00\N{EN DASH}17.00",
         "Mon, Tues, Wed-Fri 9:00-12:00, 12:00-17:00",
         "9:00-17:00; Sa-Su off",
+        "Mon & Tue, Wed through Fri 9-17",
+        "every day 9-17; closed Sat and Sun",
     ],
 )
 def test_opening_hours_are_read_as_people_write_them(typed):
@@ -49,6 +51,13 @@ def test_opening_hours_may_pass_midnight_and_the_end_of_the_week():
 def test_unclear_opening_hours_are_refused(typed, words):
     with pytest.raises(ValidationError, match=words):
         RoomSettings(opening_hours=typed)
+
+
+def test_a_name_keeps_its_spelling_and_loses_what_pasting_adds():
+    persian = "کتاب\N{ZERO WIDTH NON-JOINER}خانه"
+    assert RoomSettings(name=f"\N{RIGHT-TO-LEFT MARK}{persian} \N{ZERO WIDTH SPACE}").name == persian
+    with pytest.raises(ValidationError, match="cannot be shown"):
+        RoomSettings(name="Lab\x1b")
 
 
 def test_a_room_is_open_by_its_own_clock():
