@@ -52,12 +52,11 @@ class Site:
 
     def fixed(self, room: str = "") -> dict[str, str]:
         """The settings that the page cannot change, each with the file, variable or flag that sets it."""
-        # Such a calibration maps the devices at the present limit, so another would shift its people.
-        tied = {
-            "filter.min_rssi_dbm": f"the calibration of {name or 'the room'}"
-            for name, own in self.by_room().items()
-            if room in ("", name) and own.calibration and not own.calibration.signal_limit_dbm
-        }
+        tied: dict[str, str] = {}
+        for name, own in self.by_room().items():
+            # Such a calibration maps the devices at the present limit, so another would shift its people.
+            if room in ("", name) and own.calibration and not own.calibration.signal_limit_dbm:
+                tied["filter.min_rssi_dbm"] = f"the calibration of {name or 'the room'}"
         if not room:
             return tied | self.given.fixed
         shared = {name: origin for name, origin in self.given.fixed.items() if name not in OWN_TO_A_ROOM}
