@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sniffd.errors import SettingsError, UserError
 from sniffd.state_files import read_state, write_state
+from sniffd.user_files import expand_home, writing
 
 ACCOUNTS_FILE, SESSIONS_FILE = "accounts.json", "sessions.json"
 MAX_ACCOUNTS = 20
@@ -56,8 +57,7 @@ class PasswordHash(BaseModel):
         return hmac.compare_digest(self._derive(password), self.digest)
 
     def _derive(self, password: str) -> str:
-        # Keyboards differ in how they compose a letter with an accent.
-        typed = unicodedata.normalize("NFKC", password).encode()
+        typed = _composed(password).encode()
         return hashlib.scrypt(typed, salt=self.salt.encode(), n=self.n, r=self.r, p=self.p, dklen=32).hex()
 
 
@@ -133,7 +133,12 @@ def login_of(account: Account) -> Login:
 
 def is_same_name(one: str, other: str) -> bool:
     """A phone's keyboard starts with a capital, and adds a space after a word."""
-    return one.casefold().split() == other.casefold().split()
+    return _composed(one).casefold().split() == _composed(other).casefold().split()
+
+
+def _composed(typed: str) -> str:
+    """Keyboards differ in how they compose a letter with an accent."""
+    return unicodedata.normalize("NFKC", typed)
 
 
 def _check_typed(name: str, password: str) -> None:
@@ -178,7 +183,12 @@ class Sessions:
     def end(self, token: str, login: Login) -> None:
         with self._changing:
             ended = _digest(token, login)
-            self._store({digest: expiry for digest, expiry in self._expiry.items() if digest != ended})
+            try:
+                self._store({digest: expiry for digest, expiry in self._expiry.items() if digest != ended})
+            except UserError:  # on a full disk, the old file would bring the session back at the next start
+                if self._path:
+                    with writing(path := expand_home(self._path)):
+                        path.unlink(missing_ok=True)
 
     def _store(self, expiry: dict[str, float]) -> None:
         self._expiry = expiry

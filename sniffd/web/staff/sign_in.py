@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from http import HTTPStatus
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -103,7 +104,9 @@ def with_session(request: Request, login: Login, answer: dict[str, str]) -> Resp
 
 
 def refuse_in_clear(request: Request) -> None:
-    if not (is_encrypted(request) or (request.client and is_loopback(request.client.host))):
+    """Behind a proxy on this machine, only the page's address shows that the browser is on another."""
+    page = urlsplit(request.headers.get("Origin", "//localhost")).hostname or ""
+    if not (is_encrypted(request) or (request.client and all(map(is_loopback, (request.client.host, page))))):
         fix = "on the machine, `sudo systemd/install --set-up` turns it on"
         raise HTTPException(HTTPStatus.FORBIDDEN, f"this password is taken only over HTTPS; {fix}")
 

@@ -2,12 +2,13 @@
 
 import json
 import re
+import resource
 import time
 
 import pytest
 from starlette.requests import Request
 
-from sniffd.accounts import SESSION_SECONDS, Accounts, Right, Sessions
+from sniffd.accounts import SESSION_SECONDS, Accounts, Login, Right, Sessions, is_same_name
 from sniffd.site import Site
 from sniffd.web import owner_code
 from sniffd.web.guesses import MAX_GUESSES
@@ -108,6 +109,22 @@ def test_a_session_expires(tmp_path, monkeypatch):
     assert not sessions.holds(token, login)
 
 
+def test_signing_out_holds_on_a_full_disk(tmp_path):
+    login, sessions = Login(NAME, Right.LOOK, b"credential"), Sessions(tmp_path)
+    token, limits = sessions.begin(login), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        sessions.end(token, login)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not sessions.holds(token, login)
+    assert not Sessions(tmp_path).holds(token, login)
+
+
+def test_a_name_is_the_same_however_its_accents_are_composed():
+    assert is_same_name("Zo\N{LATIN SMALL LETTER E WITH DIAERESIS}", "zoe\N{COMBINING DIAERESIS} ")
+
+
 def test_the_folder_holds_no_password_code_or_cookie(server, new_site):
     cookie, code = Visitor.as_owner(server, new_site).cookie(), new_code(new_site)
     stored = "".join(path.read_text() for path in new_site.iterdir())
@@ -139,11 +156,21 @@ def test_another_sites_page_cannot_use_the_session(server, new_site):
 
 
 def test_a_password_is_not_taken_in_clear_from_another_machine():
-    def request(scheme, client):
-        scope = {"scheme": scheme, "client": (client, 1), "server": ("pi", 1), "path": "/", "headers": []}
+    def request(scheme, client, page=b""):
+        headers = [(b"origin", page)] if page else []
+        scope = {
+            "scheme": scheme,
+            "client": (client, 1),
+            "server": ("pi", 1),
+            "path": "/",
+            "headers": headers,
+        }
         return Request({"type": "http", **scope})
 
     refuse_in_clear(request("https", "192.0.2.7"))
     refuse_in_clear(request("http", "127.0.0.1"))
-    with pytest.raises(Exception, match="only over HTTPS"):
-        refuse_in_clear(request("http", "192.0.2.7"))
+    refuse_in_clear(request("http", "127.0.0.1", b"http://localhost:9802"))
+    refuse_in_clear(request("http", "127.0.0.1", b"https://proxy.example.org"))
+    for in_clear in (request("http", "192.0.2.7"), request("http", "127.0.0.1", b"http://proxy.example.org")):
+        with pytest.raises(Exception, match="only over HTTPS"):
+            refuse_in_clear(in_clear)
