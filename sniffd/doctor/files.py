@@ -12,7 +12,7 @@ from sniffd.user_files import cannot_read
 def check_files(settings: Settings) -> Iterator[Finding]:
     for section, values in settings.model_dump(exclude_none=True).items():
         for key, path in values.items():
-            if not isinstance(path, Path):
+            if not isinstance(path, Path) or section == "state":  # that folder has a check of its own
                 continue
             needed = path.parent if (section, key) == ("history", "file") else path  # sniffd makes that file
             try:

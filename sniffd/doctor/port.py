@@ -1,15 +1,16 @@
-"""The HTTP settings, and who has the port."""
+"""The HTTP settings, and who has the staff's port and the visitors'."""
 
 import re
 import ssl
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 from sniffd.doctor.findings import Finding, of_warnings, problem
 from sniffd.errors import UserError
 from sniffd.settings.http import HttpSettings
+from sniffd.user_files import certificates_in, read_secret
 from sniffd.web.server import SERVER_NAME, HttpServer, PortInUseError
 
 _ANSWER_SECONDS = 5
@@ -29,15 +30,25 @@ def check_port(settings: HttpSettings) -> Iterator[Finding]:
         yield problem(error)
 
 
+def check_public_port(settings: HttpSettings) -> Finding:
+    try:
+        HttpServer(settings, [], "public").listener.close()
+    except UserError as error:
+        if (_ask(settings, "/busy.json") or (0, ""))[0] == HTTPStatus.OK:
+            return Finding("ok", f"the visitors' page is served on {settings.listen}")
+        return problem(UserError(f"the visitors' page: {error}"))
+    return Finding("info", f"{settings.listen} is free, so the visitors' page is not served now")
+
+
 def _running_daemon(settings: HttpSettings) -> list[Finding]:
-    """Nothing if the port is another program's. With credentials set, its health cannot be seen."""
+    """Nothing if the port is another program's."""
     running = f"sniffd is running on {settings.listen}"
     if (health := _ask(settings, "/healthz")) is None:
         return []
     status, reason = health
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         return [Finding("warning", f"{running}, without a count: {reason}")]
-    if status == HTTPStatus.UNAUTHORIZED:
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS):
         return [Finding("ok", f"{running}; sign in to its page to see its warnings")]
     metrics = (_ask(settings, "/metrics") or (0, ""))[1]
     warnings = re.findall(r'(?m)^sniffd_estimate_warning\{reason="(\w+)".*\} 1', metrics)
@@ -45,7 +56,7 @@ def _running_daemon(settings: HttpSettings) -> list[Finding]:
 
 
 def _ask(settings: HttpSettings, path: str) -> tuple[int, str] | None:
-    """The status and text of sniffd's answer. Sends no credentials, since the port may be anyone's."""
+    """The status and text of sniffd's answer."""
     host, port = settings.address
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     connection = HTTPConnection(host, port, timeout=_ANSWER_SECONDS)
@@ -55,9 +66,20 @@ def _ask(settings: HttpSettings, path: str) -> tuple[int, str] | None:
         connection = HTTPSConnection(host, port, timeout=_ANSWER_SECONDS, context=unverified)
     try:
         with closing(connection):
-            connection.request("GET", path)
+            connection.connect()
+            connection.request("GET", path, headers=_credentials(settings, connection))
             response = connection.getresponse()
             text = response.read(_MAX_ANSWER_BYTES).decode(errors="replace").strip()
     except (OSError, HTTPException):
         return None
     return (response.status, text) if response.getheader("Server") == SERVER_NAME else None
+
+
+def _credentials(settings: HttpSettings, connection: HTTPConnection) -> dict[str, bytes]:
+    """The port may be anyone's, so the token goes only to a server that has sniffd's own certificate."""
+    if isinstance(connection.sock, ssl.SSLSocket) and settings.cert_file and settings.token_file:
+        with suppress(UserError, ValueError):
+            own = ssl.PEM_cert_to_DER_cert(certificates_in(settings.cert_file)[0])
+            if connection.sock.getpeercert(binary_form=True) == own:
+                return {"Authorization": b"Bearer " + read_secret(settings.token_file, "http.token_file")}
+    return {}
