@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from sniffd.room import Room
 from sniffd.settings import Settings
 from sniffd.settings.loading import Given, read_given, without_conflicts
 from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place, Values
-from sniffd.settings.rooms import OWN_TO_A_ROOM, check_left_out, room_settings, settings_by_room
+from sniffd.settings.rooms import OWN_TO_A_ROOM, check_left_out, room_settings, room_title, settings_by_room
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +93,7 @@ class Site:
         with self._changing:
             settings = self.given.settings(page.settings)
             before, by_room = self.by_room(), self._by_room(settings, page)
+            _check_new_titles(before, by_room)
             self._check_that_it_starts(settings)
             if settings.public.listen:
                 check_left_out(by_room)
@@ -171,6 +173,17 @@ def _check_public_port(address: tuple[str, int]) -> None:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0].lower()
         raise SettingsError.of({"public.listen": f"{cause}; choose another port"}) from None
+
+
+def _check_new_titles(before: Mapping[str, Settings], after: Mapping[str, Settings]) -> None:
+    """Nobody could tell two rooms of one name apart."""
+    titles = Counter(room_title(name, own).casefold() for name, own in after.items())
+    for name, own in after.items():
+        title = room_title(name, own)
+        is_new = name not in before or title != room_title(name, before[name])
+        if is_new and titles[title.casefold()] > 1:
+            message = f"the hub has a room {title} already; choose another name, or use that room"
+            raise SettingsError(message, {"room.name": message})
 
 
 def _needs_restart(before: Mapping[str, Settings], after: Mapping[str, Settings]) -> bool:

@@ -23,7 +23,6 @@ from sniffd.settings import Settings
 from sniffd.settings.fusion import MAX_SNIFFERS, read_site_secret
 from sniffd.settings.loading import Given
 from sniffd.settings.page import FOLLOWS_A_SENSOR, Values
-from sniffd.settings.rooms import room_title
 from sniffd.site import Site
 from sniffd.user_files import certificates_in
 
@@ -80,16 +79,11 @@ def checked_title(typed: JsonValue) -> str | None:
 
 
 def new_room_id(site: Site, title: str) -> str:
-    """A second room of the same name is refused, since nobody could tell them apart."""
-    rooms = site.by_room()
-    if title.casefold() in (room_title(name, own).casefold() for name, own in rooms.items()):
-        message = f"the hub has a room {title} already; use a code for that room, or another name"
-        raise SettingsError(message, {"room.name": message})
     stored: dict[str, str] = {}
     if history := site.settings.history.file:
         with suppress(HistoryError):  # a new hub has none yet
             stored = rooms_in(history)
-    return id_with_history(title, rooms, stored)
+    return id_with_history(title, site.by_room(), stored)
 
 
 def _admit(site: Site, invitation: Invitation, asked: JoinRequest) -> Values:

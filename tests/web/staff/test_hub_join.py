@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from sniffd.calibration.setup import Setup
+from sniffd.errors import SettingsError
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.mqtt.broker import Broker
 from sniffd.room import Room
@@ -207,6 +208,8 @@ def test_a_room_that_is_added_again_finds_its_own_history_and_no_other(hub):
     assert add("Lab") == "lab-2"
     assert hub.ask("/hub/remove", {"room": "lab-2"})[0] == 200
     assert [add("studio"), add("Lab")] == ["lab", "lab-2"]
+    with pytest.raises(SettingsError, match="has a room LAB already"):
+        hub.site.change({"room.name": "LAB"}, "lab")
 
 
 @needs_mosquitto
