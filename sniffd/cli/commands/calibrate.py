@@ -21,6 +21,7 @@ from sniffd.errors import UserError
 from sniffd.export.plots import Series, plot_over_time
 from sniffd.settings.counting import CALIBRATION_FORMAT
 from sniffd.settings.loading import load_settings
+from sniffd.settings.state import INSTALLED_FOLDERS, INSTALLED_HUB
 from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 if TYPE_CHECKING:
@@ -151,9 +152,18 @@ def calibrate(
         log.warning("it holds only with the site's %s; add --config to copy that", " and ".join(changes))
     _print_report(fit, data)
     print(f"Uncalibrated   {data.error_of_devices(limit_dbm):.2f} people, at {limit_dbm} dBm")
-    print(f"Wrote {output}. To use it, start sniffd with --config {output}")
+    print(f"Wrote {output}. To use it, {_how_to_use(output, config)}")
     if plot:
         plot_over_time(plot, _series(fit, device_counts), head_counts, named_zone(timezone))
+
+
+def _how_to_use(output: Path, config: Path | None) -> str:
+    """Only under its own name does an installed file bring the page's settings and accounts along."""
+    installed = (path for path in INSTALLED_FOLDERS if config and path.resolve() == config.resolve())
+    if not (path := next(installed, None)):
+        return f"start sniffd with --config {output}"
+    restart = f"run `sudo systemctl restart {'sniffd-fuse' if path == INSTALLED_HUB else 'sniffd'}`"
+    return restart if output.resolve() == path.resolve() else f"copy it to {path}, and {restart}"
 
 
 def _print_report(fit: "CalibrationFit", data: "CalibrationData") -> None:
