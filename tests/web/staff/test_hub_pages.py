@@ -146,7 +146,7 @@ def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tm
     click(browser, "[name=retire]")
     await_text(browser, ROOM, "No sensor yet")
     sensor.daemon.start()
-    await_text(browser, ROOM, "Sensor raspberrypi-")
+    await_text(browser, ROOM, "Sensor raspberrypi")
 
     browser.switch_to.window(sensor_tab)
     await_text(browser, "#connection", "Connected")
