@@ -14,7 +14,6 @@ from sniffd.own_address import host_and_port, is_loopback, reachable_address
 from sniffd.settings.http import HttpSettings
 
 _NO_ADDRESS = "THE_ADDRESS_OF_THIS_MACHINE"
-_SHIPPED_TARGET = "127.0.0.1:9802"
 
 
 class ScrapeJob(NamedTuple):
@@ -45,8 +44,6 @@ def scrape_job(http: HttpSettings) -> ScrapeJob:
         lines += ["    basic_auth:", f"      username: {json.dumps(http.username, ensure_ascii=False)}"]
         lines += [f"      password_file: {copy_of(http.password_file, 'password')}"]
     advice = []
-    if target == _SHIPPED_TARGET:
-        advice += ["In sniffd's own prometheus.yml, it would take the place of the job `sniffd`."]
     if is_loopback(address):
         advice += [f"For a Prometheus on another host, run the installer with `--listen 0.0.0.0:{port}`."]
     elif address == _NO_ADDRESS:

@@ -17,6 +17,7 @@ from sniffd.accounts import Right
 from sniffd.errors import SettingsError, UserError
 from sniffd.export.scrape_job import ScrapeJob, scrape_job
 from sniffd.mqtt.broker import Broker
+from sniffd.own_address import is_loopback
 from sniffd.settings import Settings
 from sniffd.settings.page import Place
 from sniffd.settings.room import machine_timezone
@@ -56,6 +57,7 @@ def settings_routes(site: Site, room: str = "", prefix: str = "") -> list[Route]
     if not room:
         routes.append(Route("/settings/test-mqtt", partial(_test_mqtt, site), methods=["POST"]))
         routes.append(Route("/settings/scrape/{name}", partial(_scrape_file, site)))
+        routes.append(Route("/settings/broker/{name}", partial(_broker_file, site)))
     return routes
 
 
@@ -80,6 +82,7 @@ def _page(site: Site, room: str, template: str, request: Request) -> Response:
         machine_timezone=machine_timezone(),
         job=job,
         downloads=job and _downloads(job),
+        broker_files=not room and _broker_files(site),
         max_people=MAX_PEOPLE,
     )
 
@@ -133,11 +136,26 @@ def _downloads(job: ScrapeJob) -> dict[str, Path]:
     return {name: path for name, path in job.files.items() if not name.endswith(".password")}
 
 
+def _broker_files(site: Site) -> dict[str, Path]:
+    """What Home Assistant needs to connect to a broker that runs on the hub itself."""
+    mqtt = site.settings.mqtt
+    files = {"broker-password.txt": mqtt.password_file, "broker-cert.pem": mqtt.ca_file}
+    is_own = site.is_hub and is_loopback(mqtt.host or "")
+    return {name: path for name, path in files.items() if path and is_own}
+
+
 def _scrape_file(site: Site, request: Request) -> Response:
     require(request, Right.CHANGE_SETTINGS)
-    name = request.path_params["name"]
-    if not (path := _downloads(scrape_job(site.settings.http)).get(name)):
-        raise HTTPException(HTTPStatus.NOT_FOUND, "the job names no such file")
-    is_token = name.endswith(".token")
-    content = read_secret(path, "http.token_file") if is_token else "\n".join(certificates_in(path)).encode()
+    return _download(_downloads(scrape_job(site.settings.http)), request.path_params["name"])
+
+
+def _broker_file(site: Site, request: Request) -> Response:
+    require(request, Right.CHANGE_SETTINGS)
+    return _download(_broker_files(site), request.path_params["name"])
+
+
+def _download(files: dict[str, Path], name: str) -> Response:
+    if not (path := files.get(name)):
+        raise HTTPException(HTTPStatus.NOT_FOUND, "the settings page offers no such file")
+    content = "\n".join(certificates_in(path)).encode() if name.endswith(".pem") else read_secret(path, name)
     return PlainTextResponse(content + b"\n", headers=NO_STORE | {"Content-Disposition": "attachment"})

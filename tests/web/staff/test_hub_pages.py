@@ -1,5 +1,6 @@
 """A new hub and a new sensor, with Mosquitto over TLS between them, and Chromium on a phone's screen."""
 
+import re
 import subprocess
 import sys
 import time
@@ -9,9 +10,12 @@ import pytest
 
 from sniffd.history.file import open_history
 from sniffd.simulation.crowds import steady_crowd
+from sniffd.site import Site
 from sniffd.web.owner_code import new_code
+from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts
 from tests.support.frames import pcap_bytes
+from tests.support.http_server import serving
 from tests.support.hub import SITE_SECRET, hub_settings, self_signed
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
 from tests.support.owner import PASSWORD, TOKEN, Visitor
@@ -161,3 +165,23 @@ def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tm
 
     shown = "".join([*seen, hub.log, sensor.daemon.log, (tmp_path / "state" / "settings.json").read_text()])
     assert [each for each in (SITE_SECRET, "hörse", "Traceback") if each in shown] == []
+
+
+def test_the_owner_gets_what_home_assistant_needs_for_the_hubs_broker(tmp_path):
+    (tmp_path / "password").write_text(BROKER_PASSWORD)
+    certificate, key = self_signed(tmp_path, "broker", "DNS:localhost")
+    (tmp_path / "both.pem").write_text(key.read_text() + certificate.read_text())
+    login = {"username": "sniffd", "password_file": tmp_path / "password"}
+    config = hub_settings(
+        tmp_path,
+        f'state.folder = "{tmp_path}/hub"',
+        host="localhost",
+        tls=True,
+        ca_file=tmp_path / "both.pem",
+        **login,
+    )
+    with serving(staff_routes([], site=Site.load(config, {}, is_hub=True)), tmp_path / "hub") as server:
+        owner = Visitor.as_owner(server, tmp_path / "hub")
+        links = re.findall(r'href="(settings/broker/.+?)"', owner.get("/settings"))
+        assert [owner.get(f"/{link}") for link in links] == [f"{BROKER_PASSWORD}\n", certificate.read_text()]
+        assert {Visitor(server).ask(f"/{link}")[0] for link in links} == {403}
