@@ -17,7 +17,7 @@ def site_files():
 def test_the_installer_ends_with_an_address_a_qr_code_and_a_code(sensor):
     print(sensor)
     assert "open to the network" in sensor
-    assert re.search(rf"█\nOpen +https://{guest.ADDRESS}:9802/\nCode ", sensor)
+    assert re.search(rf"[█▀]{{20}}\nOpen +https://{guest.ADDRESS}:9802/\nCode ", sensor)
     served = ssl.get_server_certificate(("127.0.0.1", int(guest.PORTS[9802])))
     assert sensor.endswith(sha256(ssl.PEM_cert_to_DER_cert(served)).digest().hex(" ").upper())
 
