@@ -7,7 +7,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Literal
 
 from sniffd.errors import UserError
@@ -22,6 +23,7 @@ _SWITCH_SECONDS = 0.001  # a scrape waits for the GIL many times, so the default
 
 # A worker runs until the event is set.
 Worker = Callable[[threading.Event], None]
+_Ending = UserError | Literal["signal", "restart"]
 
 
 def supervise(
@@ -33,12 +35,7 @@ def supervise(
     """
     stop = threading.Event()
     # Unlike an event, this queue is safe to use from a signal handler.
-    endings: SimpleQueue[UserError | Literal["signal", "restart"]] = SimpleQueue()
-
-    def await_restart(stop: threading.Event) -> None:
-        while not stop.wait(_POLL_SECONDS):
-            if restart and restart.is_set() and not stop.wait(_ANSWER_SECONDS):
-                endings.put("restart")
+    endings: SimpleQueue[_Ending] = SimpleQueue()
 
     def run(name: str, worker: Worker) -> None:
         try:
@@ -52,12 +49,17 @@ def supervise(
             endings.put(UserError(f"stopping, because the {name} thread failed"))
 
     _on_stop_signals(lambda: endings.put("signal"))
-    workers = {**workers, "restart": await_restart}
     sys.setswitchinterval(_SWITCH_SECONDS)
     threads = [threading.Thread(target=run, args=item, name=item[0], daemon=True) for item in workers.items()]
     for thread in threads:
         thread.start()
-    first = endings.get()
+    first: _Ending | None = None
+    while first is None:
+        with suppress(Empty):
+            first = endings.get(timeout=_POLL_SECONDS)
+        if first is None and restart and restart.is_set():
+            time.sleep(_ANSWER_SECONDS)
+            first = "restart"
     stop.set()
     stopped_at = time.monotonic()
     for thread in threads:
