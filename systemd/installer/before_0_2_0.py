@@ -23,11 +23,14 @@ _SETUP = json.dumps({"estimator": "692b21e7"})  # 0.2.0's model
 
 
 def refusals(settings: Settings, page: dict[str, Any], is_hub: bool) -> Iterator[str]:
-    """Without the page's settings, 0.2.0 would give more away than the site does now, or would not start."""
+    """Without the page's settings, 0.2.0 would give more away than now, delete counts, or not start."""
     for key, safer in (("tls", True), ("home_assistant", False)):
         was_in_force = page.get("settings", {}).get(f"mqtt.{key}") is safer
         if settings.mqtt.host and was_in_force and key not in settings.mqtt.model_fields_set:
             yield f"{key} = {json.dumps(safer)} is set on the page only; write it under [mqtt]"
+    days = page.get("settings", {}).get("history.keep_days", 0)
+    if int(days) > settings.history.keep_days and "keep_days" not in settings.history.model_fields_set:
+        yield f"keep_days = {days} is set on the page only; write it under [history]"
     if is_hub and not settings.fusion.room_files():
         yield "it knows no rooms but those of fusion.rooms; list them under [fusion]"
 

@@ -140,6 +140,11 @@ def test_it_does_not_start_where_it_would_give_more_away(before_start, tmp_path,
     before_start(f'[mqtt]\nhost = "127.0.0.1"\n{line}')
 
 
+def test_it_does_not_start_where_it_would_delete_counts(before_start, tmp_path):
+    PageSettings(settings={"history.keep_days": 800}).write(tmp_path / "sensor")
+    assert "keep_days = 800 is set on the page only" in before_start("", status=1)
+
+
 def test_a_hub_whose_rooms_are_all_from_the_page_is_refused(before_start):
     assert "fusion.rooms" in before_start("", "--check", name="fuser.toml", status=1)
 

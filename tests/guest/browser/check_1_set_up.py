@@ -55,3 +55,23 @@ def test_it_all_survives_a_reboot(sensor, phone):
     assert (status["room"]["name"], status["room"]["capacity"]) == ("Reading room", 24)
     assert status["min_rssi_dbm"] == -70
     assert "sniff-wlan0" in guest.run("ls /sys/class/net").split()
+
+
+def test_without_the_memory_controller_the_service_locks_its_memory(sensor):
+    status = guest.run("cat /proc/$(systemctl show --value -p MainPID sniffd)/status")
+    assert int(re.search(r"VmLck:\s+(\d+)", status)[1]) > 50 << 10
+
+
+def test_a_restore_brings_the_room_back_and_the_same_process_counts_on(sensor, phone):
+    process = guest.run("systemctl show --value -p MainPID sniffd")
+    guest.run("sniffd backup /root/room.zip")
+    visit(phone, printed("Open", sensor) + "settings")
+    submit(phone, "#room", {"room.name": "A slip"})
+    await_text(phone, "#room .outcome", "Saved")
+    guest.run("sniffd restore /root/room.zip")
+    eventually(lambda: guest.run("systemctl show --value -p StatusText sniffd") == "counting", 180)
+    visit(phone, printed("Open", sensor))
+    await_text(phone, "h1", "Reading room")
+    await_text(phone, "#entries", "5 people")
+    assert guest.run("systemctl show --value -p MainPID sniffd") == process
+    assert guest.run("find /var/lib/sniffd ! -user sniffd") == ""
