@@ -35,11 +35,16 @@ def write_state(path: Path, record: BaseModel) -> None:
         replace_file(path, record.model_dump_json(indent=2) + "\n", mode=0o600)
 
 
+def nearest_existing(folder: Path) -> Path:
+    """The folder itself or, until sniffd has made it, the one that it will be made in."""
+    folder = expand_home(folder).absolute()
+    return next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+
+
 @contextmanager
 def acting_as_owner(folder: Path) -> Iterator[None]:
     """For root's commands. The daemon can then read what they write, and cannot lead them elsewhere."""
-    folder = expand_home(folder).absolute()
-    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    nearest = nearest_existing(folder)
     owner = nearest.lstat()
     if owner.st_uid == 0 and nearest.exists():  # root may have made it a link, as to another disk
         owner = nearest.stat()

@@ -69,12 +69,12 @@ def supervise(
     for cause in causes:
         if isinstance(cause, UserError):
             raise cause
-    if "signal" in causes and any(thread.is_alive() for thread in threads):
+    if "signal" not in causes:
+        exit_quietly_on_signals()
+        return True
+    if any(thread.is_alive() for thread in threads):
         os._exit(0)  # the interpreter's own exit can abort in a thread that is still in native code
-    if "signal" in causes:
-        return False
-    exit_quietly_on_signals()
-    return True
+    return False
 
 
 def exit_quietly_on_signals() -> None:

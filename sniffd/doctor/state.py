@@ -8,7 +8,7 @@ from sniffd.accounts import Accounts
 from sniffd.doctor.findings import Finding, problem
 from sniffd.errors import UserError
 from sniffd.settings.page import PageSettings
-from sniffd.state_files import acting_as_owner
+from sniffd.state_files import acting_as_owner, nearest_existing
 from sniffd.user_files import expand_home
 
 _MIN_FREE_BYTES = 10 << 20
@@ -16,7 +16,7 @@ _MIN_FREE_BYTES = 10 << 20
 
 def check_state(folder: Path, is_hub: bool) -> Finding:
     folder = expand_home(folder).absolute()
-    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))  # sniffd makes it
+    nearest = nearest_existing(folder)
     if os.geteuid() not in (0, nearest.lstat().st_uid):
         return Finding("info", f"{folder} is another user's, so it is not checked", "use sudo")
     with acting_as_owner(folder):  # root could read what the service cannot

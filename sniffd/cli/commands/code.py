@@ -9,6 +9,7 @@ from sniffd.own_address import host_and_port, is_loopback, reachable_address
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.loading import read_given
 from sniffd.state_files import acting_as_owner
+from sniffd.user_files import certificates_in
 
 
 def code(config: Config = None, hub: Hub = False) -> None:
@@ -18,7 +19,6 @@ def code(config: Config = None, hub: Hub = False) -> None:
     """
     import segno
 
-    from sniffd.user_files import certificates_in
     from sniffd.web.owner_code import VALID_HOURS, new_code
 
     settings = read_given(installed_config(config, hub)).settings()
