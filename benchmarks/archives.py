@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from sniffd.simulation.crowds import START, steady_crowd, write_capture
+from sniffd.research.simulation.crowds import START, steady_crowd, write_capture
 from tests.support.frames import beacon_frame, data_frame
 from tests.support.program import ROOT, SNIFFD
 

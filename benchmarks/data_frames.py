@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from benchmarks.live import LOST, PROBES, send
-from sniffd.simulation.crowds import steady_crowd
+from sniffd.research.simulation.crowds import steady_crowd
 from tests.support.frames import BODY, beacon_frame, data_frame, probe_frame
 from tests.support.program import Daemon, eventually
 from tests.support.tap import NAME, Tap, own_network

@@ -19,11 +19,11 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.report import DAYS, RUNS, START, seconds_of, simulated_year
-from sniffd.forecast.record import Expectation
+from sniffd.core.forecast import Expectation
 from sniffd.history.file import History, history_in_memory, open_history
-from sniffd.history.forecaster import Forecaster
-from sniffd.history.past import Past
 from sniffd.history.rows import DAY_SECONDS, StoredTick
+from sniffd.reports.forecast.forecaster import Forecaster
+from sniffd.reports.past import Past
 from sniffd.settings.room import RoomSettings
 
 GYM = RoomSettings(timezone="Europe/Zurich")

@@ -14,16 +14,16 @@ from collections import deque
 from pathlib import Path
 from statistics import median
 
-from sniffd.frames.decode import decode
-from sniffd.fusion.keys import RoomTokenizer
-from sniffd.fusion.messages import bursts_topic
-from sniffd.fusion.sender import BurstSender
-from sniffd.mqtt.broker import Broker
-from sniffd.pipeline import Pipeline
+from sniffd.capture.frames.decode import decode
+from sniffd.core.tick import FrameTotals
+from sniffd.counting.pipeline import Pipeline
+from sniffd.daemon.sources.broker import SETTLE_SECONDS
+from sniffd.hub.keys import RoomTokenizer
+from sniffd.hub.messages import bursts_topic
+from sniffd.hub.sender import BurstSender
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.research.simulation.crowds import steady_crowd
 from sniffd.settings import Settings
-from sniffd.simulation.crowds import steady_crowd
-from sniffd.sources.broker import SETTLE_SECONDS
-from sniffd.tick import FrameTotals
 from tests.support.mosquitto import Mosquitto
 from tests.support.program import Daemon, eventually
 

@@ -2,12 +2,12 @@
 
 from statistics import fmean
 
-from sniffd.replay.ticks import replay
+from sniffd.counting.replay.ticks import replay
+from sniffd.research.simulation.crowds import START, by_sniffer, simulate_crowd
+from sniffd.research.simulation.joined_phones import some_joined
+from sniffd.research.simulation.propagation import Propagation
+from sniffd.research.simulation.synthetic_phones import synthetic_scans
 from sniffd.settings import Settings
-from sniffd.simulation.crowds import START, by_sniffer, simulate_crowd
-from sniffd.simulation.joined_phones import some_joined
-from sniffd.simulation.propagation import Propagation
-from sniffd.simulation.synthetic_phones import synthetic_scans
 
 SIZES, SEEDS, SECONDS = (10, 40), range(6), 300
 

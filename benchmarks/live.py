@@ -17,8 +17,8 @@ import time
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+from sniffd.research.simulation.crowds import steady_crowd
 from sniffd.settings import Settings
-from sniffd.simulation.crowds import steady_crowd
 from tests.support.program import Daemon, eventually
 from tests.support.tap import BEACON, NAME, Tap, own_network
 
@@ -46,7 +46,9 @@ def dependencies_mib():
     def python(code):
         return subprocess.check_output([sys.executable, "-c", code], text=True, env=os.environ | ONE_THREAD)
 
-    loaded = python("import sys, sniffd.cli.app, sniffd.serve, sniffd.sources.radio; print(*sys.modules)")
+    loaded = python(
+        "import sys, sniffd.cli.app, sniffd.cli.serve, sniffd.daemon.sources.radio; print(*sys.modules)"
+    )
     libraries = packages_distributions().keys() - {"sniffd"}
     modules = [name for name in loaded.split() if name.partition(".")[0] in libraries]
     statm = python(f"[__import__(name) for name in {modules}]; print(open('/proc/self/statm').read())")

@@ -13,17 +13,17 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
+from sniffd.capture.frames.decode import decode
+from sniffd.core.tick import FrameTotals
 from sniffd.counting.background.profiles import Background
+from sniffd.counting.pipeline import Pipeline
 from sniffd.counting.window.tokens import KEY_LIFETIME_SECONDS, Tokenizer
-from sniffd.frames.decode import decode
-from sniffd.pipeline import Pipeline
-from sniffd.room import Room
+from sniffd.daemon.room import Room
+from sniffd.outputs.status import Reception
+from sniffd.research.simulation.crowds import START
+from sniffd.research.simulation.propagation import Propagation, receive_scans
+from sniffd.research.simulation.synthetic_phones import synthetic_scans
 from sniffd.settings import Settings
-from sniffd.simulation.crowds import START
-from sniffd.simulation.propagation import Propagation, receive_scans
-from sniffd.simulation.synthetic_phones import synthetic_scans
-from sniffd.status import Reception
-from sniffd.tick import FrameTotals
 
 DAYS, SETTLING_DAYS = 30, 21
 DAY, HOUR = KEY_LIFETIME_SECONDS, 3600

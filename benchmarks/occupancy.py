@@ -12,14 +12,14 @@ from statistics import fmean, median
 
 from sniffd.calibration.head_counts import read_head_counts
 from sniffd.capture.files import read_capture
-from sniffd.frames.decode import decode
-from sniffd.frames.records import Probe
-from sniffd.occupancy import Occupancy
-from sniffd.pipeline import Pipeline
-from sniffd.replay.ticks import replay
+from sniffd.capture.frames.decode import decode
+from sniffd.capture.frames.records import Probe
+from sniffd.core.tick import FrameTotals
+from sniffd.counting.occupancy import Occupancy
+from sniffd.counting.pipeline import Pipeline
+from sniffd.counting.replay.ticks import replay
 from sniffd.settings.loading import load_settings
 from sniffd.settings.room import RoomSettings
-from sniffd.tick import FrameTotals
 
 EMPTY_AFTER_SECONDS, STAY_SECONDS, SCAN_GAP_SECONDS = 900, 1200, 1.5
 

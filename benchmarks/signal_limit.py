@@ -17,7 +17,7 @@ from benchmarks.occupancy import EMPTY_AFTER_SECONDS
 from sniffd.calibration.head_counts import read_head_counts
 from sniffd.calibration.signal_limit import Observation, choose_limit
 from sniffd.capture.files import read_capture
-from sniffd.replay.ticks import replay
+from sniffd.counting.replay.ticks import replay
 from sniffd.settings.loading import load_settings
 
 DRAWS, APART_SECONDS, OFF_DB = 200, 600, 10

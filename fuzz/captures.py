@@ -7,8 +7,8 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["sniffd.capture", "sniffd.frames"]):
-    from sniffd.frames.records import Frame, LinkType
+with atheris.instrument_imports(include=["sniffd.capture", "sniffd.capture.frames"]):
+    from sniffd.capture.frames.records import Frame, LinkType
     from tests.support.any_bytes import SAMPLE_CAPTURES, SAMPLE_FRAMES, check_capture, check_frame
 
 

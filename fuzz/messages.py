@@ -9,13 +9,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["sniffd.fusion", "sniffd.sources"]):
+with atheris.instrument_imports(include=["sniffd.hub", "sniffd.daemon.sources"]):
+    from sniffd.capture.frames.records import Signature
     from sniffd.counting.window.bursts import Burst
-    from sniffd.frames.records import Signature
-    from sniffd.fusion.messages import Batch, bursts_topic, pack_batch, seal_message
-    from sniffd.fusion.sniffer_state import ClockReading
+    from sniffd.daemon.sources.broker import SnifferFeed
+    from sniffd.hub.messages import Batch, bursts_topic, pack_batch, seal_message
+    from sniffd.hub.sniffer_state import ClockReading
     from sniffd.settings import Settings
-    from sniffd.sources.broker import SnifferFeed
 
 SECRET, SETTINGS, START = secrets.token_bytes(32), Settings(), 1.8e9
 TOPICS = [bursts_topic("lab", name) for name in ("door", "desk")]

@@ -6,15 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sniffd.calibration.setup import Setup
+from sniffd.counting.replay.ticks import pending_ticks
+from sniffd.daemon.room import Room
+from sniffd.daemon.site import Site
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import STORED_LIMITS_DBM
-from sniffd.replay.ticks import pending_ticks
-from sniffd.room import Room
-from sniffd.simulation.demo_room import filling_room
-from sniffd.simulation.demo_weeks import simulated_weeks
-from sniffd.site import Site
-from sniffd.status import Reception
+from sniffd.outputs.status import Reception
+from sniffd.research.simulation.demo_room import filling_room
+from sniffd.research.simulation.demo_weeks import simulated_weeks
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import await_text, chromium, click, emulate, texts
 from tests.support.http_server import serving

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, SupportsBytes, SupportsFloat
 
-from sniffd.errors import UserError
-from sniffd.frames.records import LAST_SECOND, Frame, LinkType
-from sniffd.tick import Tick
-from sniffd.user_files import expand_home
+from sniffd.capture.frames.records import LAST_SECOND, Frame, LinkType
+from sniffd.core.errors import UserError
+from sniffd.core.tick import Tick
+from sniffd.core.user_files import expand_home
 
 if TYPE_CHECKING:
     from sniffd.settings import Settings
@@ -32,9 +32,15 @@ def count(
     workers: processes to count in. With more than one, a script needs `if __name__ == "__main__":`.
     """
     from sniffd.capture.files import without_empty
-    from sniffd.replay.sniffers import EVERY_SNIFFER, check_captures, has_pipe, name_sniffers, open_recordings
-    from sniffd.replay.ticks import replay
-    from sniffd.replay.workers import MAX_WORKERS
+    from sniffd.counting.replay.sniffers import (
+        EVERY_SNIFFER,
+        check_captures,
+        has_pipe,
+        name_sniffers,
+        open_recordings,
+    )
+    from sniffd.counting.replay.ticks import replay
+    from sniffd.counting.replay.workers import MAX_WORKERS
 
     if bool(files) == bool(sniffers) or not isinstance(sniffers or {}, Mapping):
         raise UserError(
@@ -65,7 +71,7 @@ def count_frames(
     settings: as for `count`.
     link_type: pcap's number for the header that each frame starts with.
     """
-    from sniffd.replay.ticks import replay
+    from sniffd.counting.replay.ticks import replay
 
     if not isinstance(frames, Iterable):
         raise UserError(f"frames is a {type(frames).__name__}; give pairs, as in [(time, data), ...]")

@@ -10,11 +10,11 @@ from prometheus_client import generate_latest
 from typer.main import get_command
 
 from sniffd.cli.app import app
-from sniffd.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
+from sniffd.core.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
+from sniffd.core.tick import Tick
 from sniffd.settings.loading import load_settings
 from sniffd.settings.rooms import settings_by_room
 from sniffd.settings.state import INSTALLED_FOLDERS
-from sniffd.tick import Tick
 from tests.support.collectors import COLLECTORS, ROOM, SAMPLES
 from tests.support.program import ROOT, needs
 from tests.support.prometheus import promtool

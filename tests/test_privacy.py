@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sniffd.capture.files import read_capture
-from sniffd.frames.decode import decode
+from sniffd.capture.frames.decode import decode
 from tests.support.frames import pcap_bytes
 from tests.support.leaks import distinctive_frames, leaks
 from tests.support.program import FIXTURES, eventually, sniffd

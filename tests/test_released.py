@@ -14,16 +14,16 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from sniffd.calibration.people import people_with_range
-from sniffd.fusion.keys import RoomTokenizer, derive_key
-from sniffd.fusion.messages import bursts_topic, open_message, seal_message
-from sniffd.fusion.sniffer_state import ClockReading
+from sniffd.daemon.sources.broker import SnifferFeed
 from sniffd.history.file import open_history
-from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import HomeAssistant
+from sniffd.hub.keys import RoomTokenizer, derive_key
+from sniffd.hub.messages import bursts_topic, open_message, seal_message
+from sniffd.hub.sniffer_state import ClockReading
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.home_assistant import HomeAssistant
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from sniffd.settings.mqtt import MqttSettings
-from sniffd.sources.broker import SnifferFeed
 from tests.support.collectors import ROOM, SAMPLES, STATUS
 from tests.support.mosquitto import Subscriber, needs_mosquitto
 from tests.support.program import STORED, eventually, running, sniffd

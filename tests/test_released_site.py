@@ -5,16 +5,16 @@ import shutil
 
 import pytest
 
-from sniffd.accounts import Accounts, Right, Sessions
-from sniffd.backup.replacing import Restore
 from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.people import people_with_range
+from sniffd.core.state_files import read_state
+from sniffd.daemon.accounts import Accounts, Right, Sessions
+from sniffd.daemon.backup.replacing import Restore
+from sniffd.daemon.site import Site
 from sniffd.history.file import open_history
 from sniffd.settings.loading import Given, load_settings
 from sniffd.settings.page import SECRETS, PageSettings
 from sniffd.settings.rooms import settings_by_room
-from sniffd.site import Site
-from sniffd.state_files import read_state
 from sniffd.web.owner_code import is_current_code
 from tests.support.backups import SITE_SECRET, START, card, hub_card, restore
 from tests.support.http_server import serving

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.accuracy import ablation, held_out, room_table
 from benchmarks.accuracy.days import Days
+from sniffd.research.simulation.recorded_phones import load_phones
 from sniffd.settings.loading import load_settings
-from sniffd.simulation.recorded_phones import load_phones
 
 PARTS = {
     "new-devices": held_out.print_new_devices,

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.metrics import log_loss
 
 from benchmarks.accuracy.held_out import score_model
-from sniffd.frames.records import Signature
-from sniffd.replay.workers import Workers
-from sniffd.training.examples import pair_examples
-from sniffd.training.known_devices import find_known_devices
-from sniffd.training.overlays import KnownDeviceWindows
-from sniffd.training.train import train
+from sniffd.capture.frames.records import Signature
+from sniffd.counting.replay.workers import Workers
+from sniffd.research.training.examples import pair_examples
+from sniffd.research.training.known_devices import find_known_devices
+from sniffd.research.training.overlays import KnownDeviceWindows
+from sniffd.research.training.train import train
 
 _TRAINING_WINDOWS, _SCORED_WINDOWS = 4000, 1500
 _HT_INFO, _HT_REST = map(Signature._fields.index, ("ht_info", "ht_rest"))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sniffd.capture.files import read_capture
+from sniffd.research.training.known_devices import read_bursts
 from sniffd.settings import Settings
-from sniffd.training.known_devices import read_bursts
 
 
 @dataclass

@@ -13,16 +13,16 @@ from sniffd.counting.clusters.observations import PERSISTENT_SECONDS
 from sniffd.counting.estimator import Count
 from sniffd.counting.groups import Groups
 from sniffd.counting.model import shipped_model
-from sniffd.evaluation.baselines import count_signatures
-from sniffd.evaluation.known_devices import disguised_windows, score_rows
-from sniffd.evaluation.tables import write_known_device_scores
-from sniffd.replay.workers import Workers
-from sniffd.training.crowds import crowd_window
-from sniffd.training.known_devices import find_known_devices
-from sniffd.training.scenes import Scene
-from sniffd.training.scores import count_alone, score
-from sniffd.training.traces import HOPPING, TWO_BANDS, Tuning, recorded_source
-from sniffd.training.train import train
+from sniffd.counting.replay.workers import Workers
+from sniffd.research.evaluation.baselines import count_signatures
+from sniffd.research.evaluation.known_devices import disguised_windows, score_rows
+from sniffd.research.evaluation.tables import write_known_device_scores
+from sniffd.research.training.crowds import crowd_window
+from sniffd.research.training.known_devices import find_known_devices
+from sniffd.research.training.scenes import Scene
+from sniffd.research.training.scores import count_alone, score
+from sniffd.research.training.traces import HOPPING, TWO_BANDS, Tuning, recorded_source
+from sniffd.research.training.train import train
 
 # size: crowds of it. The error of a small crowd is the noisier.
 SIZES = {5: 80, 10: 60, 20: 40, 50: 20, 100: 10, 200: 6}

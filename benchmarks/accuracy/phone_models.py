@@ -3,8 +3,8 @@
 import random
 import re
 
-from sniffd.evaluation.study import published
-from sniffd.frames.elements import read_signature
+from sniffd.capture.frames.elements import read_signature
+from sniffd.research.evaluation.study import published
 
 
 def by_model(phones):

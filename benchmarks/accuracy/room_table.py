@@ -10,12 +10,12 @@ from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import read_head_counts
 from sniffd.calibration.people import people_with_range
 from sniffd.capture.files import read_capture
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
 from sniffd.counting.estimator import Estimator
+from sniffd.counting.replay.ticks import pending_ticks
 from sniffd.counting.smoothing import MovingAverage
-from sniffd.evaluation.baselines import count_addresses, count_clusters, count_signatures, in_range
-from sniffd.evaluation.scores import score_counts
-from sniffd.replay.ticks import pending_ticks
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
+from sniffd.research.evaluation.baselines import count_addresses, count_clusters, count_signatures, in_range
+from sniffd.research.evaluation.scores import score_counts
 
 EPS_CHOICES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3)
 _RULES = {"signatures": count_signatures, "addresses": count_addresses}

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.errors import UserError
-from sniffd.tick import Tick
+from sniffd.core.errors import UserError
+from sniffd.core.tick import Tick
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from sniffd.calibration.sheet_columns import Columns, find_columns, names_a_time
 from sniffd.calibration.typed_times import is_time, named_zone, parse_time, unix_time
-from sniffd.errors import UserError
-from sniffd.user_files import read_text
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import read_text
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from sniffd.calibration.device_counts import ByTimeAndLimit, DeviceCounts, tick_of, time_span
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.prometheus_server import PrometheusServer
-from sniffd.errors import UserError
-from sniffd.tick import LIMIT_LABEL
+from sniffd.core.errors import UserError
+from sniffd.core.tick import LIMIT_LABEL
 
 _TOTAL, _PROBING, _JOINED = (
     "sniffd_devices_above",

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 
 _API = "/api/v1/"
 _TIMEOUT_SECONDS = 60

@@ -8,10 +8,10 @@ from typing import Any
 
 import tomlkit
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import replace_file
 from sniffd.settings.counting import Calibration
 from sniffd.settings.loading import read_settings_text
-from sniffd.user_files import replace_file
 
 
 def check_output(output: Path, config: Path | None) -> None:

@@ -6,7 +6,7 @@ from datetime import time
 from typing import NamedTuple
 
 from sniffd.calibration.typed_times import is_time, parse_time, zone_in
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 
 _MAX_CELL_CHARACTERS = 80
 _MAX_NAME_WORDS = 4  # a title may hold the same words, but a column's name is short

@@ -7,8 +7,8 @@ import numpy as np
 
 from sniffd.calibration.fit import OCCASION_SECONDS
 from sniffd.calibration.odd_counts import find_odd
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 from sniffd.counting.groups import Floats
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 
 # These three were tuned on days of the Brno lab.
 _COST_PER_DB = 0.02  # of moving the limit

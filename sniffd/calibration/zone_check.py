@@ -9,8 +9,8 @@ from sniffd.calibration.device_counts import ByTimeAndLimit
 from sniffd.calibration.fit import OCCASION_SECONDS
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.typed_times import named_zone
+from sniffd.core.errors import UserError
 from sniffd.counting.groups import Floats
-from sniffd.errors import UserError
 
 MAX_SHIFT_SECONDS = 14 * 3600
 _SHIFT_STEP_SECONDS = 1800

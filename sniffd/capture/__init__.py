@@ -1,1 +1,1 @@
-"""Raw frames from packet sockets and capture files."""
+"""From the air or from files to records: radio/ runs the adapters, and frames/ decodes what they hear."""

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from sniffd.capture.compression import unpacked
+from sniffd.capture.frames.records import Frame
 from sniffd.capture.kismet import read_kismet_log
 from sniffd.capture.pcap import SQLITE_MAGIC, EmptyError, FormatError, read_frames
-from sniffd.errors import UserError
-from sniffd.frames.records import Frame
-from sniffd.user_files import cannot_read
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import cannot_read
 
 log = logging.getLogger(__name__)
 

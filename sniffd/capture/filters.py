@@ -3,7 +3,14 @@
 They are classic BPF, as (code, jump if true, jump if false, constant).
 """
 
-from sniffd.frames.traffic import ADDRESSES_END, BEACON, DATA, DIRECTION, TO_ACCESS_POINT, VERSION_AND_TYPE
+from sniffd.capture.frames.traffic import (
+    ADDRESSES_END,
+    BEACON,
+    DATA,
+    DIRECTION,
+    TO_ACCESS_POINT,
+    VERSION_AND_TYPE,
+)
 
 Program = tuple[tuple[int, int, int, int], ...]
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from sniffd.capture.frames.records import LAST_SECOND, Frame, LinkType
 from sniffd.capture.pcap import EmptyError, FormatError
-from sniffd.frames.records import LAST_SECOND, Frame, LinkType
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from sniffd.capture.filters import BEACONS_AND_STATION_HEADERS, PROBE_REQUESTS, Program
-from sniffd.frames.records import Frame, LinkType
+from sniffd.capture.frames.records import Frame, LinkType
 
 BLOCK_BYTES, BLOCKS = 1 << 17, 96  # 12 MiB: about 50,000 frames
 _TRAFFIC_BLOCKS, _TRAFFIC_BLOCKS_AT_ONCE = 32, 8  # 4 MiB: about 35,000 headers

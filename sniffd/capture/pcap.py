@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn
 
-from sniffd.frames.records import LAST_SECOND, Frame, LinkType
+from sniffd.capture.frames.records import LAST_SECOND, Frame, LinkType
 
 MAX_RECORD_BYTES = 1 << 20  # four times the snapshot length of tcpdump and Wireshark
 SQLITE_MAGIC = b"SQLite format 3\0"

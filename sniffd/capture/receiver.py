@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from sniffd.capture.frames.decode import decode_all
+from sniffd.capture.frames.records import Beacon, Frame, Heard, StationFrame
+from sniffd.capture.frames.source_checks import SourceChecks
+from sniffd.capture.frames.traffic import decode_traffic
 from sniffd.capture.packet_socket import PacketSocket, TrafficSocket
-from sniffd.frames.decode import decode_all
-from sniffd.frames.records import Beacon, Frame, Heard, StationFrame
-from sniffd.frames.source_checks import SourceChecks
-from sniffd.frames.traffic import decode_traffic
 
 _TRAFFIC_WAIT_SECONDS = 0.1
 

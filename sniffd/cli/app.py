@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from sniffd import __version__
 from sniffd.cli.commands.backup import backup, restore
 from sniffd.cli.commands.benchmark import benchmark
 from sniffd.cli.commands.calibrate import calibrate
@@ -26,7 +25,8 @@ from sniffd.cli.commands.simulate import simulate
 from sniffd.cli.commands.study import study
 from sniffd.cli.commands.train import train
 from sniffd.cli.logs import discard_output, exit_with_error, set_up_logging
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
+from sniffd.core.version import __version__
 
 log = logging.getLogger(__name__)
 

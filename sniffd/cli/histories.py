@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.history.file import History, open_history
-from sniffd.history.past import Past
+from sniffd.reports.past import Past
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings.state import INSTALLED_HUB, INSTALLED_SENSOR
 
 Hub = Annotated[bool, typer.Option("--hub", help="For the hub, on a machine that is a sensor too.")]

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from sniffd.export.plots import check_plot_path
-from sniffd.replay.workers import MAX_WORKERS
+from sniffd.core.user_files import expand_home
+from sniffd.counting.replay.workers import MAX_WORKERS
+from sniffd.outputs.plots import check_plot_path
 from sniffd.settings.loading import CONFIG_VARIABLE
-from sniffd.user_files import expand_home
 
 
 def _checked_plot(path: Path | None) -> Path | None:

@@ -13,9 +13,10 @@ from rich.console import Console
 from rich.progress import Progress
 
 from sniffd.capture.files import without_empty
-from sniffd.errors import UserError
-from sniffd.frames.records import Frame
-from sniffd.replay.sniffers import (
+from sniffd.capture.frames.records import Frame
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import expand_home
+from sniffd.counting.replay.sniffers import (
     EVERY_SNIFFER,
     Sniffer,
     bytes_to_read,
@@ -24,7 +25,6 @@ from sniffd.replay.sniffers import (
     name_sniffers,
     open_recordings,
 )
-from sniffd.user_files import expand_home
 
 _USEFUL_WORKERS = 3  # one process reads the frames, and cannot feed more
 _UNIT_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.counting.background.equipment import Equipment, Fixed
 from sniffd.counting.background.profiles import Background
 from sniffd.counting.background.sources import by_address
@@ -18,7 +19,6 @@ from sniffd.counting.window.alignment import align
 from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.counting.window.signal_faults import SignalFaults
 from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
-from sniffd.tick import SIGNAL_LIMITS_DBM
 
 
 class Count(NamedTuple):

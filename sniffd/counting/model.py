@@ -11,11 +11,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import read_text
 from sniffd.counting.phones.features import CLUSTER_FEATURES, PAIR_FEATURES, Feature
 from sniffd.counting.phones.network import Layer, Network, Scaling
-from sniffd.errors import UserError
 from sniffd.settings import Settings
-from sniffd.user_files import read_text
 
 SHIPPED_MODEL = Path(__file__).with_name("model.json")
 FORMAT_VERSION = 1

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import starmap
 
+from sniffd.core.reasons import MAX_TESTED_DEVICES, Reason
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.counting.estimator import Estimate
 from sniffd.counting.groups import Groups
 from sniffd.counting.window.alignment import sniffers_disagree
 from sniffd.counting.window.frame_counts import FrameCounts
 from sniffd.counting.window.rolling import BurstTable, WindowView, sniffers_in
 from sniffd.counting.window.signal_faults import has_few_values, lacks_readings
-from sniffd.reasons import MAX_TESTED_DEVICES, Reason
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 _FULL_WINDOW = 0.9
 _MIN_FAULTY_FRAMES = 10  # the air always holds a few

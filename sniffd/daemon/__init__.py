@@ -1,1 +1,1 @@
-"""What makes a process a service: its threads, signals and systemd."""
+"""The running program: its rooms, their sources, periodic chores, accounts, backups and systemd."""

@@ -11,7 +11,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Literal
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Stored ticks and head counts, and the one way to sum them up."""
+"""What is stored: ticks, head counts and the rooms' calendars."""

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
-from sniffd.errors import HistoryError
+from sniffd.core.errors import HistoryError
 from sniffd.history.file import History, open_database
 
 

@@ -10,7 +10,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from sniffd.errors import DamageError, HistoryError
+from sniffd.core.errors import DamageError, HistoryError
+from sniffd.core.reasons import Reason
+from sniffd.core.user_files import cannot_read, expand_home
 from sniffd.history.formats import format_of
 from sniffd.history.head_count_tables import HeadCountTables
 from sniffd.history.packed_ticks import PackedTicks
@@ -19,9 +21,7 @@ from sniffd.history.schema import APPLICATION_ID, FORMAT_VERSION, MIGRATIONS, ad
 from sniffd.history.series import Series
 from sniffd.history.tick_arrays import HeldCalibration, read_series, unconverted_stretches
 from sniffd.history.timeline import Timeline
-from sniffd.reasons import Reason
 from sniffd.settings.room import RoomSettings
-from sniffd.user_files import cannot_read, expand_home
 
 _NAMES, _VALUES = ", ".join(COLUMNS), ", ".join("?" * len(COLUMNS))
 _CALIBRATION = TypeAdapter[HeldCalibration | None](HeldCalibration | None)

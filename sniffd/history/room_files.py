@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from sniffd.errors import HistoryError
+from sniffd.core.errors import HistoryError
 from sniffd.history.file import open_database, open_history
 from sniffd.history.rescue import copy_readable
 

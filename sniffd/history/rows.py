@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from sniffd.tick import Tick
+from sniffd.core.tick import Tick
 
 DAY_SECONDS = 86_400
 NEVER = 1 << 62  # later than any tick

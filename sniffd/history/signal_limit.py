@@ -5,12 +5,12 @@ from statistics import median
 
 from sniffd.calibration.setup import Setup
 from sniffd.calibration.signal_limit import ByLimit, Observation
+from sniffd.core.reasons import Reason
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import DAY_SECONDS, StoredTick
-from sniffd.reasons import Reason
 from sniffd.settings.room import RoomSettings
-from sniffd.tick import SIGNAL_LIMITS_DBM
 
 # A window that is still filling would pass for a limit that is too near.
 UNFIT_FOR_LIMIT = (Reason.PARTIAL_WINDOW, Reason.SIGNAL_STUCK, Reason.NO_SIGNAL, Reason.RADIO_MISSING)

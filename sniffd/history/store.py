@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.setup import Setup
-from sniffd.errors import HistoryError
+from sniffd.core.errors import HistoryError
+from sniffd.core.tick import Tick
 from sniffd.history.file import History, history_in_memory
 from sniffd.history.rows import DAY_SECONDS, StoredTick
 from sniffd.history.tick_arrays import HeldCalibration
@@ -20,7 +21,6 @@ from sniffd.history.timeline import Timeline
 from sniffd.history.watched_file import watched_file
 from sniffd.settings import Settings
 from sniffd.settings.room import RoomSettings
-from sniffd.tick import Tick
 
 log = logging.getLogger(__name__)
 

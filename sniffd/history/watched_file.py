@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from sniffd.errors import DamageError, HistoryError
+from sniffd.core.errors import DamageError, HistoryError
+from sniffd.core.user_files import expand_home
 from sniffd.history.file import History, open_history
 from sniffd.history.rescue import copy_readable
 from sniffd.history.room_files import take_over
 from sniffd.history.rows import DAY_SECONDS
-from sniffd.user_files import expand_home
 
 _Stamp = tuple[int, int, int] | None
 

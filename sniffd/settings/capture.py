@@ -3,8 +3,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sniffd.channels import MHZ_BY_CHANNEL
-from sniffd.errors import UserError
+from sniffd.core.channels import MHZ_BY_CHANNEL
+from sniffd.core.errors import UserError
 from sniffd.settings.section import ListOf, Section
 
 _ADDRESS = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}")

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
 
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 from sniffd.settings.section import ListOf, Section
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 
 CALIBRATION_FORMAT = 3
 MAX_INTERVAL_SECONDS = 3600

@@ -2,10 +2,10 @@ from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import read_secret
 from sniffd.settings.mqtt import Name, check_name
 from sniffd.settings.section import ListOf, Section
-from sniffd.user_files import read_secret
 
 MAX_SNIFFERS = 16  # in one room
 MIN_SECRET_BYTES = 32

@@ -15,12 +15,12 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sniffd.errors import SettingsError, UserError
+from sniffd.core.errors import SettingsError, UserError
+from sniffd.core.user_files import expand_home, read_text
 from sniffd.settings import Settings
 from sniffd.settings.example import sections
 from sniffd.settings.page import SECRETS, PageSettings, Values
 from sniffd.settings.state import INSTALLED_FOLDERS
-from sniffd.user_files import expand_home, read_text
 
 log = logging.getLogger(__name__)
 

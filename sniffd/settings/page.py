@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
+from sniffd.core.state_files import read_state, write_state
 from sniffd.settings.counting import Calibration
 from sniffd.settings.mqtt import Name
 from sniffd.settings.room import RoomSettings
-from sniffd.state_files import read_state, write_state
 
 FILE_NAME = "settings.json"
 MAX_ROOMS = 200

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from sniffd.errors import SettingsError, UserError
+from sniffd.core.errors import SettingsError, UserError
 from sniffd.settings import Settings
 from sniffd.settings.dates import check_overlaps, dated_hours
 from sniffd.settings.loading import read_given

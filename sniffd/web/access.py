@@ -14,11 +14,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sniffd.accounts import Accounts, Login, Right, Sessions, is_same_name
-from sniffd.errors import HistoryError, SettingsError, UserError
-from sniffd.own_address import is_loopback
+from sniffd.core.errors import HistoryError, SettingsError, UserError
+from sniffd.core.own_address import is_loopback
+from sniffd.core.user_files import read_secret
+from sniffd.daemon.accounts import Accounts, Login, Right, Sessions, is_same_name
 from sniffd.settings.http import HttpSettings
-from sniffd.user_files import read_secret
 from sniffd.web.guesses import GuessLimit
 
 MAX_BODY_BYTES = 16 * 1024

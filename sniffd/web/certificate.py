@@ -4,8 +4,8 @@ import logging
 import ssl
 from pathlib import Path
 
-from sniffd.errors import UserError
-from sniffd.user_files import cannot_read, expand_home
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import cannot_read, expand_home
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from ipaddress import IPv4Address
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
-from sniffd.errors import SettingsError
-from sniffd.fusion.invitations import KEY_BYTES
-from sniffd.own_address import host_and_port
+from sniffd.core.errors import SettingsError
+from sniffd.core.own_address import host_and_port
+from sniffd.hub.invitations import KEY_BYTES
 from sniffd.web.owner_code import ALPHABET, CODE_SIGNS, signs_of
 
 _STANDARD_ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from sniffd.state_files import read_state, write_state
-from sniffd.user_files import expand_home, writing
+from sniffd.core.state_files import read_state, write_state
+from sniffd.core.user_files import expand_home, writing
 
 FILE_NAME = "code.json"
 VALID_HOURS = 24

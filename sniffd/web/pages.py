@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from starlette.responses import HTMLResponse, Response
 
-from sniffd.templating import render
+from sniffd.core.templating import render
 
 
 def page(folder: str, template: str, style_file: str, scripts: Iterable[str], **values: object) -> Response:

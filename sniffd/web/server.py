@@ -19,8 +19,8 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from sniffd.errors import UserError
-from sniffd.own_address import is_loopback
+from sniffd.core.errors import UserError
+from sniffd.core.own_address import is_loopback
 from sniffd.settings.http import HttpSettings
 from sniffd.web.access import Access, Admission, refusal
 from sniffd.web.certificate import Certificate

@@ -7,11 +7,11 @@ from pathlib import Path
 from process import run
 from site_files import NETWORK_MANAGER_CONF, UDEV_RULES, replace_file
 
-from sniffd.errors import UserError
-from sniffd.radio import names
-from sniffd.radio.adapters import Adapter, Interface, choose_adapter
-from sniffd.radio.faults import Fault, RadioError
-from sniffd.radio.netlink import Netlink
+from sniffd.capture.radio import names
+from sniffd.capture.radio.adapters import Adapter, Interface, choose_adapter
+from sniffd.capture.radio.faults import Fault, RadioError
+from sniffd.capture.radio.netlink import Netlink
+from sniffd.core.errors import UserError
 
 
 def set_adapters_aside(wanted: Sequence[str | None]) -> list[str]:

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.history.file import open_history
 from sniffd.history.rows import APPLICATION_ID, COLUMNS
 from sniffd.settings import Settings

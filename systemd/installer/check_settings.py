@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings.loading import load_settings
 
 try:

@@ -12,9 +12,9 @@ from process import InstallError
 from settings_files import make_certificate, make_secret, save
 from site_files import HUB, ROLES, SENSOR, Role, replace_file
 
-from sniffd.errors import UserError
-from sniffd.export.scrape_job import prometheus_advice
-from sniffd.own_address import is_loopback
+from sniffd.core.errors import UserError
+from sniffd.core.own_address import is_loopback
+from sniffd.outputs.scrape_job import prometheus_advice
 from sniffd.settings import Settings
 from sniffd.settings.example import example_settings
 from sniffd.settings.http import HttpSettings

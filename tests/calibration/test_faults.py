@@ -9,8 +9,8 @@ import pytest
 
 from sniffd.calibration.head_counts import read_head_counts
 from sniffd.capture.files import read_capture
-from sniffd.errors import UserError
-from sniffd.frames.records import Frame
+from sniffd.capture.frames.records import Frame
+from sniffd.core.errors import UserError
 from tests.support.counted_room import COUNTS, write_capture, write_counts
 from tests.support.frames import START, pcap_bytes
 from tests.support.program import STORED, assert_refused, sniffd

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from sniffd.calibration.head_counts import MAX_FILE_BYTES, read_head_counts
 from sniffd.calibration.typed_times import parse_time
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from tests.support.program import FIXTURES, ROOT, assert_refused, sniffd
 
 MORNING = datetime(2025, 3, 13, 8, 30, tzinfo=UTC).timestamp()  # 09:30 in Prague

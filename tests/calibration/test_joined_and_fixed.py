@@ -9,7 +9,7 @@ from sniffd.calibration.carry_over import _log_once
 from sniffd.calibration.device_counts import DeviceCounts
 from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.replay.ticks import replay
+from sniffd.counting.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from tests.support.frames import START, data_frame, probe_frame

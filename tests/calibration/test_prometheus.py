@@ -11,7 +11,7 @@ import pytest
 
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.prometheus import read_device_counts
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from tests.support.frames import START
 from tests.support.program import free_port, needs
 from tests.support.prometheus import promtool, running_prometheus

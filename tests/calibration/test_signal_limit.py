@@ -2,7 +2,7 @@ import pytest
 
 from sniffd.calibration.limit_advice import advice_on
 from sniffd.calibration.signal_limit import Observation, choose_limit
-from sniffd.tick import SIGNAL_LIMITS_DBM
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START
 from tests.support.ticks import counting_room, heard_at, make_tick, show
 

@@ -5,7 +5,7 @@ import pytest
 
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.calibration.zone_check import check_zone
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from tests.support.frames import START
 from tests.support.history import stored_tick, write_history
 from tests.support.program import assert_refused, sniffd

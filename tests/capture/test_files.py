@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sniffd import count
 from sniffd.capture.files import STANDARD_INPUT, read_capture
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from tests.support.any_bytes import SAMPLE_CAPTURES, check_capture
 from tests.support.frames import (
     START,

@@ -3,7 +3,7 @@ import lzma
 import pytest
 
 from sniffd.capture.files import read_capture
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from tests.support.frames import probe_frame
 from tests.support.kismet import kismet_bytes
 from tests.support.program import STORED

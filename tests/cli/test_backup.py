@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sniffd.backup.replacing import last_restore
+from sniffd.daemon.backup.replacing import last_restore
 from sniffd.history.file import open_history
 from tests.support.backups import (
     RADIO,

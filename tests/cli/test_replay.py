@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from sniffd.tick import SIGNAL_LIMITS_DBM
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START, dot11, flagged, pcap_bytes, pcapng_bytes, probe_frame
 from tests.support.leaks import distinctive_frames
 from tests.support.program import SNIFFD, assert_refused, eventually, needs, replay_ticks, sniffd

@@ -2,13 +2,13 @@
 
 import pytest
 
+from sniffd.capture.frames.decode import decode
 from sniffd.counting.background import places
 from sniffd.counting.background.profiles import Background
-from sniffd.frames.decode import decode
-from sniffd.replay.ticks import replay
-from sniffd.room import Room
+from sniffd.counting.replay.ticks import replay
+from sniffd.daemon.room import Room
+from sniffd.outputs.status import Reception
 from sniffd.settings import Settings
-from sniffd.status import Reception
 from tests.support.frames import START, probe_frame
 
 HOUR = 3600

@@ -9,7 +9,7 @@ import pytest
 from sniffd.counting.model import shipped_model
 from sniffd.counting.phones.clustered import ClusteredWindow
 from sniffd.counting.phones.count import match_scans
-from sniffd.simulation.synthetic_elements import on_five_ghz
+from sniffd.research.simulation.synthetic_elements import on_five_ghz
 from tests.support.frames import BODY, START, probe_frame
 from tests.support.program import missed
 from tests.support.windows import estimate, window

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
+from sniffd.counting.replay.ticks import replay
 from sniffd.counting.stations.data_frames import MAX_CANDIDATES, MAX_STATIONS
-from sniffd.replay.ticks import replay
+from sniffd.research.simulation.crowds import by_sniffer, simulate_crowd
+from sniffd.research.simulation.joined_phones import some_joined
+from sniffd.research.simulation.propagation import Propagation
+from sniffd.research.simulation.synthetic_phones import synthetic_scans
 from sniffd.settings import Settings
-from sniffd.simulation.crowds import by_sniffer, simulate_crowd
-from sniffd.simulation.joined_phones import some_joined
-from sniffd.simulation.propagation import Propagation
-from sniffd.simulation.synthetic_phones import synthetic_scans
 from tests.support.frames import (
     ACCESS_POINT,
     BODY,

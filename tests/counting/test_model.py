@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from sniffd.core.errors import UserError
 from sniffd.counting.model import SHIPPED_MODEL, model_text, read_model, shipped_model
 from sniffd.counting.phones.features import CLUSTER_FEATURES, PAIR_FEATURES
-from sniffd.errors import UserError
 from tests.support.program import FIXTURES, STORED, assert_refused, free_port, replay_ticks, sniffd
 
 TEXT = SHIPPED_MODEL.read_text()

@@ -7,13 +7,13 @@ import pytest
 
 from sniffd.capture.files import read_capture
 from sniffd.counting.model import shipped_model
-from sniffd.evaluation.known_devices import known_device_windows, score_rows
-from sniffd.replay.ticks import replay
+from sniffd.counting.replay.ticks import replay
+from sniffd.research.evaluation.known_devices import known_device_windows, score_rows
+from sniffd.research.simulation.crowds import START, by_sniffer, simulate_crowd
+from sniffd.research.simulation.propagation import Propagation
+from sniffd.research.simulation.recorded_phones import load_phones, recorded_scans
+from sniffd.research.training.known_devices import read_bursts
 from sniffd.settings import Settings
-from sniffd.simulation.crowds import START, by_sniffer, simulate_crowd
-from sniffd.simulation.propagation import Propagation
-from sniffd.simulation.recorded_phones import load_phones, recorded_scans
-from sniffd.training.known_devices import read_bursts
 from tests.support.program import at_head_counts, replay_ticks
 
 NO_LIMIT = Settings.model_validate({"filter": {"min_rssi_dbm": -128}})

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from sniffd.counting.replay.ticks import replay
 from sniffd.counting.smoothing import MovingAverage
-from sniffd.replay.ticks import replay
 from sniffd.settings import Settings
 from tests.support.frames import probe_frame
 

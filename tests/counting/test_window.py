@@ -1,10 +1,10 @@
 """Past a limit, frames are dropped and counted, and the ticks of that window are marked as degraded."""
 
+from sniffd.capture.frames.decode import decode
+from sniffd.core.tick import FrameTotals
+from sniffd.counting.pipeline import Pipeline
 from sniffd.counting.window.rolling import MAX_WINDOW_BURSTS
-from sniffd.frames.decode import decode
-from sniffd.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.tick import FrameTotals
 from tests.support.frames import START, probe_frame
 
 

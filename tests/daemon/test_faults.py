@@ -14,7 +14,7 @@ from tests.support.program import eventually
 def before_each_estimate(statement):
     return patched(f"""
         import sys, time
-        from sniffd.pipeline import Pipeline
+        from sniffd.counting.pipeline import Pipeline
         count = Pipeline.count
         def faulty(self, pending, fit):
             {statement}
@@ -55,7 +55,9 @@ def test_a_signal_in_mid_estimate_stops_it_cleanly(start_live):
 
 
 def test_a_capture_thread_that_fails_stops_the_daemon_aloud(tap, start_live):
-    daemon = start_live(patched("from sniffd.pipeline import Pipeline; Pipeline.ingest = lambda *_: 1 / 0"))
+    daemon = start_live(
+        patched("from sniffd.counting.pipeline import Pipeline; Pipeline.ingest = lambda *_: 1 / 0")
+    )
     tap.send(*probes(1))
     assert daemon.process.wait(60) == 1
     assert "ZeroDivisionError" in daemon.log
@@ -91,7 +93,7 @@ def test_the_watchdog_starves_when_a_thread_hangs(network, notifications, tap, s
         patched(f"""
             import time
             from sniffd.daemon.systemd import Heartbeat
-            from sniffd.pipeline import Pipeline
+            from sniffd.counting.pipeline import Pipeline
             start, work = Heartbeat.__init__, Pipeline.{method}
             Heartbeat.__init__ = lambda self, _: start(self, 3)
             def hanging(self, *arguments):
@@ -130,9 +132,9 @@ def test_a_log_that_nobody_reads_holds_up_neither_capture_nor_stopping(tap, star
 def test_a_stalled_capture_is_not_up(tap, start_live, tmp_path):
     daemon = start_live(
         patched(f"""
-            import os, time, sniffd.radio.health
-            from sniffd.radio.base import Radio
-            sniffd.radio.health.STALLED_SECONDS = 3
+            import os, time, sniffd.capture.radio.health
+            from sniffd.capture.radio.base import Radio
+            sniffd.capture.radio.health.STALLED_SECONDS = 3
             def maintain(*_):
                 while os.path.exists("{tmp_path}/stall"):
                     time.sleep(0.1)

@@ -8,7 +8,7 @@ import pytest
 SCRIPT = """
 import pathlib, resource, sys
 from sniffd.daemon import swap
-from sniffd.doctor.swap import check_swap
+from sniffd.cli.doctor.swap import check_swap
 swap.CONTROLLERS = pathlib.Path(sys.argv[1])
 resource.getrlimit = lambda _: (int(sys.argv[2]),) * 2
 swap.keep_out_of_swap()

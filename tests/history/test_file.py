@@ -11,14 +11,14 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
-from sniffd.errors import HistoryError
+from sniffd.core.errors import HistoryError
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.history.file import open_history
-from sniffd.history.past import Past
 from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
-from sniffd.history.summing import make_report
 from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.reports.past import Past
+from sniffd.reports.summing import make_report
 from sniffd.settings.counting import Calibration
-from sniffd.tick import SIGNAL_LIMITS_DBM
 from tests.support.frames import START
 from tests.support.history import all_ticks, stored_tick, write_history
 from tests.support.program import FIXTURES, ROOT, assert_refused, replay_ticks, sniffd

@@ -11,7 +11,7 @@ import pytest
 from sniffd.history.file import open_history
 from sniffd.history.store import Store
 from sniffd.settings import Settings
-from tests.history.test_report import column, rows
+from tests.reports.test_report import column, rows
 from tests.support.program import FIXTURES, ROOT, assert_refused, sniffd
 from tests.support.ticks import make_tick
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings.loading import load_settings
 
 

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings import Settings
 from sniffd.settings.example import example_settings, sections
 from sniffd.settings.loading import MAX_FILE_BYTES, load_settings

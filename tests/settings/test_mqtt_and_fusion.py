@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings.fusion import FusionSettings, read_site_secret
 from sniffd.settings.loading import load_settings
 from sniffd.settings.rooms import room_settings

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 from pydantic import ValidationError
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.history.timeline import Timeline
 from sniffd.settings import Settings
 from sniffd.settings.opening_hours import open_minutes

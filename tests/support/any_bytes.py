@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sniffd.capture.files import read_capture
-from sniffd.errors import UserError
-from sniffd.frames.decode import decode_all
-from sniffd.frames.records import Beacon, LinkType, Probe, Unreadable
-from sniffd.tick import DROP_REASONS
+from sniffd.capture.frames.decode import decode_all
+from sniffd.capture.frames.records import Beacon, LinkType, Probe, Unreadable
+from sniffd.core.errors import UserError
+from sniffd.core.tick import DROP_REASONS
 from tests.support.frames import (
     HEADED_FRAMES,
     beacon_frame,

@@ -1,6 +1,6 @@
 """A room that hears frames, for the tests of what it is taught."""
 
-from sniffd.frames.decode import decode
+from sniffd.capture.frames.decode import decode
 from tests.support.frames import START, probe_frame
 from tests.support.ticks import counting_room
 

@@ -5,12 +5,12 @@ import shutil
 import zipfile
 from hashlib import sha256
 
-from sniffd.backup.archive import Archive, write_archive
-from sniffd.backup.installation import Installation
-from sniffd.backup.making import collected
-from sniffd.backup.replacing import finish, last_restore
-from sniffd.backup.restoring import prepare_restore
 from sniffd.calibration.setup import Setup
+from sniffd.daemon.backup.archive import Archive, write_archive
+from sniffd.daemon.backup.installation import Installation
+from sniffd.daemon.backup.making import collected
+from sniffd.daemon.backup.replacing import finish, last_restore
+from sniffd.daemon.backup.restoring import prepare_restore
 from sniffd.settings.loading import load_settings, read_given
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.program import STORED

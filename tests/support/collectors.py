@@ -3,16 +3,16 @@
 from collections import Counter
 from dataclasses import replace
 
-from sniffd.export.metrics import StatusCollector
-from sniffd.forecast.record import Expectation, Forecast, Step
-from sniffd.fusion.metrics import SniffersCollector
-from sniffd.fusion.sender import BurstSender
-from sniffd.fusion.sniffer_state import SnifferHealth
-from sniffd.mqtt.broker import Broker
-from sniffd.radio.health import RadioHealth
+from sniffd.capture.radio.health import RadioHealth
+from sniffd.core.forecast import Expectation, Forecast, Step
+from sniffd.core.tick import UNITS
+from sniffd.hub.metrics import SniffersCollector
+from sniffd.hub.sender import BurstSender
+from sniffd.hub.sniffer_state import SnifferHealth
+from sniffd.outputs.metrics import StatusCollector
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.status import HistoryHealth
 from sniffd.settings.mqtt import MqttSettings
-from sniffd.status import HistoryHealth
-from sniffd.tick import UNITS
 from tests.support.ticks import counting_room, make_tick
 
 ROOM = counting_room(

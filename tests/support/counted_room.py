@@ -3,8 +3,8 @@
 import random
 from datetime import UTC, datetime
 
-from sniffd.simulation.propagation import radiotap_frame
-from sniffd.simulation.synthetic_phones import synthetic_scans
+from sniffd.research.simulation.propagation import radiotap_frame
+from sniffd.research.simulation.synthetic_phones import synthetic_scans
 from tests.support.frames import START, pcap_bytes
 
 PEOPLE = (0, 9, 2, 12, 5, 0, 7, 1, 11, 3, 8, 0, 10, 4, 6)

@@ -5,9 +5,9 @@ from hashlib import sha256
 from zlib import crc32
 
 from sniffd.capture.compression import zstd
-from sniffd.frames.records import Frame, LinkType
-from sniffd.simulation.crowds import START
-from sniffd.simulation.propagation import Transmission, radiotap_frame
+from sniffd.capture.frames.records import Frame, LinkType
+from sniffd.research.simulation.crowds import START
+from sniffd.research.simulation.propagation import Transmission, radiotap_frame
 
 BODY = b"\x00\x00" + b"\x01\x04\x02\x04\x0b\x16" + b"\x2d\x1a\x2d\x01\x17\xff" + bytes(22)
 

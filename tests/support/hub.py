@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tomlkit
 
-from sniffd.export.metrics import StatusCollector
+from sniffd.outputs.metrics import StatusCollector
 from sniffd.web.staff.routes import staff_routes
 from tests.support.ticks import counting_room, make_tick
 

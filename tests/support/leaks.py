@@ -5,8 +5,8 @@ import hashlib
 import random
 from urllib.parse import quote, quote_plus
 
-from sniffd.frames.decode import decode_all
-from sniffd.frames.records import Frame, Probe
+from sniffd.capture.frames.decode import decode_all
+from sniffd.capture.frames.records import Frame, Probe
 from tests.support.frames import BODY, probe_frame
 
 _SHORTEST_SSID = 6  # a shorter one turns up by chance

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sniffd.forecast.record import STEP_SECONDS, Expectation, Forecast, Step
+from sniffd.core.forecast import STEP_SECONDS, Expectation, Forecast, Step
 from sniffd.settings.public import PublicSettings
 from sniffd.web.public.routes import public_routes
 from tests.support.regular_room import DAY, NOW, ZONE, at, usual

@@ -13,7 +13,7 @@ from pathlib import Path
 from sniffd.__main__ import main
 from sniffd.capture import packet_socket
 from sniffd.capture.files import read_capture
-from sniffd.radio import privileges
+from sniffd.capture.radio import privileges
 
 true_time = time.time
 

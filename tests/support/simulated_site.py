@@ -2,14 +2,14 @@
 
 from collections import deque
 
-from sniffd.frames.decode import decode_all
-from sniffd.fusion.keys import RoomTokenizer
-from sniffd.fusion.messages import bursts_topic
-from sniffd.fusion.sender import BurstSender
-from sniffd.fusion.sniffer_state import ClockReading
-from sniffd.pipeline import Pipeline
-from sniffd.sources.broker import SETTLE_SECONDS, SnifferFeed
-from sniffd.tick import FrameTotals
+from sniffd.capture.frames.decode import decode_all
+from sniffd.core.tick import FrameTotals
+from sniffd.counting.pipeline import Pipeline
+from sniffd.daemon.sources.broker import SETTLE_SECONDS, SnifferFeed
+from sniffd.hub.keys import RoomTokenizer
+from sniffd.hub.messages import bursts_topic
+from sniffd.hub.sender import BurstSender
+from sniffd.hub.sniffer_state import ClockReading
 
 SECRET = b"0123456789abcdef" * 4
 

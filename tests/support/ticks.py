@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from sniffd.room import Room
+from sniffd.core.tick import SIGNAL_LIMITS_DBM, Tick
+from sniffd.daemon.room import Room
+from sniffd.outputs.status import Reception
 from sniffd.settings import Settings
-from sniffd.status import Reception
-from sniffd.tick import SIGNAL_LIMITS_DBM, Tick
 from sniffd.web.staff.routes import staff_routes
 from tests.support.frames import START
 from tests.support.http_server import serving

@@ -2,11 +2,11 @@
 
 from types import SimpleNamespace
 
+from sniffd.capture.frames.decode import decode
+from sniffd.core.tick import FrameTotals
 from sniffd.counting.estimator import Estimator
-from sniffd.frames.decode import decode
-from sniffd.pipeline import Pipeline
+from sniffd.counting.pipeline import Pipeline
 from sniffd.settings import Settings
-from sniffd.tick import FrameTotals
 from tests.support.frames import START
 
 

@@ -8,7 +8,7 @@ import pytest
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from sniffd.export.scrape_job import scrape_job
+from sniffd.outputs.scrape_job import scrape_job
 from sniffd.settings.http import HttpSettings
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.routes import metrics_route

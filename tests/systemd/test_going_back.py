@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from sniffd.accounts import Accounts, Right
 from sniffd.calibration.setup import Setup
+from sniffd.daemon.accounts import Accounts, Right
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import FORMAT_1_SETUP
 from sniffd.history.rows import DAY_SECONDS

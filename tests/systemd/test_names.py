@@ -4,8 +4,8 @@ import runpy
 
 import pytest
 
-from sniffd.radio import names
-from tests.radio.test_adapters import adapter
+from sniffd.capture.radio import names
+from tests.capture.radio.test_adapters import adapter
 from tests.support.program import ROOT
 
 INSTALLER = ROOT / "systemd/installer"

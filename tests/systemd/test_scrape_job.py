@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from sniffd.export.scrape_job import prometheus_advice
+from sniffd.outputs.scrape_job import prometheus_advice
 from sniffd.settings.http import HttpSettings
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.routes import metrics_route

@@ -8,7 +8,7 @@ from urllib.request import Request
 import pytest
 from starlette.requests import HTTPConnection
 
-from sniffd.status import Reception
+from sniffd.outputs.status import Reception
 from sniffd.web.access import MAX_BODY_BYTES, is_local
 from sniffd.web.guesses import GUESS_SECONDS, MAX_GUESSES, GuessLimit
 from sniffd.web.staff import head_counts

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from sniffd.errors import SettingsError
+from sniffd.core.errors import SettingsError
 from sniffd.web import join_client
 from sniffd.web.join_client import MAX_ANSWER_BYTES, post_to_hub
 from sniffd.web.join_code import HubAddress, JoinCode

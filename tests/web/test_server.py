@@ -8,7 +8,7 @@ import pytest
 from starlette.responses import Response
 from starlette.routing import Route
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings.http import HttpSettings
 from sniffd.web import server as server_module
 from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer

@@ -6,17 +6,17 @@ from typing import Annotated
 
 import typer
 
-from sniffd.backup.archive import HISTORY, Archive, write_archive
-from sniffd.backup.disk import new_private_file, size_text, sync_folder
-from sniffd.backup.installation import Installation
 from sniffd.cli.installed import Hub, installed_config
 from sniffd.cli.options import Config
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
+from sniffd.core.state_files import acting_as_owner
+from sniffd.core.user_files import cannot_read, expand_home, writing
+from sniffd.daemon.backup.archive import HISTORY, Archive, write_archive
+from sniffd.daemon.backup.disk import new_private_file, size_text, sync_folder
+from sniffd.daemon.backup.installation import Installation
 from sniffd.settings.loading import read_given
 from sniffd.settings.page import PageSettings
 from sniffd.settings.state import INSTALLED_HUB, INSTALLED_SENSOR
-from sniffd.state_files import acting_as_owner
-from sniffd.user_files import cannot_read, expand_home, writing
 
 
 def backup(
@@ -31,8 +31,8 @@ def backup(
 
     The daemon may run meanwhile. Without --config it is for the installed service.
     """
-    from sniffd.backup.handover import have_ticks_saved
-    from sniffd.backup.making import collected
+    from sniffd.daemon.backup.handover import have_ticks_saved
+    from sniffd.daemon.backup.making import collected
 
     file, installation = expand_home(file), _installation(config, hub)
     if file.is_dir():
@@ -73,9 +73,9 @@ def restore(
 
     A running daemon takes it up by itself. Without --config it is for the installed service.
     """
-    from sniffd.backup.handover import have_restore_finished
-    from sniffd.backup.replacing import all_kept, last_restore
-    from sniffd.backup.restoring import prepare_putting_back, prepare_restore
+    from sniffd.daemon.backup.handover import have_restore_finished
+    from sniffd.daemon.backup.replacing import all_kept, last_restore
+    from sniffd.daemon.backup.restoring import prepare_putting_back, prepare_restore
 
     file, installation = expand_home(file), _installation(config, hub)
     if file.is_dir():

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 
 MAX_PHONES = 10_000
 
@@ -14,6 +14,6 @@ def benchmark(
     if not 1 <= phones <= MAX_PHONES:
         raise UserError(f"--phones must be from 1 to {MAX_PHONES}")
 
-    from sniffd.evaluation.benchmark import describe, run_benchmark
+    from sniffd.research.evaluation.benchmark import describe, run_benchmark
 
     print(describe(run_benchmark(phones)))

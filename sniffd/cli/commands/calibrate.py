@@ -17,12 +17,12 @@ from sniffd.cli.options import (
     WorkerCount,
 )
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
-from sniffd.errors import UserError
-from sniffd.export.plots import Series, plot_over_time
+from sniffd.core.errors import UserError
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
+from sniffd.outputs.plots import Series, plot_over_time
 from sniffd.settings.counting import CALIBRATION_FORMAT
 from sniffd.settings.loading import load_settings
 from sniffd.settings.state import INSTALLED_FOLDERS, INSTALLED_HUB
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 if TYPE_CHECKING:
     from sniffd.calibration.device_counts import DeviceCounts
@@ -95,9 +95,9 @@ def calibrate(
     from sniffd.calibration.typed_times import named_zone
     from sniffd.calibration.zone_check import MAX_SHIFT_SECONDS, check_zone
     from sniffd.cli.histories import open_room
+    from sniffd.counting.replay.summary import with_summary
+    from sniffd.counting.replay.ticks import replay
     from sniffd.history import head_counts as stored_counts
-    from sniffd.replay.summary import with_summary
-    from sniffd.replay.ticks import replay
 
     check_output(output, config)
     timezone, limit_dbm = timezone or settings.room.timezone, settings.filter.min_rssi_dbm

@@ -4,12 +4,12 @@ from hashlib import sha256
 
 from sniffd.cli.installed import Hub, installed_config
 from sniffd.cli.options import Config
-from sniffd.errors import UserError
-from sniffd.own_address import host_and_port, is_loopback, reachable_address
+from sniffd.core.errors import UserError
+from sniffd.core.own_address import host_and_port, is_loopback, reachable_address
+from sniffd.core.state_files import acting_as_owner
+from sniffd.core.user_files import certificates_in
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.loading import read_given
-from sniffd.state_files import acting_as_owner
-from sniffd.user_files import certificates_in
 
 
 def code(config: Config = None, hub: Hub = False) -> None:

@@ -14,7 +14,7 @@ from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 
 if TYPE_CHECKING:
-    from sniffd.sources import Source
+    from sniffd.daemon.sources import Source
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,8 @@ def demo(
     if building and not settings.public.listen:
         settings = settings.changed(public={"listen": _public_address()})
 
-    from sniffd.serve import serve
-    from sniffd.site import Site
+    from sniffd.cli.serve import serve
+    from sniffd.daemon.site import Site
 
     # Simulated counts never go into history.file.
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
@@ -59,10 +59,10 @@ def _public_address() -> str:
 
 def _room(settings: Settings, path: Path) -> "Source":
     from sniffd.calibration.setup import Setup
+    from sniffd.daemon.sources.recording import recording_source
     from sniffd.history.file import open_history
-    from sniffd.simulation.demo_room import filling_room
-    from sniffd.simulation.demo_weeks import simulated_weeks
-    from sniffd.sources.recording import recording_source
+    from sniffd.research.simulation.demo_room import filling_room
+    from sniffd.research.simulation.demo_weeks import simulated_weeks
 
     log.info(
         "This room is simulated. It starts %d hours ago, and runs at %d times real time until it has caught "
@@ -80,12 +80,12 @@ def _room(settings: Settings, path: Path) -> "Source":
 
 def _building(shared: Settings, path: Path) -> "Source":
     from sniffd.calibration.setup import Setup
+    from sniffd.daemon.room import Room
+    from sniffd.daemon.sources import Source
+    from sniffd.daemon.sources.recording import recording_source
     from sniffd.history.file import open_history
-    from sniffd.room import Room
-    from sniffd.simulation import demo_building
-    from sniffd.sources import Source
-    from sniffd.sources.recording import recording_source
-    from sniffd.status import Reception
+    from sniffd.outputs.status import Reception
+    from sniffd.research.simulation import demo_building
 
     log.info("This building is simulated. Its past term takes a moment to write; Ctrl-C stops.")
     start = int(time.time()) - 2 * shared.window.length_seconds

@@ -12,7 +12,7 @@ def doctor(
 
     Without --config it reads the installed settings, if there are any. A running daemon is not disturbed.
     """
-    from sniffd.doctor.checkup import check_up
+    from sniffd.cli.doctor.checkup import check_up
 
     config, problems = installed_config(config, hub), 0
     flags = {"capture.interface": interface, "http.listen": listen}

@@ -16,9 +16,9 @@ from sniffd.cli.options import (
     WorkerCount,
 )
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
-from sniffd.errors import UserError
-from sniffd.export.plots import estimate_series, plot_over_time
-from sniffd.replay.sniffers import Sniffer
+from sniffd.core.errors import UserError
+from sniffd.counting.replay.sniffers import Sniffer
+from sniffd.outputs.plots import estimate_series, plot_over_time
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 
@@ -73,8 +73,8 @@ def evaluate(
 
     from sniffd.calibration.head_counts import read_head_counts
     from sniffd.calibration.typed_times import named_zone
-    from sniffd.evaluation import tables
-    from sniffd.evaluation.scores import evaluate_recordings
+    from sniffd.research.evaluation import tables
+    from sniffd.research.evaluation.scores import evaluate_recordings
 
     timezone = timezone or settings.room.timezone
     head_counts, zone = (
@@ -98,9 +98,9 @@ def evaluate(
 
 def _score_known_devices(sniffers: list[Sniffer], settings: Settings, format: Format) -> None:
     from sniffd.counting.model import model_in_use
-    from sniffd.evaluation import tables
-    from sniffd.evaluation.known_devices import known_device_windows, score_rows
-    from sniffd.training.known_devices import read_bursts
+    from sniffd.research.evaluation import tables
+    from sniffd.research.evaluation.known_devices import known_device_windows, score_rows
+    from sniffd.research.training.known_devices import read_bursts
 
     model = model_in_use(settings)
     with recordings_with_progress(sniffers) as recordings:

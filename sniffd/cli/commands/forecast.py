@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from sniffd.cli.logs import discard_output
-from sniffd.errors import UserError
-from sniffd.export.forecast import write_csv, write_json, write_table
-from sniffd.forecast.record import MAX_HOURS
+from sniffd.core.errors import UserError
+from sniffd.core.forecast import MAX_HOURS
+from sniffd.reports.forecast.tables import write_csv, write_json, write_table
 
 
 class Format(StrEnum):
@@ -43,9 +43,9 @@ def forecast(
     Gives the expected count for the next hours, with an 80% range and the usual week beside it.
     """
     from sniffd.cli.histories import open_room
-    from sniffd.history.forecaster import Forecaster, TooLittleHistoryError
-    from sniffd.history.past import Past
-    from sniffd.history.periods import parse_bound
+    from sniffd.reports.forecast.forecaster import Forecaster, TooLittleHistoryError
+    from sniffd.reports.past import Past
+    from sniffd.reports.periods import parse_bound
 
     with open_room(file, room) as history:
         past = Past.of(history, str(file))

@@ -17,9 +17,9 @@ def fuse(
     """Be a building's hub: count each room from its sniffers, and sum the rooms up."""
     start_as_daemon()
 
-    from sniffd.serve import serve
-    from sniffd.site import Site
-    from sniffd.sources.broker import Fuser
+    from sniffd.cli.serve import serve
+    from sniffd.daemon.site import Site
+    from sniffd.daemon.sources.broker import Fuser
 
     site = Site.load(config, {"fusion.rooms": rooms or None, "http.listen": listen}, is_hub=True)
     serve(site, Fuser(site).source)

@@ -23,13 +23,13 @@ from sniffd.cli.options import (
     WorkerCount,
 )
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
-from sniffd.errors import UserError
-from sniffd.export.plots import estimate_series, plot_over_time
-from sniffd.export.tables import write_csv, write_json_lines, write_table
-from sniffd.replay.sniffers import Sniffer, has_pipe, open_recordings
+from sniffd.core.errors import UserError
+from sniffd.core.tick import Tick
+from sniffd.counting.replay.sniffers import Sniffer, has_pipe, open_recordings
+from sniffd.outputs.plots import estimate_series, plot_over_time
+from sniffd.outputs.tables import write_csv, write_json_lines, write_table
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
-from sniffd.tick import Tick
 
 
 class Format(StrEnum):
@@ -110,7 +110,7 @@ def _writer(format: Format, labels: list[str] | None) -> Writer:
     if format != Format.OPENMETRICS:
         return _WRITERS[format]
 
-    from sniffd.export.openmetrics import parse_labels, write_openmetrics
+    from sniffd.outputs.openmetrics import parse_labels, write_openmetrics
 
     return partial(write_openmetrics, labels=parse_labels(labels or ()))
 
@@ -124,10 +124,10 @@ def _print(
     keep: bool,
 ) -> list[Tick]:
     """With `keep`, returns every tick. All are kept and stored even if the output's reader leaves early."""
+    from sniffd.counting.replay.summary import with_summary
+    from sniffd.counting.replay.ticks import replay
     from sniffd.history.background import remembering
     from sniffd.history.store import storing
-    from sniffd.replay.summary import with_summary
-    from sniffd.replay.ticks import replay
 
     # Each tick goes out as it is made, for a pipe that is still being written.
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
@@ -160,10 +160,10 @@ def _serve(
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
     if loop and has_pipe(sniffers):
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
+    from sniffd.cli.serve import serve
+    from sniffd.daemon.site import Site
+    from sniffd.daemon.sources.recording import recording_source
     from sniffd.history.store import Store
-    from sniffd.serve import serve
-    from sniffd.site import Site
-    from sniffd.sources.recording import recording_source
 
     Store(history, live=False).save(settings)  # a wrong file is refused before anything is served
     recordings = partial(open_recordings, sniffers)

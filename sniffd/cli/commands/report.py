@@ -7,8 +7,8 @@ import typer
 from pydantic import ValidationError
 
 from sniffd.cli.logs import discard_output
-from sniffd.errors import UserError
-from sniffd.history.by import By
+from sniffd.core.errors import UserError
+from sniffd.reports.row_length import By
 from sniffd.settings.loading import plain_message
 from sniffd.settings.room import RoomSettings
 
@@ -67,13 +67,13 @@ def report(
         raise UserError("--compare-from and --compare-to are for the summary; add --format html")
 
     from sniffd.cli.histories import open_rooms
-    from sniffd.export.report import write_csv, write_json, write_table
-    from sniffd.history.summing import make_report
+    from sniffd.reports.summing import make_report
+    from sniffd.reports.tables import write_csv, write_json, write_table
 
     writers = {Format.TABLE: write_table, Format.CSV: write_csv, Format.JSON: write_json}
     comparison = None
     if format is Format.HTML:
-        from sniffd.export.report_page import write_html  # the other formats start sooner without Jinja
+        from sniffd.reports.page import write_html  # the other formats start sooner without Jinja
 
         writers[format], comparison = write_html, (compare_from, compare_to)
     with open_rooms(files, rooms or (), given) as pasts:

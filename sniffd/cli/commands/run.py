@@ -6,9 +6,9 @@ def run(config: Config = None, interface: Interface = None, listen: Listen = Non
     """Listen on a Wi-Fi adapter and serve the count."""
     start_as_daemon()
 
-    from sniffd.serve import serve
-    from sniffd.site import Site
-    from sniffd.sources.radio import radio_source
+    from sniffd.cli.serve import serve
+    from sniffd.daemon.site import Site
+    from sniffd.daemon.sources.radio import radio_source
 
     site = Site.load(config, {"capture.interface": interface, "http.listen": listen})
     serve(site, lambda: radio_source(site.settings))

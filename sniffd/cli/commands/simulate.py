@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from sniffd.channels import channel_to_mhz
 from sniffd.cli.options import Phones
-from sniffd.errors import UserError
+from sniffd.core.channels import channel_to_mhz
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import expand_home
 from sniffd.settings.fusion import MAX_SNIFFERS
-from sniffd.user_files import expand_home
 
 MAX_DEVICE_MINUTES = 50_000  # all frames are held in memory
 
@@ -42,11 +42,11 @@ def simulate(
     _check_sizes(devices, minutes, sniffers, channels or [])
     captures, truth = _paths(expand_home(output), sniffers, force)
 
-    from sniffd.simulation import crowds
-    from sniffd.simulation.joined_phones import some_joined
-    from sniffd.simulation.propagation import Propagation
-    from sniffd.simulation.recorded_phones import load_phones, recorded_scans
-    from sniffd.simulation.synthetic_phones import synthetic_scans
+    from sniffd.research.simulation import crowds
+    from sniffd.research.simulation.joined_phones import some_joined
+    from sniffd.research.simulation.propagation import Propagation
+    from sniffd.research.simulation.recorded_phones import load_phones, recorded_scans
+    from sniffd.research.simulation.synthetic_phones import synthetic_scans
 
     scans_of = (
         partial(recorded_scans, load_phones([*map(expand_home, phones)])) if phones else synthetic_scans

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sniffd.cli.recordings import progress_bar
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 
 if TYPE_CHECKING:
-    from sniffd.evaluation.study.dataset import Device
-    from sniffd.evaluation.study.methods import SceneScores
+    from sniffd.research.evaluation.study.dataset import Device
+    from sniffd.research.evaluation.study.methods import SceneScores
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +32,10 @@ def study(
 
     Scores the clustering methods of Puig et al. (arXiv:2606.25788), and sniffd's own, on the same scenes.
     """
-    from sniffd.evaluation.study.dataset import load_devices
-    from sniffd.evaluation.study.experiments import Results, scenes_of, sizes_to_run
-    from sniffd.evaluation.study.importance import feature_importances
-    from sniffd.evaluation.study.report import headline_table, write_report, write_results
+    from sniffd.research.evaluation.study.dataset import load_devices
+    from sniffd.research.evaluation.study.experiments import Results, scenes_of, sizes_to_run
+    from sniffd.research.evaluation.study.importance import feature_importances
+    from sniffd.research.evaluation.study.report import headline_table, write_report, write_results
 
     devices = load_devices(dataset)
     sizes = sizes_to_run(len(devices), size)
@@ -63,7 +63,7 @@ def _make_folder(out: Path) -> None:
 
 
 def _scores_with_progress(devices: Sequence["Device"], sizes: Sequence[int]) -> Iterator["SceneScores"]:
-    from sniffd.evaluation.study.experiments import SCENES_PER_SIZE, score_scenes
+    from sniffd.research.evaluation.study.experiments import SCENES_PER_SIZE, score_scenes
 
     steps = product(sizes, range(1, SCENES_PER_SIZE + 1))
     with progress_bar() as progress:

@@ -10,10 +10,10 @@ import typer
 
 from sniffd.cli.options import Captures, Config, Phones, Sniffers, TimeOffsets, WorkerCount
 from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
-from sniffd.errors import UserError
-from sniffd.replay.workers import Workers
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import expand_home, replace_file, writing
+from sniffd.counting.replay.workers import Workers
 from sniffd.settings.loading import load_settings
-from sniffd.user_files import expand_home, replace_file, writing
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +44,11 @@ def train(
     _check_output(output := expand_home(output))
 
     from sniffd.counting.model import model_text, shipped_model
-    from sniffd.evaluation.known_devices import score_rows
-    from sniffd.evaluation.tables import write_known_device_scores
-    from sniffd.simulation.recorded_phones import load_phones
-    from sniffd.training import train as training
-    from sniffd.training.known_devices import find_known_devices, read_bursts
+    from sniffd.research.evaluation.known_devices import score_rows
+    from sniffd.research.evaluation.tables import write_known_device_scores
+    from sniffd.research.simulation.recorded_phones import load_phones
+    from sniffd.research.training import train as training
+    from sniffd.research.training.known_devices import find_known_devices, read_bursts
 
     recorded = load_phones([*map(expand_home, phones or ())])
     with recordings_with_progress(named) as recordings:

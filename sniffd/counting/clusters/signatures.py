@@ -5,9 +5,9 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from sniffd.capture.frames.ht import HT_PRESENT, HT_SUBFIELDS
+from sniffd.capture.frames.records import Signature
 from sniffd.counting.groups import Groups, Mask, components
-from sniffd.frames.ht import HT_PRESENT, HT_SUBFIELDS
-from sniffd.frames.records import Signature
 
 Signatures = NDArray[np.uint32]  # (rows, fields of Signature)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.counting.groups import Floats, Groups, Indices
 from sniffd.counting.model import Model
 from sniffd.counting.phones.clustered import ClusteredWindow
@@ -12,7 +13,6 @@ from sniffd.counting.phones.features import measure_clusters, measure_pairs
 from sniffd.counting.phones.matches import Matches
 from sniffd.counting.phones.network import Matrix, Network
 from sniffd.counting.phones.pairs import Pairs
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 _RSSI_NOISE_DB = 2.0  # a standard deviation; it softens the limit, so that a device near it counts in part
 

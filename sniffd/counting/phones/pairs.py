@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sniffd.capture.frames.records import SEQUENCE_NUMBERS
 from sniffd.counting.clusters.signatures import stable_parts
 from sniffd.counting.groups import Floats, Groups, Indices, Mask, positions
 from sniffd.counting.phones.clustered import ClusteredWindow
 from sniffd.counting.phones.timers import Timers, find_timers
-from sniffd.frames.records import SEQUENCE_NUMBERS
 
 Values = NDArray[np.float32]  # one for each pair; single precision halves the memory that a crowd takes
 

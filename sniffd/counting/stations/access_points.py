@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from sniffd.capture.frames.records import Beacon
 from sniffd.counting.stations.data_frames import MAX_ACCESS_POINTS
 from sniffd.counting.window.tokens import Tokenizer
-from sniffd.frames.records import Beacon
 
 _SAME_TIMER_SECONDS = 0.2  # one radio's networks may be offset by a beacon interval
 _MIN_TIMER_SECONDS = 10  # anonymisers zero the timer

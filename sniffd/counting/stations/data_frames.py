@@ -5,9 +5,9 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sniffd.capture.frames.records import StationFrame
 from sniffd.counting.window.bursts import LOCAL_BIT, STATION, Burst
 from sniffd.counting.window.tokens import Tokenizer
-from sniffd.frames.records import StationFrame
 
 MAX_STATIONS = 4000  # for each sniffer
 MAX_CANDIDATES, MAX_ACCESS_POINTS = 10_000, 2000

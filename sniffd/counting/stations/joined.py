@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.counting.groups import Floats, Groups
 from sniffd.counting.phones.clustered import ClusteredWindow
 from sniffd.counting.phones.count import ScanCounts
 from sniffd.counting.stations.overlap import Levels, find_overlap
 from sniffd.counting.window.alignment import Tokens
 from sniffd.counting.window.rolling import BurstTable
-from sniffd.tick import NO_SIGNAL_LIMIT_DBM
 
 _SCAN_NOISE_DB, _STATION_ERROR_DB = 2.5, 0.5
 

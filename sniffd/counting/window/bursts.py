@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
+from sniffd.capture.frames.records import Probe, Signature
 from sniffd.counting.window.tokens import Tokenizer
-from sniffd.frames.records import Probe, Signature
 
 BURST_GAP_SECONDS = 1.0
 MAX_BURST_SECONDS = 5.0  # without this limit, the burst of a device that never pauses would never end

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from sniffd.frames.records import POSITIVE_SIGNAL, SNAPPED, Probe
+from sniffd.capture.frames.records import POSITIVE_SIGNAL, SNAPPED, Probe
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from sniffd.status import Status
+from sniffd.outputs.status import Status
 from sniffd.web.public.levels import RISING, Level, blurred
 
 HALF_HOUR_SECONDS = 1800

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
-from sniffd.reasons import Reason
+from sniffd.core.reasons import Reason
+from sniffd.outputs.status import SourceKind, Status
 from sniffd.settings.opening_hours import WEEKDAYS
 from sniffd.settings.room import RoomSettings
 from sniffd.settings.rooms import check_left_out
-from sniffd.status import SourceKind, Status
 from sniffd.web.public.levels import Busyness, Level, blurred
 from sniffd.web.public.outlook import HalfHour, expected_today, outlook
 

@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import MIN_PASSWORD_CHARACTERS, Right
+from sniffd.daemon.accounts import MIN_PASSWORD_CHARACTERS, Right
 from sniffd.web.access import Access, read_change
 from sniffd.web.staff.layout import owner_page
 from sniffd.web.staff.sign_in import one_hash_at_a_time, refuse_in_clear, with_session

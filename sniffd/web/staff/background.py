@@ -2,8 +2,8 @@
 
 from starlette.requests import Request
 
-from sniffd.accounts import Right
-from sniffd.room import Room
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.room import Room
 from sniffd.web.access import check_write
 
 

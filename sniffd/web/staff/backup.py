@@ -17,17 +17,17 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import Right
-from sniffd.backup.archive import MAX_BYTES, Archive, write_archive
-from sniffd.backup.disk import new_private_file, require_space, size_text
-from sniffd.backup.handover import DOWNLOAD_PATTERN, installation_of
-from sniffd.backup.installation import BusyError
-from sniffd.backup.making import collected
-from sniffd.backup.replacing import Kept, all_kept, delete_kept, last_restore, pending_restore
-from sniffd.backup.restoring import prepare_putting_back, prepare_restore
-from sniffd.errors import UserError
-from sniffd.site import Site
-from sniffd.user_files import writing
+from sniffd.core.errors import UserError
+from sniffd.core.user_files import writing
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.backup.archive import MAX_BYTES, Archive, write_archive
+from sniffd.daemon.backup.disk import new_private_file, require_space, size_text
+from sniffd.daemon.backup.handover import DOWNLOAD_PATTERN, installation_of
+from sniffd.daemon.backup.installation import BusyError
+from sniffd.daemon.backup.making import collected
+from sniffd.daemon.backup.replacing import Kept, all_kept, delete_kept, last_restore, pending_restore
+from sniffd.daemon.backup.restoring import prepare_putting_back, prepare_restore
+from sniffd.daemon.site import Site
 from sniffd.web.access import UPLOAD_PATH, check_write, read_change, require
 from sniffd.web.staff.layout import NO_STORE, owner_page
 from sniffd.web.staff.restored_settings import drop_setting, restored_settings

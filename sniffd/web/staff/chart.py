@@ -7,16 +7,16 @@ from datetime import timedelta
 import numpy as np
 from starlette.requests import Request
 
-from sniffd.errors import UserError
-from sniffd.export.forecast import describe_errors
-from sniffd.history.past import Past
+from sniffd.core.errors import UserError
+from sniffd.core.tick import UNITS
+from sniffd.daemon.room import Room
 from sniffd.history.rows import DAY_SECONDS
-from sniffd.history.sums import Summary, Sums
 from sniffd.history.timeline import Timeline
-from sniffd.room import Room
+from sniffd.outputs.status import Status
+from sniffd.reports.forecast.tables import describe_errors
+from sniffd.reports.past import Past
+from sniffd.reports.sums import Summary, Sums
 from sniffd.settings.room import RoomSettings
-from sniffd.status import Status
-from sniffd.tick import UNITS
 
 # span: (its length, the length of a step), in seconds
 _SPANS = {"day": (DAY_SECONDS, 60), "week": (7 * DAY_SECONDS, 900), "month": (30 * DAY_SECONDS, 3600)}

@@ -7,14 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from sniffd.accounts import Right
 from sniffd.calibration.setup import Setup
 from sniffd.calibration.typed_times import parse_time, unix_time
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.room import Room
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick
-from sniffd.room import Room
 from sniffd.web.access import Body, read_change
 
 MAX_HEAD_COUNTS = 500

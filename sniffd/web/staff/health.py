@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sniffd.reasons import ADVICE, COUNT_LOST
-from sniffd.status import Status
+from sniffd.core.reasons import ADVICE, COUNT_LOST
+from sniffd.outputs.status import Status
 
 _NOTABLE_LOSS = 0.01
 _AT_WORK = {

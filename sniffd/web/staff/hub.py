@@ -7,17 +7,17 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import Right
-from sniffd.errors import UserError
-from sniffd.fusion.invitations import VALID_MINUTES
-from sniffd.fusion.roster import roster_topic
-from sniffd.fusion.sniffer_state import PROBLEMS
-from sniffd.mqtt.home_assistant import withdraw
-from sniffd.own_address import is_loopback, reachable_address
+from sniffd.core.errors import UserError
+from sniffd.core.own_address import is_loopback, reachable_address
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.site import Site
+from sniffd.hub.invitations import VALID_MINUTES
+from sniffd.hub.roster import roster_topic
+from sniffd.hub.sniffer_state import PROBLEMS
+from sniffd.outputs.mqtt.home_assistant import withdraw
+from sniffd.outputs.status import Status
 from sniffd.settings import Settings
 from sniffd.settings.rooms import room_title
-from sniffd.site import Site
-from sniffd.status import Status
 from sniffd.web.access import read_change, require
 from sniffd.web.join_client import JOIN_PATH
 from sniffd.web.join_code import HubAddress, JoinCode

@@ -11,20 +11,20 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sniffd.errors import HistoryError, SettingsError, UserError
-from sniffd.fusion.invitations import VALID_MINUTES, Invitation
-from sniffd.fusion.join_messages import JoinAnswer, JoinRequest, open_request
-from sniffd.fusion.room_ids import id_with_history
+from sniffd.core.errors import HistoryError, SettingsError, UserError
+from sniffd.core.own_address import is_loopback
+from sniffd.core.user_files import certificates_in
+from sniffd.daemon.site import Site
 from sniffd.history.copies import rooms_in
-from sniffd.mqtt.broker import read_password
-from sniffd.mqtt.tls import hosts_in, is_servers_own
-from sniffd.own_address import is_loopback
+from sniffd.hub.invitations import VALID_MINUTES, Invitation
+from sniffd.hub.join_messages import JoinAnswer, JoinRequest, open_request
+from sniffd.hub.room_ids import id_with_history
+from sniffd.outputs.mqtt.broker import read_password
+from sniffd.outputs.mqtt.tls import hosts_in, is_servers_own
 from sniffd.settings import Settings
 from sniffd.settings.fusion import MAX_SNIFFERS, read_site_secret
 from sniffd.settings.loading import Given
 from sniffd.settings.page import FOLLOWS_A_SENSOR, Values
-from sniffd.site import Site
-from sniffd.user_files import certificates_in
 
 log = logging.getLogger(__name__)
 

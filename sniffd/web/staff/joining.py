@@ -9,13 +9,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import Right
-from sniffd.errors import SettingsError, UserError
-from sniffd.mqtt.broker import Broker
-from sniffd.mqtt.home_assistant import withdraw
+from sniffd.core.errors import SettingsError, UserError
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.site import Site
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.home_assistant import withdraw
 from sniffd.settings.mqtt import MAX_NAME_CHARACTERS, MqttSettings
 from sniffd.settings.page import FOLLOWS_A_SENSOR, FROM_A_HUB, Values
-from sniffd.site import Site
 from sniffd.web.access import MAX_BODY_BYTES, check_write, read_change, require
 from sniffd.web.join_client import post_to_hub
 from sniffd.web.join_code import JoinCode
@@ -74,7 +74,7 @@ def _join(site: Site, request: Request) -> Response:
 
 
 def _leave(site: Site, request: Request) -> Response:
-    from sniffd.fusion.roster import roster_topic  # its cryptography takes 6 MiB
+    from sniffd.hub.roster import roster_topic  # its cryptography takes 6 MiB
 
     check_write(request, Right.CHANGE_SETTINGS)
     if not (room := site.settings.fusion.room):
@@ -108,7 +108,7 @@ def _check_before_using_the_code(site: Site) -> None:
 
 
 def _settings_from_hub(site: Site, code: JoinCode) -> Values:
-    from sniffd.fusion.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
+    from sniffd.hub.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
 
     fixed, name = site.fixed(), site.settings.mqtt.name
     # New machines all have the same host name. A restored sensor keeps its name, or the hub would miss it.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sniffd.accounts import Right
+from sniffd.daemon.accounts import Right
 from sniffd.web.access import Access, require, root_of
 from sniffd.web.pages import page
 

@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import Right
+from sniffd.core.reasons import ADVICE, Reason
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.room import Room
+from sniffd.daemon.site import Site
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.signal_limit import UNFIT_FOR_LIMIT
-from sniffd.reasons import ADVICE, Reason
-from sniffd.room import Room
-from sniffd.site import Site
-from sniffd.tick import SIGNAL_LIMITS_DBM
 from sniffd.web.access import read_change
 from sniffd.web.staff.head_counts import MAX_PEOPLE, current_tick, enter, tick_at, why_no_history
 from sniffd.web.staff.layout import NO_STORE

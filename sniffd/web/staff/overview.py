@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sniffd.export.totals import Total, floor_totals
+from sniffd.outputs.status import Status
+from sniffd.outputs.totals import Total, floor_totals
 from sniffd.settings.floors import floor_name
-from sniffd.status import Status
 from sniffd.web.staff.status_json import status_report
 
 _MAX_NAMED = 3

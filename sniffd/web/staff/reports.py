@@ -8,14 +8,14 @@ from dataclasses import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sniffd.errors import UserError
-from sniffd.export.report import write_csv
-from sniffd.export.report_page import write_html
-from sniffd.history.by import By
-from sniffd.history.periods import Period, choose_period
+from sniffd.core.errors import UserError
+from sniffd.daemon.room import Room
 from sniffd.history.rows import DAY_SECONDS
-from sniffd.history.summing import make_report
-from sniffd.room import Room
+from sniffd.reports.page import write_html
+from sniffd.reports.periods import Period, choose_period
+from sniffd.reports.row_length import By
+from sniffd.reports.summing import make_report
+from sniffd.reports.tables import write_csv
 
 _HEADERS = {
     "csv": {"Content-Disposition": 'attachment; filename="occupancy.csv"'},

@@ -4,11 +4,11 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from sniffd.accounts import Right
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.site import Site
 from sniffd.settings.page import ONLY_RESTORED, PageSettings
 from sniffd.settings.room import HistorySettings
-from sniffd.site import Site
 from sniffd.web.access import read_change
 
 _TITLES = {

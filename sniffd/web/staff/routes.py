@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import Right
-from sniffd.room import Room
-from sniffd.site import Site
-from sniffd.status import Status, problems_of
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.room import Room
+from sniffd.daemon.site import Site
+from sniffd.outputs.status import Status, problems_of
 from sniffd.web.access import require
 from sniffd.web.staff.accounts import accounts_routes
 from sniffd.web.staff.background import learn_background, undo_background

@@ -13,17 +13,17 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import Right
-from sniffd.errors import SettingsError, UserError
-from sniffd.export.scrape_job import ScrapeJob, scrape_job
-from sniffd.mqtt.broker import Broker
-from sniffd.own_address import is_loopback
+from sniffd.core.errors import SettingsError, UserError
+from sniffd.core.own_address import is_loopback
+from sniffd.core.user_files import certificates_in, read_secret
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.site import Site
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.scrape_job import ScrapeJob, scrape_job
 from sniffd.settings import Settings
 from sniffd.settings.page import Place
 from sniffd.settings.room import machine_timezone
 from sniffd.settings.rooms import OWN_TO_A_ROOM, room_title
-from sniffd.site import Site
-from sniffd.user_files import certificates_in, read_secret
 from sniffd.web.access import read_change, require
 from sniffd.web.staff.head_counts import MAX_PEOPLE
 from sniffd.web.staff.layout import NO_STORE, owner_page

@@ -6,8 +6,8 @@ import segno
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sniffd.own_address import EVERY_ADDRESS, is_loopback
-from sniffd.status import Status
+from sniffd.core.own_address import EVERY_ADDRESS, is_loopback
+from sniffd.outputs.status import Status
 from sniffd.web.pages import page
 from sniffd.web.public.rooms import Reader, is_left_out
 

@@ -13,10 +13,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from sniffd.accounts import MIN_PASSWORD_CHARACTERS, SESSION_SECONDS, Login, Right
-from sniffd.errors import SettingsError, UserError
-from sniffd.own_address import is_loopback
-from sniffd.site import Site
+from sniffd.core.errors import SettingsError, UserError
+from sniffd.core.own_address import is_loopback
+from sniffd.daemon.accounts import MIN_PASSWORD_CHARACTERS, SESSION_SECONDS, Login, Right
+from sniffd.daemon.site import Site
 from sniffd.web.access import Access, check_write, is_encrypted, read_change
 from sniffd.web.owner_code import VALID_HOURS, is_current_code, use_up_code
 from sniffd.web.staff.layout import NO_STORE, form_page

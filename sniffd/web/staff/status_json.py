@@ -2,10 +2,10 @@
 
 import time
 
+from sniffd.core.tick import COUNT_FIELDS
 from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.store import Store
-from sniffd.status import Status
-from sniffd.tick import COUNT_FIELDS
+from sniffd.outputs.status import Status
 from sniffd.web.staff.health import assess
 
 FORMAT_VERSION = 1

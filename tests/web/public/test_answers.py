@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sniffd.errors import UserError
+from sniffd.core.errors import UserError
 from sniffd.settings.loading import settings_from
 from sniffd.settings.public import PublicSettings
 from sniffd.settings.rooms import settings_by_room

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from sniffd.accounts import Accounts, Right
+from sniffd.daemon.accounts import Accounts, Right
 from tests.support.backups import back_up, members, used_sensor
 from tests.support.browser import accessibility_faults, await_text, chromium, click, emulate, submit, texts
 from tests.support.live_daemon import patched

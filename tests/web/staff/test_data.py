@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from sniffd.status import Reception
+from sniffd.outputs.status import Reception
 from sniffd.web.staff.routes import staff_routes
 from tests.support.frames import START
 from tests.support.history import stored_tick, write_history

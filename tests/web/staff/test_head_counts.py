@@ -5,8 +5,8 @@ import time
 import pytest
 from selenium.webdriver.common.by import By
 
-from sniffd.status import Reception
-from sniffd.tick import SIGNAL_LIMITS_DBM
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
+from sniffd.outputs.status import Reception
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, chromium, emulate, texts
 from tests.support.frames import START

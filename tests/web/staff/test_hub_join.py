@@ -7,13 +7,13 @@ from contextlib import ExitStack
 import pytest
 
 from sniffd.calibration.setup import Setup
-from sniffd.errors import SettingsError
+from sniffd.core.errors import SettingsError
+from sniffd.daemon.room import Room
+from sniffd.daemon.site import Site
+from sniffd.daemon.sources.broker import Fuser
 from sniffd.history.head_count_tables import EnteredCount
-from sniffd.mqtt.broker import Broker
-from sniffd.room import Room
-from sniffd.site import Site
-from sniffd.sources.broker import Fuser
-from sniffd.status import Reception
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.status import Reception
 from sniffd.web.guesses import MAX_GUESSES
 from sniffd.web.join_code import JoinCode
 from sniffd.web.staff.routes import staff_routes

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from sniffd.daemon.site import Site
 from sniffd.history.file import open_history
-from sniffd.simulation.crowds import steady_crowd
-from sniffd.site import Site
+from sniffd.research.simulation.crowds import steady_crowd
 from sniffd.web.owner_code import new_code
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts

@@ -4,12 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from sniffd.accounts import Right
-from sniffd.frames.decode import decode
-from sniffd.room import Room
+from sniffd.capture.frames.decode import decode
+from sniffd.daemon.accounts import Right
+from sniffd.daemon.room import Room
+from sniffd.daemon.site import Site
+from sniffd.outputs.status import Reception
 from sniffd.settings.page import PageSettings
-from sniffd.site import Site
-from sniffd.status import Reception
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, texts
 from tests.support.frames import START, probe_frame

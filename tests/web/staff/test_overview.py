@@ -3,7 +3,7 @@
 import pytest
 from selenium.webdriver.common.by import By
 
-from sniffd.status import Reception
+from sniffd.outputs.status import Reception
 from tests.support.browser import accessibility_faults, emulate, texts
 from tests.support.hub import hub_rooms, hub_routes
 from tests.support.program import eventually, http_get, needs

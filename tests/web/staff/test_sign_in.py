@@ -8,8 +8,8 @@ import time
 import pytest
 from starlette.requests import Request
 
-from sniffd.accounts import SESSION_SECONDS, Accounts, Login, Right, Sessions, is_same_name
-from sniffd.site import Site
+from sniffd.daemon.accounts import SESSION_SECONDS, Accounts, Login, Right, Sessions, is_same_name
+from sniffd.daemon.site import Site
 from sniffd.web import owner_code
 from sniffd.web.guesses import MAX_GUESSES
 from sniffd.web.owner_code import is_current_code, new_code

@@ -9,9 +9,9 @@ from selenium.webdriver.common.by import By
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
+from sniffd.core.tick import SIGNAL_LIMITS_DBM
+from sniffd.outputs.status import Reception
 from sniffd.settings.http import HttpSettings
-from sniffd.status import Reception
-from sniffd.tick import SIGNAL_LIMITS_DBM
 from sniffd.web.access import Access
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, emulate, tap, texts

@@ -1,0 +1,112 @@
+"""Serves one room or many: starts the source's threads and every output."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sniffd.core.errors import UserError
+from sniffd.daemon.backup.handover import answer_requests, holding_files
+from sniffd.daemon.room import Room
+from sniffd.daemon.site import Site
+from sniffd.daemon.sources import Source
+from sniffd.daemon.supervisor import Worker, supervise
+from sniffd.daemon.systemd import systemd_workers
+from sniffd.outputs.metrics import StatusCollector
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.buttons import Actions
+from sniffd.outputs.mqtt.home_assistant import HomeAssistant
+from sniffd.outputs.status import problems_of
+from sniffd.web.public.routes import public_server
+from sniffd.web.server import HttpServer
+from sniffd.web.staff.health import Finding
+from sniffd.web.staff.routes import staff_routes
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0
+
+
+def serve(site: Site, make_source: Callable[[], Source]) -> None:
+    """Runs until a signal arrives, or raises an error if a thread fails."""
+    with holding_files(site):
+        while _serve_until_restart(site, make_source()):
+            log.info("starting again, with the changed settings")
+            site.finish_restart()
+
+
+def _serve_until_restart(site: Site, source: Source) -> bool:
+    settings, mqtt = site.settings, site.settings.mqtt
+    rooms = site.rooms = source.rooms
+    readers = [room.status for room in rooms]
+    collectors = [StatusCollector(readers), *source.collectors]
+    workers: dict[str, Worker] = {}
+    if stored := [room for room in rooms if room.store.path]:
+        workers["history"] = partial(_keep_histories, stored)
+        workers["forecast"] = partial(_keep_forecasts, stored)
+    if site.folder:
+        workers["backup"] = partial(answer_requests, site)
+
+    broker = site.broker = source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None)
+    if broker:
+        collectors.append(broker)
+        workers["broker"] = broker.serve
+        if mqtt.home_assistant and rooms:
+            actions = [Actions(room.learn_background, room.undo_background) for room in rooms]
+            workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
+
+    routes = staff_routes(rooms, collectors, site, partial(_check_machine, site))
+    server = HttpServer(settings.http, routes, state_folder=site.folder)
+    workers["http"] = server.serve_until
+    if public := _public_server(site):
+        workers["public http"] = public.serve_until
+        log.info("the visitors' page is at %s/, and a door display at %s/display", public.url, public.url)
+    log.info("the status page is at %s/", server.url)
+    log.info("metrics are at %s/metrics", server.url)
+    if server.open_to_all:
+        log.warning("anyone on the network can see when the room is empty; set http.token_file")
+
+    def describe() -> str:
+        # The count is left out, because every local user can read the status of a unit.
+        problems = "; ".join(problems_of(room.status() for room in rooms))
+        return problems or ("counting" if rooms else "no room yet; add one on the page")
+
+    workers |= {**source.workers, **systemd_workers(describe, source.heartbeats, site.restarting)}
+    return supervise(workers, ["history", "backup", *source.slow_to_stop], site.restarting)
+
+
+def _check_machine(site: Site) -> list[Finding]:
+    from sniffd.cli.doctor.on_page import check_machine  # it loads pyroute2, which not every daemon needs
+
+    return [] if site.is_hub else check_machine(site.settings)
+
+
+def _public_server(site: Site) -> HttpServer | None:
+    """A port that the page has chosen must not keep the daemon, and so that page, from starting."""
+    site.public_problem = None
+    try:
+        return public_server(site.settings.public, [room.status for room in site.rooms])
+    except UserError as error:
+        if "public.listen" in site.fixed() or site.folder is None:
+            raise
+        log.warning("the visitors' page is off: %s", error)
+        site.public_problem = str(error).partition("; ")[0]
+        return None
+
+
+def _keep_forecasts(rooms: Sequence[Room], stop: threading.Event) -> None:
+    while not stop.wait(_POLL_SECONDS):
+        for room in rooms:
+            if not stop.is_set():
+                room.update_forecast()
+
+
+def _keep_histories(rooms: Sequence[Room], stop: threading.Event) -> None:
+    for room in rooms:
+        room.save()
+    while not stop.wait(_POLL_SECONDS):
+        for room in rooms:
+            if room.store.due:
+                room.save()
+    for room in rooms:
+        room.save()

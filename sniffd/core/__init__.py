@@ -1,0 +1,1 @@
+"""What every other folder shares: the records of a count, errors, and files."""

@@ -1,0 +1,148 @@
+"""Checks a backup and unpacks it beside the present files, none of which is touched."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sniffd.core.errors import HistoryError, SettingsError, UserError
+from sniffd.core.state_files import read_state, write_state
+from sniffd.core.user_files import replace_file, writing
+from sniffd.counting.model import read_model, restored_model_path
+from sniffd.daemon.accounts import Accounts, StoredAccounts
+from sniffd.daemon.backup.archive import ACCOUNTS, HISTORY, SETTINGS, Archive
+from sniffd.daemon.backup.disk import new_private_file, require_space, sync_folder, with_ending
+from sniffd.daemon.backup.installation import RESTORING, BusyError, Installation
+from sniffd.daemon.backup.making import describe
+from sniffd.daemon.backup.portable import check_that_it_starts, check_values, fit, model_name, models_named
+from sniffd.daemon.backup.replacing import (
+    Kept,
+    Restore,
+    discard_incoming,
+    incoming_accounts_file,
+    new_accounts,
+    order,
+    pending_restore,
+)
+from sniffd.history.copies import Contents, checked_contents
+from sniffd.settings.page import PageSettings
+
+Record = TypeVar("Record", bound=BaseModel)
+
+_LATER_OR_DAMAGED = "upgrade sniffd if a later version made it, or use another backup"
+
+
+def prepare_restore(archive: Archive, installation: Installation) -> Restore:
+    """`replacing.finish` does the rest. Raises UserError, with nothing changed."""
+    manifest = archive.manifest
+    if manifest.kind != installation.kind:
+        option = "with --hub" if manifest.kind == "hub" else "without --hub"
+        raise archive.refusal(
+            f"is a {manifest.kind}'s backup, and this is a {installation.kind}; "
+            f"restore it on a {manifest.kind}'s page, or there {option}"
+        )
+    backup = _read_record(archive, SETTINGS, PageSettings)
+    try:
+        check_values(backup)
+    except SettingsError as error:
+        name, why = next(iter(error.by_setting.items()))
+        raise archive.refusal(f"has a wrong {name}: {why}; {_LATER_OR_DAMAGED}") from None
+    with _only_restore(installation):
+        try:
+            page, remarks = fit(backup, manifest.left_out, installation)
+        except UserError as error:
+            raise archive.refusal(f"has settings with which sniffd would not start here: {error}") from None
+        room = installation.given.settings(page.settings).room
+        made = room.local(manifest.made.timestamp())
+        notes = [f"The backup of {made:%Y-%m-%d %H:%M} is restored."]
+        models = {name: _checked_model(archive, name) for name in models_named(backup)}
+        remarks += _unpack_accounts(archive, installation)
+        if HISTORY in manifest.files:
+            notes.append(f"It has {describe(_unpack_history(archive, installation), room)}.")
+        else:
+            notes.append("It has no history, so the present one stays.")
+        for name in models_named(page):
+            with writing(path := restored_model_path(installation.folder, name)):
+                replace_file(path, models[name], mode=0o600)
+        write_state(with_ending(installation.page_file, RESTORING), page)
+        sync_folder(installation.folder)
+        return order(installation, RESTORING, notes + remarks)
+
+
+def prepare_putting_back(kept: Kept, installation: Installation) -> Restore:
+    """What is there now is kept in its turn."""
+    with _only_restore(installation):
+        page = read_state(kept.files[0], PageSettings) or PageSettings()
+        check_that_it_starts(page, installation)
+        time = installation.given.settings(installation.given.usable(page.settings)).room.local(
+            kept.time.timestamp()
+        )
+        return order(installation, kept.ending, [f"All that was replaced on {time:%Y-%m-%d %H:%M} is back."])
+
+
+@contextmanager
+def _only_restore(installation: Installation) -> Iterator[None]:
+    installation.make_folder()
+    with installation.alone():
+        if pending_restore(installation):
+            raise BusyError
+        discard_incoming(installation)
+        try:
+            yield
+        finally:
+            if not pending_restore(installation):
+                discard_incoming(installation)
+
+
+def _read_record(archive: Archive, member: str, model: type[Record]) -> Record:
+    try:
+        return model.model_validate_json(archive.read(member))
+    except ValidationError as error:
+        why = error.errors()[0]["msg"].removeprefix("Value error, ")[:100]
+        raise archive.refusal(f"has a {member} that cannot be used: {why}; {_LATER_OR_DAMAGED}") from None
+
+
+def _checked_model(archive: Archive, name: str) -> str:
+    member = f"models/{name}.json"
+    if member not in archive.manifest.files or model_name(content := archive.read(member)) != name:
+        raise archive.refusal("lacks the model that its settings name; use another backup")
+    with TemporaryDirectory() as folder:
+        (path := Path(folder) / "model.json").write_bytes(content)
+        try:
+            read_model.__wrapped__(path)
+        except UserError:
+            raise archive.refusal(f"has a model that this sniffd cannot use; {_LATER_OR_DAMAGED}") from None
+    return content.decode()
+
+
+def _unpack_accounts(archive: Archive, installation: Installation) -> list[str]:
+    if ACCOUNTS in archive.manifest.files:
+        if added := new_accounts(installation, _read_record(archive, ACCOUNTS, StoredAccounts).accounts):
+            write_state(incoming_accounts_file(installation), StoredAccounts(accounts=added))
+            names = ", ".join(account.name for account in added)
+            return [f"These accounts are added, with the passwords that they had: {names}."]
+    elif "accounts" in archive.manifest.left_out:
+        if Accounts(installation.folder).all:
+            return ["The accounts are as they were here. Add any that are missing under Accounts."]
+        command = "sudo sniffd code" + " --hub" * installation.is_hub
+        return [f"The backup holds no accounts. To choose a password, run `{command}`."]
+    return []
+
+
+def _unpack_history(archive: Archive, installation: Installation) -> Contents:
+    if installation.history is None:
+        raise archive.refusal(
+            f"has a history, and {installation.given.source} has no place for it; set history.file"
+        )
+    path = with_ending(installation.history, RESTORING)
+    require_space(path.parent, archive.manifest.files[HISTORY].bytes, "the backup's history")
+    with writing(path), new_private_file(path) as file:
+        archive.copy(HISTORY, file)
+    sync_folder(path.parent)
+    try:
+        return checked_contents(path)
+    except HistoryError:
+        raise archive.refusal(f"has a history that cannot be read; {_LATER_OR_DAMAGED}") from None

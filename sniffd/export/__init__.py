@@ -1,1 +1,0 @@
-"""Ticks as Prometheus metrics, tables and plots."""

@@ -1,0 +1,44 @@
+"""The fuser's Prometheus metrics of each sniffer."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from prometheus_client import Metric
+from prometheus_client.registry import Collector
+
+from sniffd.core.metrics import labelled_metric
+from sniffd.hub.messages import Refusal
+from sniffd.hub.registry import OTHER_NAMES
+from sniffd.hub.sniffer_state import PROBLEMS, SnifferHealth
+from sniffd.outputs.metrics import by_room
+
+_BY_REASON = ("sniffer", "reason")
+# metric: (field of SnifferHealth, help)
+_SNIFFER_METRICS = {
+    "sniffd_sniffer_up": ("up", "1 while the sniffer's bursts are counted."),
+    "sniffd_sniffer_clock_offset_seconds": ("clock_offset_seconds", "How far its clock leads the fuser's."),
+    "sniffd_sniffer_delay_seconds": ("delay_seconds", "How much slower its last message was than usual."),
+    "sniffd_sniffer_last_message_timestamp_seconds": ("last_message_time", "When one was last accepted."),
+    "sniffd_sniffer_restarts_total": ("restarts", "Times that the sniffer has started anew."),
+}
+
+
+class SniffersCollector(Collector):
+    def __init__(self, rooms: Mapping[str, Callable[[], Mapping[str, SnifferHealth]]]) -> None:
+        self._rooms = rooms
+
+    def collect(self) -> list[Metric]:
+        return by_room({name: _metrics(read_sniffers()) for name, read_sniffers in self._rooms.items()})
+
+
+def _metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
+    received = {name: health.messages for name, health in sniffers.items()}
+    yield labelled_metric("sniffd_sniffer_messages_total", "Messages received.", ["sniffer"], received)
+    refused = {(name, reason): sniffers[name].dropped[reason] for name in sniffers for reason in Refusal}
+    yield labelled_metric("sniffd_sniffer_messages_dropped_total", "Messages refused.", _BY_REASON, refused)
+    sniffers = {name: health for name, health in sniffers.items() if name != OTHER_NAMES}
+    for metric, (field, meaning) in _SNIFFER_METRICS.items():
+        known = {name: value for name in sniffers if (value := getattr(sniffers[name], field)) is not None}
+        yield labelled_metric(metric, meaning, ["sniffer"], known)
+    problems = {(name, reason): reason == sniffers[name].problem for name in sniffers for reason in PROBLEMS}
+    meaning = "1 for what is wrong with the sniffer now."
+    yield labelled_metric("sniffd_sniffer_problem", meaning, _BY_REASON, problems)

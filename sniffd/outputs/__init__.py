@@ -1,0 +1,1 @@
+"""Where ticks go: Prometheus, MQTT and Home Assistant, tables and plots."""

@@ -1,0 +1,234 @@
+"""Publishes counts over MQTT, and announces them by Home Assistant's discovery."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sniffd.core.tick import COUNT_FIELDS, Tick, Unit
+from sniffd.core.version import __version__
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.buttons import BUTTONS, Actions, Buttons, may_press
+from sniffd.outputs.status import Status
+from sniffd.settings.mqtt import MqttSettings
+
+FORMAT_VERSION = 1
+# Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
+REPEAT_SECONDS = 15
+_EXPIRE_SECONDS = 4 * REPEAT_SECONDS
+_POLL_SECONDS = 1.0
+
+_ONLINE, _OFFLINE = b"online", b"offline"
+_Kind = Literal["sniffer", "room"]
+
+
+def _count_sensor(field: str, unit: str, icon: str) -> dict[str, object]:
+    return {
+        "value_template": f"{{{{ value_json.{field} }}}}",
+        "unit_of_measurement": unit,
+        "state_class": "measurement",
+        "suggested_display_precision": 0,
+        "icon": icon,
+    }
+
+
+# entity: what is particular to it
+_ENTITIES: dict[str, dict[str, object]] = {
+    "devices": _count_sensor("devices", "devices", "mdi:cellphone-wireless"),
+    "people": _count_sensor("people", "people", "mdi:account-group"),
+    "joined_devices": _count_sensor("joined_devices", "devices", "mdi:wifi-check"),
+    # It has no state class, since Home Assistant keeps statistics only of what was measured.
+    "forecast": {
+        "name": "Expected in an hour",
+        "value_template": "{{ value_json.forecast }}",
+        "suggested_display_precision": 0,
+        "icon": "mdi:chart-timeline-variant",
+    },
+    "occupancy": {
+        "value_template": "{{ 'ON' if value_json.occupied else 'OFF' }}",
+        "device_class": "occupancy",
+    },
+    "warnings": {
+        "value_template": "{{ value_json | join(' ') or 'clear' }}",
+        "entity_category": "diagnostic",
+        "icon": "mdi:alert-outline",
+    },
+}
+
+
+@dataclass(frozen=True)
+class _Device:
+    """A sniffer or a fused room. Each becomes one device in Home Assistant."""
+
+    kind: _Kind
+    name: str
+    read_status: Callable[[], Status]
+
+    @property
+    def topic(self) -> str:
+        return f"sniffd/{self.kind}s/{self.name}"
+
+    @property
+    def title(self) -> str:
+        """A sniffer among others in a room keeps its own name, since the hub's device has the room's."""
+        status = self.read_status()
+        is_whole_room = self.kind == "room" or not status.settings.fusion.room
+        if not (name := is_whole_room and status.settings.room.name):
+            return self.name
+        return name + (" (simulated)" if status.source == "simulation" else "")
+
+    @property
+    def identifier(self) -> str:
+        return _identifier(self.kind, self.name)
+
+
+class HomeAssistant:
+    def __init__(
+        self,
+        broker: Broker,
+        settings: MqttSettings,
+        rooms: Sequence[Callable[[], Status]],
+        actions: Sequence[Actions] = (),
+    ) -> None:
+        """`actions` are those of each room's buttons."""
+        self._broker = broker
+        self._discovery_prefix = settings.discovery_prefix
+        self._devices = [_device(read_status, settings.name) for read_status in rooms]
+        self._with_joined: set[_Device] = set()  # a fuser learns that only from its sniffers
+        # MQTT allows one last will for each connection, so all the devices share the first one's topic.
+        self._connection_topic = f"{self._devices[0].topic}/connection"
+        broker.set_will(self._connection_topic, _OFFLINE)
+        allowed = map(Buttons, actions if may_press(settings) else ())
+        self._buttons = dict(zip(self._devices, allowed, strict=False))
+        for device, buttons in self._buttons.items():
+            broker.take_commands(f"{device.topic}/background/set", buttons.receive)
+
+    def serve(self, stop: threading.Event) -> None:
+        announced, repeated_at = None, -math.inf
+        sent: dict[str, bytes] = {}
+        while not stop.wait(_POLL_SECONDS):
+            if not self._broker.connected:
+                continue
+            for buttons in self._buttons.values():
+                buttons.carry_out()
+            self._with_joined |= set(filter(_counts_joined, self._devices))
+            shown = [(device.title, device.read_status().calibrated) for device in self._devices]
+            situation = self._broker.connections, shown, len(self._with_joined)
+            if situation != announced:
+                if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
+                    continue
+                announced, repeated_at = situation, -math.inf
+            if time.monotonic() - repeated_at >= REPEAT_SECONDS:
+                repeated_at = time.monotonic()
+                sent.clear()
+            for topic, payload, retain in self._states():
+                if sent.get(topic) != payload and self._broker.publish(topic, payload, retain):
+                    sent[topic] = payload
+
+    def _states(self) -> Iterator[tuple[str, bytes, bool]]:
+        """(topic, payload, retain). A count is sent before `online`, so that an old one never shows."""
+        for device in self._devices:
+            status = device.read_status()
+            if tick := status.tick:
+                yield f"{device.topic}/state", _state(tick, status), False
+            yield f"{device.topic}/warnings", json.dumps(status.warnings).encode(), False
+            yield f"{device.topic}/availability", _ONLINE if tick else _OFFLINE, True
+        for device, buttons in self._buttons.items():
+            yield f"{device.topic}/background", buttons.outcome.encode(), False
+        yield self._connection_topic, _ONLINE, True
+
+    def _discovery(self) -> Iterator[tuple[str, bytes]]:
+        for device in self._devices:
+            for entity in _ENTITIES:
+                if entity == "joined_devices" and device not in self._with_joined:
+                    continue
+                if entity == "forecast" and device.read_status().history is None:
+                    continue
+                topic = _config_topic(self._discovery_prefix, device.identifier, entity)
+                # An empty message removes the sensor that an earlier calibration may have left.
+                wanted = entity != "people" or device.read_status().calibrated
+                yield topic, json.dumps(self._config(device, entity)).encode() if wanted else b""
+        for device in self._buttons:
+            topic = f"{device.topic}/background"
+            entities = [("background", {"name": "Background", "state_topic": topic})] + [
+                (key, {"name": name, "command_topic": f"{topic}/set", "payload_press": key})
+                for key, name in BUTTONS.items()
+            ]
+            for entity, own in entities:
+                config = {**own, **self._common_config(device, entity, needs_count=entity == "learn")}
+                topic = _config_topic(self._discovery_prefix, device.identifier, entity)
+                yield topic, json.dumps(config).encode()
+
+    def _config(self, device: _Device, entity: str) -> dict[str, object]:
+        # The warnings stay available without a count, since they may be what says why there is none.
+        needs_count = entity != "warnings"
+        unit = {"unit_of_measurement": _unit(device.read_status())} if entity == "forecast" else {}
+        return {
+            "name": entity.capitalize().replace("_", " "),
+            **_ENTITIES[entity],
+            **unit,
+            "state_topic": f"{device.topic}/{'state' if needs_count else 'warnings'}",
+            "expire_after": _EXPIRE_SECONDS,
+            **self._common_config(device, entity, needs_count),
+        }
+
+    def _common_config(self, device: _Device, entity: str, needs_count: bool) -> dict[str, object]:
+        topics = [self._connection_topic, *([f"{device.topic}/availability"] if needs_count else [])]
+        return {
+            "unique_id": f"{device.identifier}-{entity}",
+            "availability": [{"topic": topic} for topic in topics],
+            "availability_mode": "all",
+            "device": {
+                "identifiers": [device.identifier],
+                "name": device.title,
+                "model": f"sniffd {device.kind}",
+                "sw_version": __version__,
+            },
+            "origin": {"name": "sniffd", "sw_version": __version__},
+        }
+
+
+def withdraw(broker: Broker, settings: MqttSettings, kind: _Kind, name: str) -> None:
+    """Removes a device from Home Assistant, which would else keep it as unavailable."""
+    if settings.home_assistant:
+        for entity in (*_ENTITIES, "background", *BUTTONS):
+            topic = _config_topic(settings.discovery_prefix, _identifier(kind, name), entity)
+            broker.publish(topic, b"", retain=True)
+
+
+def _identifier(kind: _Kind, name: str) -> str:
+    return f"sniffd-{kind}-{name}"
+
+
+def _config_topic(prefix: str, identifier: str, entity: str) -> str:
+    component = "button" if entity in BUTTONS else "binary_sensor" if entity == "occupancy" else "sensor"
+    return f"{prefix}/{component}/{identifier}/{entity}/config"
+
+
+def _device(read_status: Callable[[], Status], sniffer: str) -> _Device:
+    if (status := read_status()).name:
+        return _Device("room", status.name, read_status)
+    # Simulated counts stay out of the history of the real sniffer.
+    return _Device("sniffer", sniffer + ("-simulated" if status.source == "simulation" else ""), read_status)
+
+
+def _counts_joined(device: _Device) -> bool:
+    tick = device.read_status().tick
+    return tick is not None and tick.joined_devices is not None
+
+
+def _unit(status: Status) -> Unit:
+    return "people" if status.calibrated else "devices"
+
+
+def _state(tick: Tick, status: Status) -> bytes:
+    fields = {
+        field: getattr(tick, field) for field in (*COUNT_FIELDS, "joined_devices", "warnings", "occupied")
+    }
+    # Just after a calibration, the forecast is still in the former unit.
+    ahead = status.in_an_hour if status.forecast and status.forecast.unit == _unit(status) else None
+    fields["forecast"] = ahead and ahead.expected
+    return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()

@@ -1,0 +1,1 @@
+"""What is made of a history: sums, the summary and the forecast."""

@@ -1,0 +1,52 @@
+"""One room's past, as a report, a chart or a forecast reads it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sniffd.core.tick import Unit
+from sniffd.history.file import History
+from sniffd.history.series import Series
+from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.history.timeline import Timeline
+from sniffd.settings import Settings
+from sniffd.settings.counting import FilterSettings
+
+
+@dataclass(frozen=True)
+class Past:
+    name: str
+    history: History
+    timeline: Timeline
+    calibration: HeldCalibration | None
+
+    @classmethod
+    def of(cls, history: History, file_name: str = "") -> Self:
+        """From what the history holds, with no settings."""
+        timeline = history.timeline()
+        name = timeline.latest.name or history.room_name or file_name
+        return cls(name, history, timeline, history.calibration() or _fitted(history))
+
+    def unit(self, start: int, end: int) -> Unit:
+        """People only if every tick of that time has them, or can be given them."""
+        return "people" if self.history.has_people(start, end, self.calibration) else "devices"
+
+    def series(self, stretches: Iterable[tuple[int, int]], unit: Unit, ranges: bool = False) -> Series:
+        """Covers each (start, end), and may reach past them. `Sums.of` gives its means over any spans."""
+        series = self.history.series(stretches, self.calibration, ranges)
+        return replace(series, counts={**series.counts, "count": series.counts[unit]})
+
+
+def _fitted(history: History) -> HeldCalibration | None:
+    """Format 1 stored no calibration, but it has the head counts that gave one."""
+    if "calibration" in history.records() or not (entries := history.head_counts.entries()):
+        return None
+    from sniffd.history.head_counts import assess  # it takes long to import
+
+    limit_dbm = entries[-1].setup.min_rssi_dbm or FilterSettings().min_rssi_dbm
+    settings = Settings().changed(filter={"min_rssi_dbm": limit_dbm})
+    verdict = assess(entries, settings, entries[-1].setup).verdict
+    if not verdict.fit:
+        return None
+    held = HeldCalibration.of(verdict.fit.calibration, settings, verdict.mean_error)
+    return held._replace(setup=entries[-1].setup)

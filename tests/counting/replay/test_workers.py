@@ -1,0 +1,64 @@
+"""A long replay on several cores."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sniffd.research.simulation.crowds import steady_crowd
+from tests.support.frames import START, pcap_bytes
+from tests.support.program import SNIFFD, eventually, replay_ticks, sniffd
+
+
+@pytest.fixture(scope="module")
+def capture(tmp_path_factory):
+    path = tmp_path_factory.mktemp("workers") / "room.pcap"
+    path.write_bytes(pcap_bytes(steady_crowd(5, START, 3 * 3600)[0]))
+    return path
+
+
+@pytest.fixture(scope="module")
+def ticks(capture):
+    return replay_ticks(capture, "--workers", 1)
+
+
+def test_two_workers_give_the_ticks_of_one(capture, ticks):
+    assert replay_ticks(capture, "--workers", 2) == ticks
+
+
+def test_the_ticks_before_a_damaged_record_come_out(capture, ticks, tmp_path):
+    (damaged := tmp_path / "damaged.pcap").write_bytes(capture.read_bytes() + b"\xff" * 16)
+    done = sniffd("replay", damaged, "--format", "jsonl", "--workers", 2)
+    printed = list(map(json.loads, done.stdout.splitlines()))
+    assert (done.returncode, printed) == (1, ticks[: len(printed)])
+    assert len(printed) > len(ticks) - 5
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("stop", ["Ctrl-C", "kill -9"])
+def test_stopping_leaves_no_worker_and_no_traceback(capture, stop, monkeypatch):
+    monkeypatch.setenv("SNIFFD_WINDOW_INTERVAL_SECONDS", "1")
+    command = [*SNIFFD, "replay", capture, "--format", "jsonl", "--workers", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, start_new_session=True) as process:
+        for _ in range(300):
+            assert process.stdout.readline()
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        assert len(children) >= 2
+        if stop == "Ctrl-C":
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.kill()
+        errors = process.communicate()[1]
+    assert b"Traceback" not in errors
+    assert process.returncode == (130 if stop == "Ctrl-C" else -signal.SIGKILL)
+    eventually(lambda: not any(map(is_running, children)))

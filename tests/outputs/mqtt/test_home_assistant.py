@@ -1,0 +1,151 @@
+"""What Home Assistant finds at a real broker while the real program runs."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.home_assistant import HomeAssistant
+from sniffd.settings.mqtt import MqttSettings
+from tests.support.frames import pcap_bytes, probe_frame
+from tests.support.mosquitto import Subscriber, needs_mosquitto
+from tests.support.program import eventually, running
+from tests.support.regular_room import regular_room
+from tests.support.ticks import counting_room, make_tick
+
+pytestmark = needs_mosquitto
+
+CALIBRATION = "[calibration]\nformat_version = 1\ndevices = [0, 10]\npeople = [0, 5]\n"
+TOPIC = "sniffd/sniffers/door"
+DISCOVERY = "homeassistant/sensor/sniffd-sniffer-door/{}/config"
+OCCUPANCY = "homeassistant/binary_sensor/sniffd-sniffer-door/occupancy/config"
+
+
+@pytest.fixture
+def home(mosquitto):
+    with Subscriber(mosquitto.port) as subscriber:
+        yield subscriber
+
+
+@pytest.fixture
+def start_sniffer(start_daemon, mosquitto, tmp_path):
+    def start(more="", seconds=600):
+        capture, config = tmp_path / "room.pcap", tmp_path / "sniffd.toml"
+        capture.write_bytes(pcap_bytes(probe_frame(n / 2, address=n % 3) for n in range(2 * seconds)))
+        config.write_text(
+            "[window]\ninterval_seconds = 1\n"
+            f'[mqtt]\nhost = "127.0.0.1"\nport = {mosquitto.port}\nname = "Door"\n{more}'
+        )
+        return start_daemon("replay", capture, "--config", config)
+
+    return start
+
+
+def shown(home, quantity="devices"):
+    """The sensor's value, found as Home Assistant finds it; None while it is unavailable."""
+    sensor = json.loads(home.latest(DISCOVERY.format(quantity)) or "null")
+    if not sensor or any(home.latest(entry["topic"]) != b"online" for entry in sensor["availability"]):
+        return None
+    field = re.fullmatch(r"\{\{ value_json\.(\w+) }}", sensor["value_template"])[1]
+    return json.loads(home.latest(sensor["state_topic"]) or "{}").get(field)
+
+
+def test_a_calibrated_sniffer_is_one_device_with_two_sensors(home, start_sniffer):
+    start_sniffer(CALIBRATION)
+    eventually(lambda: shown(home, "devices") and shown(home, "people"))
+    devices, people = (json.loads(home.latest(DISCOVERY.format(name))) for name in ("devices", "people"))
+    assert devices["device"] == people["device"]
+    assert devices["device"]["identifiers"] == ["sniffd-sniffer-door"]
+    assert devices["unique_id"] != people["unique_id"]
+    assert (devices["state_class"], devices["availability_mode"]) == ("measurement", "all")
+    state = json.loads(home.latest(f"{TOPIC}/state"))
+    assert state["format_version"] == 1
+    assert state["people"] == pytest.approx(state["devices"] / 2, abs=0.01)
+
+
+def test_a_late_subscriber_finds_the_sensor_but_no_old_count(mosquitto, home, start_sniffer):
+    start_sniffer()
+    eventually(lambda: shown(home))
+    with Subscriber(mosquitto.port) as late:
+        eventually(lambda: shown(late))
+    retained = {message.topic for message in late.messages if message.retain}
+    assert retained == {
+        DISCOVERY.format("background"),
+        *(f"homeassistant/button/sniffd-sniffer-door/{name}/config" for name in ("learn", "undo")),
+        *map(DISCOVERY.format, ("devices", "warnings")),
+        OCCUPANCY,
+        f"{TOPIC}/availability",
+        f"{TOPIC}/connection",
+    }
+
+
+def test_occupancy_is_a_binary_sensor_that_is_available_with_the_count(home, start_sniffer):
+    start_sniffer()
+    eventually(lambda: shown(home))
+    sensor, devices = (json.loads(home.latest(topic)) for topic in (OCCUPANCY, DISCOVERY.format("devices")))
+    assert (sensor["device_class"], sensor["availability"]) == ("occupancy", devices["availability"])
+    eventually(lambda: json.loads(home.latest(sensor["state_topic"]))["occupied"] is True)
+
+
+def test_people_are_announced_once_a_daemon_has_calibrated_itself(mosquitto, home):
+    mqtt, fits = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door"), []
+    status, broker = counting_room(make_tick(people=7)).status(), Broker(mqtt)
+    home_assistant = HomeAssistant(broker, mqtt, [lambda: replace(status, calibrated=bool(fits))])
+    with running(broker.serve, home_assistant.serve):
+        eventually(lambda: shown(home, "devices"))
+        assert shown(home, "people") is None
+        fits.append("one")
+        assert eventually(lambda: shown(home, "people")) == 7
+
+
+def test_the_warnings_have_a_sensor_of_their_own(home, start_sniffer):
+    start_sniffer()
+    sensor = json.loads(eventually(lambda: home.latest(DISCOVERY.format("warnings"))))
+    eventually(lambda: home.latest(sensor["state_topic"]) == b'["partial_window"]')
+    assert sensor["availability"] == [{"topic": f"{TOPIC}/connection"}]
+    assert json.loads(eventually(lambda: home.latest(f"{TOPIC}/state")))["warnings"] == ["partial_window"]
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_a_sniffer_that_is_gone_is_unavailable(home, start_sniffer, ending):
+    sniffer = start_sniffer()
+    eventually(lambda: shown(home))
+    getattr(sniffer.process, ending)()
+    eventually(lambda: home.latest(f"{TOPIC}/connection") == b"offline")
+    assert shown(home) is None
+
+
+def test_a_stale_count_is_unavailable_and_not_zero(home, start_sniffer):
+    start_sniffer(seconds=4)
+    eventually(lambda: shown(home))
+    eventually(lambda: shown(home) is None)
+    assert home.latest(f"{TOPIC}/connection") == b"online"
+    assert json.loads(home.latest(f"{TOPIC}/state"))["devices"] > 0
+
+
+def test_counting_goes_on_through_a_broker_restart_and_all_is_announced_again(mosquitto, start_sniffer):
+    sniffer = start_sniffer()
+    eventually(lambda: sniffer.metrics().get("sniffd_mqtt_connected") == 1)
+    mosquitto.stop()
+    eventually(lambda: sniffer.metrics()["sniffd_mqtt_connected"] == 0)
+    estimates = sniffer.metrics()["sniffd_estimates_total"]
+    eventually(lambda: sniffer.metrics()["sniffd_estimates_total"] > estimates)
+    mosquitto.start()
+    with Subscriber(mosquitto.port) as home:
+        assert eventually(lambda: shown(home)) > 0
+    assert sniffer.stop() == 0
+
+
+def test_a_room_with_a_history_has_a_sensor_for_the_next_hour(mosquitto, home, tmp_path):
+    mqtt, room = (
+        MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door"),
+        regular_room(tmp_path / "db"),
+    )
+    broker = Broker(mqtt)
+    with running(broker.serve, HomeAssistant(broker, mqtt, [room.status]).serve):
+        assert eventually(lambda: shown(home, "forecast")) == room.status().in_an_hour.expected
+    sensor = json.loads(home.latest(DISCOVERY.format("forecast")))
+    assert (sensor["name"], sensor["unit_of_measurement"]) == ("Expected in an hour", "devices")
+    assert "state_class" not in sensor
