@@ -43,7 +43,7 @@ def build(source: Path, wheels: Path | None) -> Path:
             f"{CURRENT} should be a link, and is not; "
             "run `sudo systemd/uninstall`, which keeps the settings and the data, and then this again"
         )
-    number = re.findall(r'__version__ = "(.+)"', (source / "sniffd/__init__.py").read_text())[0]
+    number = re.findall(r'__version__ = "(.+)"', (source / "sniffd/core/version.py").read_text())[0]
     version = VERSIONS / f"{number}-{_fingerprint(source)}"
     if (version / "units").is_dir() and (version / _PACKAGES / f"sniffd-{number}.dist-info").is_dir():
         return version

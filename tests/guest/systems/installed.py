@@ -6,7 +6,7 @@ from pathlib import Path
 import service
 from shell import run
 
-VERSION = re.search(r'__version__ = "(.+)"', Path("sniffd/__init__.py").read_text())[1]
+VERSION = re.search(r'__version__ = "(.+)"', Path("sniffd/core/version.py").read_text())[1]
 RELEASED = "0.2.0"  # of the commit that tests/guest/run names
 
 
