@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More workers than cores, because many tests spend their time waiting for a daemon's next tick.
 WORKERS ?= 5
 
-.PHONY: demo model test test-radio test-set-up test-systems test-stations test-arm64 lint
+.PHONY: demo generate model test test-radio test-set-up test-systems test-stations test-arm64 lint
 
 demo: .venv/installed
 	$(BIN)/sniffd demo
@@ -12,6 +12,10 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q sniffd
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) $(PYTEST_FLAGS)
+
+# Rewrites the reference, the example settings and the dashboard from the code.
+generate: .venv/installed-dev
+	$(BIN)/python -m scripts.generate
 
 # Trains the shipped model on the public data in the folder DATA. docs/accuracy.md says what goes there.
 model: .venv/installed-dev

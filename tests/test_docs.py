@@ -9,8 +9,9 @@ import pytest
 from prometheus_client import generate_latest
 from typer.main import get_command
 
+from scripts.generate import GENERATED
 from sniffd.cli.app import app
-from sniffd.core.reasons import ADVICE, MAX_TESTED_DEVICES, Reason
+from sniffd.core.reasons import Reason
 from sniffd.core.tick import Tick
 from sniffd.settings.loading import load_settings
 from sniffd.settings.rooms import settings_by_room
@@ -19,6 +20,8 @@ from tests.support.collectors import COLLECTORS, ROOM, SAMPLES
 from tests.support.program import ROOT, needs
 from tests.support.prometheus import promtool
 from tests.support.ticks import answer
+
+SERVED = {sample.name for _, sample in SAMPLES}
 
 
 def page(name):
@@ -31,10 +34,24 @@ def first_column(text, heading):
     return [word for cell in re.findall(r"(?m)^\| (.+?) \|", table) for word in re.findall(r"`(.+?)`", cell)]
 
 
-@pytest.fixture(scope="module")
-def documented():
-    rows = re.findall(r"(?m)^\| `(\w+)(?:\{(.+?)\})?` \| (\w+) \| (.+) \|$", page("prometheus"))
-    return {name: (kind, re.findall(r"\w+", labels), meaning) for name, labels, kind, meaning in rows}
+@pytest.mark.parametrize("name", GENERATED)
+def test_a_generated_file_is_current(name):
+    assert (ROOT / name).read_text() == GENERATED[name](), "run `make generate`"
+
+
+def test_the_reference_has_every_option_and_metric():
+    reference = page("reference")
+    for name, command in get_command(app).commands.items():
+        section = reference.partition(f"\n### sniffd {name}\n")[2].partition("\n##")[0]
+        flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
+        assert [flag for flag in flags if not re.search(f"`{flag}[ `]", section)] == []
+    listed = {name.partition("{")[0] for name in first_column(reference, "| Metric |")}
+    assert listed == SERVED
+    # The reference tells the two types apart by this rule.
+    assert {(kind, sample.name.endswith("_total")) for kind, sample in SAMPLES} == {
+        ("counter", True),
+        ("gauge", False),
+    }
 
 
 def test_the_readme_leads_to_a_count_and_names_no_settings_file():
@@ -85,20 +102,7 @@ def test_no_collector_is_missing_from_these_tests():
     assert set(re.findall(r"class (\w+)\(.*\bCollector\b", source)) == {type(c).__name__ for c in COLLECTORS}
 
 
-def test_every_metric_is_listed_with_its_type_and_labels(documented):
-    served = {}
-    for kind, sample in SAMPLES:
-        served.setdefault(sample.name, (kind, list(sample.labels)))  # the fuser's repeats come last
-    assert {name: row[:2] for name, row in documented.items()} == served
-
-
-def test_every_reason_fault_and_remedy_is_named(documented):
-    for _, sample in SAMPLES:
-        for label in sample.labels.keys() & {"reason", "fault", "remedy"}:
-            assert f"`{sample.labels[label]}`" in documented[sample.name][2]
-
-
-def test_no_page_alert_or_panel_names_a_metric_that_is_not_served(documented):
+def test_no_page_alert_or_panel_names_a_metric_that_is_not_served():
     paths = [
         ROOT / "README.md",
         *ROOT.glob("docs/*.md"),
@@ -106,7 +110,7 @@ def test_no_page_alert_or_panel_names_a_metric_that_is_not_served(documented):
         *ROOT.glob("config/*/*.json"),
     ]
     for path in paths:
-        assert set(re.findall(r"\bsniffd_\w*[a-z]\b", path.read_text())) <= documented.keys(), path
+        assert set(re.findall(r"\bsniffd_\w*[a-z]\b", path.read_text())) <= SERVED, path
 
 
 @needs("promtool")
@@ -119,26 +123,14 @@ def test_every_field_of_a_tick_is_listed():
     assert first_column(page("counts"), "| Field |") == [field.name for field in fields(Tick)]
 
 
-@pytest.mark.parametrize("command", ["run", "replay", "demo", "simulate"])
-def test_every_option_is_shown(command):
-    section = page("usage").partition(f"\n## {command}\n")[2].partition("\n## ")[0]
-    options = {flag for parameter in get_command(app).commands[command].params for flag in parameter.opts}
-    assert set(re.findall(r"--[a-z][a-z-]*", section)) == {flag for flag in options if flag.startswith("--")}
-
-
-def test_every_option_and_column_of_a_report_is_shown():
-    options = {flag for parameter in get_command(app).commands["report"].params for flag in parameter.opts}
-    shown = {word.split()[0] for word in first_column(page("history"), "| Option |")}
-    assert shown == {flag for flag in options if flag.startswith("--")}
+def test_every_column_of_a_report_is_listed():
     header = answer(ROOM, "/report.csv")[1].splitlines()[0]
     assert set(first_column(page("history"), "| Column |")) == {*header.split(","), "weekday"}
 
 
-def test_every_key_of_the_status_and_every_alert_is_listed():
+def test_every_key_of_the_status_is_listed():
     report = json.loads(answer(ROOM, "/status.json")[1])
     assert set(first_column(page("history"), "| Key |")) == report.keys()
-    alerts = re.findall(r"alert: (\w+)", (ROOT / "config" / "prometheus" / "alerts.yml").read_text())
-    assert first_column(page("prometheus"), "| Alert |") == alerts
 
 
 def test_the_architecture_names_every_package():
@@ -147,8 +139,7 @@ def test_the_architecture_names_every_package():
 
 
 def test_every_warning_is_listed():
-    assert first_column(page("counts"), "| Reason |") == list(Reason) == list(ADVICE)
-    assert f"Over {MAX_TESTED_DEVICES:,} devices" in page("counts")
+    assert first_column(page("reference"), "| Reason |") == list(Reason)
 
 
 def test_the_settings_of_a_building_work_as_printed(tmp_path):

@@ -13,12 +13,18 @@ def anchors(path):
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+def leads_somewhere(target, anchor):
+    return target.exists() and (not anchor or anchors(target).count(anchor) == 1)
+
+
 def test_every_link_leads_to_one_file_and_heading():
-    for page in PAGES:
-        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / name if name else page
-            assert target.exists(), f"{page.name}: {name}"
-            assert not anchor or anchors(target).count(anchor) == 1, f"{page.name}: {name}#{anchor}"
+    broken = [
+        f"{page.name}: {name}#{anchor}"
+        for page in PAGES
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+        if not leads_somewhere(page.parent / name if name else page, anchor)
+    ]
+    assert not broken, "\n".join(broken)
 
 
 def test_every_page_that_the_code_names_exists():

@@ -7,8 +7,6 @@ import json
 import math
 import re
 import shutil
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -107,13 +105,6 @@ def test_the_configuration_and_the_alerts_hold():
 def test_every_alert_is_tested():
     alerts = re.findall(r"alert: (\w+)", (PROMETHEUS / "alerts.yml").read_text())
     assert set(alerts) == set(re.findall(r"alertname: (\w+)", (PROMETHEUS / "alerts_test.yml").read_text()))
-
-
-def test_the_dashboard_is_what_its_generator_prints():
-    printed = subprocess.run(
-        [sys.executable, GRAFANA / "generate.py"], capture_output=True, check=True
-    ).stdout
-    assert json.loads(printed) == DASHBOARD
 
 
 def test_the_scrape_is_clean(prometheus, sensor):

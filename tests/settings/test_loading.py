@@ -8,7 +8,7 @@ from sniffd.settings import Settings
 from sniffd.settings.example import example_settings, sections
 from sniffd.settings.loading import MAX_FILE_BYTES, load_settings
 from sniffd.settings.page import SECRETS
-from tests.support.program import ROOT, assert_refused, sniffd
+from tests.support.program import assert_refused, sniffd
 
 CLEAN = '[window]\nlength_seconds = 120\n\n[filter]\nignore = ["aa:bb:cc"]\n'
 
@@ -131,11 +131,6 @@ def test_a_wrong_file_is_refused_in_one_line(load, kind):
     content, words = REFUSED[kind]
     with pytest.raises(UserError, match=rf"site\.toml.*{re.escape(words)}.*\Z"):
         load(content)
-
-
-def test_the_example_file_is_current():
-    """If not: sniffd settings > config/sniffd.example.toml"""
-    assert (ROOT / "config" / "sniffd.example.toml").read_text() == example_settings()
 
 
 def test_the_example_changes_nothing_until_it_is_edited(load):

@@ -1,4 +1,4 @@
-"""Prints the dashboard: python config/grafana/generate.py > config/grafana/sniffd.json"""
+"""Writes the dashboard for Grafana."""
 
 from string import ascii_uppercase
 
@@ -333,7 +333,7 @@ def label_variable(label: str, selector: str) -> dashboard.QueryVariable:
     )
 
 
-def build() -> models.Dashboard:
+def dashboard_json() -> str:
     board = (
         dashboard.Dashboard("Room occupancy (sniffd)")
         .uid("sniffd")
@@ -373,8 +373,4 @@ def build() -> models.Dashboard:
     built = board.build()
     for number, built_panel in enumerate(built.panels or (), 1):
         built_panel.id_val = number
-    return built
-
-
-if __name__ == "__main__":
-    print(JSONEncoder(sort_keys=True, indent=2).encode(build()))
+    return JSONEncoder(sort_keys=True, indent=2).encode(built) + "\n"
