@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, Self
 
-from sniffd.settings.opening_hours import Periods, open_minutes, read_literally
+from sniffd.settings.opening_hours import Periods, midnight_to_midnight, read_literally, read_week
 from sniffd.settings.room import RoomSettings, machine_timezone
 
 _LASTING = {"name", "floor", "timezone"}
@@ -26,7 +26,7 @@ class Timeline:
         stored = {name: value for name, value in records.items() if name in _LASTING | _DATED}
         unclear = tuple(RoomSettings.model_construct(**stored).opening_hours)
         try:
-            open_minutes(unclear)
+            read_week(unclear)
             unclear = ()
         except ValueError:
             stored["opening_hours"] = read_literally(unclear)
@@ -52,12 +52,16 @@ class Timeline:
     def open_on(self, day: date) -> tuple[Periods, int | None]:
         """The opening hours of that day, and the capacity. A report asks for each day several times."""
         if day not in self._open_days:
-            room = self.on(day)
-            self._open_days[day] = room.open_periods(day), room.capacity
+            hours = (self.on(each).hours_on(each) for each in (day - timedelta(1), day))
+            self._open_days[day] = midnight_to_midnight(*hours), self.on(day).capacity
         return self._open_days[day]
 
     def is_open(self, time: float) -> bool | None:
-        return self.on(self.latest.local(time).date()).is_open(time)
+        local = self.latest.local(time)
+        if self.on(local.date()).is_open(time) is None:
+            return None
+        minute = 60 * local.hour + local.minute
+        return any(opens <= minute < closes for opens, closes in self.open_on(local.date())[0])
 
     def overridden(self, values: Mapping[str, object]) -> Self:
         """With these values at all times. They are not checked."""

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from sniffd.settings.opening_hours import open_minutes
+from sniffd.settings.opening_hours import read_week
 
 _HOW = 'write them like "2025-12-24" or "2025-12-27 to 2026-01-02"'
 # 03/04/2025 is left out, because it is another day in America.
@@ -63,7 +63,7 @@ def dated_hours(entries: tuple[str, ...]) -> list[tuple[Dates, str]]:
             )
         if (hours := match.string[match.end() :].strip(" :,")).lower() in ("", "closed"):
             raise ValueError(f"{match[0]} has no hours; add them, or list them with the closed days")
-        open_minutes((hours,))
+        read_week((hours,))
         found.append((_dates(match), hours))
     return sorted(found, key=lambda each: each[0].last - each[0].first)
 

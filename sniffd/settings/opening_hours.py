@@ -1,19 +1,21 @@
 """Opening hours as people write them, such as "Mon-Fri 08:00-18:00, Sat 9am-1pm, closed Sun".
 
+Hours after midnight belong to the day on which the room opened.
 What could mean two things raises a ValueError that says how to write it.
 """
 
 import re
-from collections.abc import Container, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _HOUR, _HALF_DAY, _DAY_MINUTES = 60, 12 * 60, 24 * 60
-WEEK_MINUTES = 7 * _DAY_MINUTES
+_WEEK_MINUTES = 7 * _DAY_MINUTES
 
-Periods = tuple[tuple[int, int], ...]  # when it opens and closes, in minutes from one day's midnight
+# When it opens and closes, in minutes from one day's midnight. A late night closes after 24:00.
+Periods = tuple[tuple[int, int], ...]
 Days = frozenset[int]  # Monday is 0
 _EVERY_DAY = frozenset(range(7))
 _DAYS_BY_WORD = {"daily": _EVERY_DAY, "weekday": frozenset(range(5)), "weekend": frozenset({5, 6})}
@@ -25,13 +27,19 @@ _PART = re.compile(
     rf"(?P<gap>[ ,;:]*)(?:(?P<hours>{_CLOCK}{_TO}{_CLOCK})|(?P<closed>closed(?: on)?|off)\b"
     rf"|(?P<first>[a-z]{{2,}})\b(?:{_TO}(?P<last>[a-z]{{2,}}))?)"
 )
+_ALL_DAY = "00:00-24:00"
 _OTHER_SPELLINGS = {
     r"(?<=[a-z])\.": "",  # "a.m.", "Mon."
     r"\band\b|&": ",",
     r"\b(?:12 )?noon\b": "12pm",
     r"\b(?:12 )?midnight\b": "12am",
-    r"(?:open )?\b24 hours": "00:00-24:00",
-    r"\bevery day\b": "daily",
+    r"\b(\d\d)(\d\d)\b": r"\1:\2",  # "0900"
+    r"\b23[:.]59\b|\b11[:.]59 ?pm": "24:00",
+    r"\bopen\b|(?<=a day)[,; ]+(?:7|seven) days a week": "",
+    r"(?<![-:.])\b24 ?h(?:(?:ou)?rs?)?(?: a day| ?/ ?7)?\b": _ALL_DAY,
+    r"(?<![-:.])\b24 ?[-/x] ?7(?:/365)?\b(?![:.]\d| ?[ap]m)": _ALL_DAY,
+    r"\b(?:always|all day|a?round the clock|non-?stop)\b": _ALL_DAY,
+    r"\bevery ?day\b": "daily",
 }
 _SPACE, _COMMA, _NEW_LINE = range(3)
 
@@ -44,14 +52,44 @@ class _Part(NamedTuple):
     hours: str
 
 
-@cache
-def open_periods(entries: tuple[str, ...], weekday: int) -> Periods:
-    return _periods(open_minutes(entries), weekday)
+@lru_cache(maxsize=1024)  # the page can try any number
+def read_week(entries: tuple[str, ...]) -> tuple[Periods, ...]:
+    """The hours of each day, from Monday. With no entries, the room is always open."""
+    rules: dict[Days, set[int]] = {}
+    for days, period in _rules(list(_parts(";".join(entries or [_ALL_DAY])))):
+        if days in rules and bool(rules[days]) != bool(period):
+            raise ValueError(f"{WEEKDAYS[min(days)]} is both open and closed; keep one of the two")
+        rules.setdefault(days, set()).update(period)
+    week = tuple(_periods(_open_on(day, rules)) for day in range(7))
+    if not any(week):
+        raise ValueError(f"the hours are missing; {_HOW}")
+    return week
 
 
-def _periods(minutes: Container[int], weekday: int) -> Periods:
-    runs = groupby(range(_DAY_MINUTES), lambda minute: weekday * _DAY_MINUTES + minute in minutes)
-    opened = [list(run) for is_open, run in runs if is_open]
+@lru_cache(maxsize=1024)
+def midnight_to_midnight(day_before: Periods, day: Periods) -> Periods:
+    """When the room is open on one date: the end of the night before, and the day's hours up to 24:00."""
+    night = [minute - _DAY_MINUTES for period in day_before for minute in range(*period)]
+    own = [minute for period in day for minute in range(*period)]
+    return _periods(minute for minute in night + own if 0 <= minute < _DAY_MINUTES)
+
+
+def in_words(periods: Periods) -> str:
+    if periods == ((0, _DAY_MINUTES),):
+        return "all day"
+    written = [
+        f"{_written(opens)} to {_written(closes - _DAY_MINUTES)} the next day"
+        if closes > _DAY_MINUTES
+        else f"{_written(opens)} to {_written(closes)}"
+        for opens, closes in periods
+    ]
+    return ", ".join(written) or "closed"
+
+
+def _periods(minutes: Iterable[int]) -> Periods:
+    """Joins the minutes that follow each other."""
+    runs = groupby(enumerate(sorted(set(minutes))), lambda each: each[1] - each[0])
+    opened = [[minute for _, minute in run] for _, run in runs]
     return tuple((run[0], run[-1] + 1) for run in opened)
 
 
@@ -69,7 +107,7 @@ def read_literally(entries: Sequence[str]) -> tuple[str, ...]:
             opens, closes = (_Clock(*groups).minutes() for groups in re.findall(_CLOCK, part.hours))
             period = range(opens, closes + _DAY_MINUTES * (closes <= opens))
             minutes |= {
-                (day * _DAY_MINUTES + at) % WEEK_MINUTES for day in days or _EVERY_DAY for at in period
+                (day * _DAY_MINUTES + at) % _WEEK_MINUTES for day in days or _EVERY_DAY for at in period
             }
         else:
             minutes = {minute for minute in minutes if minute // _DAY_MINUTES not in days}
@@ -77,30 +115,12 @@ def read_literally(entries: Sequence[str]) -> tuple[str, ...]:
     return tuple(
         f"{name[:3]} {_written(opens)}-{_written(closes)}"
         for day, name in enumerate(WEEKDAYS)
-        for opens, closes in _periods(minutes, day)
+        for opens, closes in _periods(at % _DAY_MINUTES for at in minutes if at // _DAY_MINUTES == day)
     )
 
 
 def _written(minute: int) -> str:
     return f"{minute // _HOUR:02}:{minute % _HOUR:02}"
-
-
-@lru_cache(maxsize=32)  # each takes up to 1 MB, and the page can try any number
-def open_minutes(entries: tuple[str, ...]) -> frozenset[int]:
-    """The minutes of the week, from Monday 00:00, in which the room is open."""
-    if not entries:
-        return frozenset(range(WEEK_MINUTES))
-    rules: dict[Days, set[int]] = {}
-    for days, period in _rules(list(_parts(";".join(entries)))):
-        if days in rules and bool(rules[days]) != bool(period):
-            raise ValueError(f"{WEEKDAYS[min(days)]} is both open and closed; keep one of the two")
-        rules.setdefault(days, set()).update(period)
-    minutes = frozenset(
-        (day * _DAY_MINUTES + minute) % WEEK_MINUTES for day in range(7) for minute in _open_on(day, rules)
-    )
-    if not minutes:
-        raise ValueError(f"the hours are missing; {_HOW}")
-    return minutes
 
 
 def _open_on(day: int, rules: dict[Days, set[int]]) -> set[int]:
@@ -167,7 +187,7 @@ def _parts(typed: str) -> Iterator[_Part]:
     text = " ".join(typed.lower().replace("\n", ";").split())
     for spelling, usual in _OTHER_SPELLINGS.items():
         text = re.sub(spelling, usual, text)
-    text, position = text.rstrip(" ,;"), 0
+    text, position = text.rstrip(" ,;."), 0
     while position < len(text):
         if not (part := _PART.match(text, position)):
             raise ValueError(f"{text[position:].lstrip(' ,;')[:20]!r} is neither days nor hours; {_HOW}")
@@ -206,12 +226,22 @@ def _period(text: str, previous: range) -> range:
         return range(opens + _HALF_DAY, closes + _HALF_DAY)
     later_start_fits = opens + _HALF_DAY < closes if end.half else early and either_half
     unclear_start = start.may_be_pm() and not start.is_padded() and later_start_fits  # "1-5pm", "1-5"
-    # "9-5" and "09:00-05:00" would end in the night. "10:00-02:00" is taken to mean just that.
-    is_night = end.is_padded() and end.minutes() < 4 * _HOUR
+    # "09:00-05:00" may well be nine to five. "07:00-04:00" is taken to end in the night.
+    is_night = end.is_padded() and end.minutes() < 5 * _HOUR
     unclear_end = end.may_be_pm() and not is_night and closes > max(opens + _HALF_DAY, _DAY_MINUTES)
     if unclear_start or unclear_end:
-        raise ValueError(f"{text!r} can be read in two ways; write it like 09:00-17:00, or like 9am-5pm")
+        if unclear_start:
+            other = opens + _HALF_DAY, closes + (0 if end.half else _HALF_DAY)
+        else:
+            other = opens, closes - _HALF_DAY
+        either = " or ".join("-".join(map(_with_half, times)) for times in (other, (opens, closes)))
+        raise ValueError(f"{text!r} can be read in two ways; write {either}")
     return range(opens, closes)
+
+
+def _with_half(minute: int) -> str:
+    hour, past = divmod(minute % _DAY_MINUTES, _HOUR)
+    return f"{hour % 12 or 12}{f':{past:02}' if past else ''}{'am' if hour < 12 else 'pm'}"
 
 
 class _Clock(NamedTuple):

@@ -1,14 +1,14 @@
 import os
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
 from sniffd.settings.dates import check_overlaps, closed_dates, dated_hours, has_dates, split_at_dates
-from sniffd.settings.opening_hours import Periods, open_minutes, open_periods
+from sniffd.settings.opening_hours import Periods, midnight_to_midnight, read_week
 from sniffd.settings.section import ListOf, Section
 
 # Pasted text brings these along unseen: a soft hyphen, a space of no width, and marks of the direction.
@@ -96,7 +96,7 @@ class RoomSettings(Section):
             raise ValueError(
                 "it takes no dates; put those with the closed days, or the special hours for some dates"
             )
-        open_minutes(entries)
+        read_week(entries)
         return entries
 
     @field_validator("special_hours")
@@ -131,10 +131,15 @@ class RoomSettings(Section):
         return any(opens <= minute < closes for opens, closes in self.open_periods(local.date()))
 
     def open_periods(self, day: date) -> Periods:
+        """From midnight to midnight, so they begin with the end of the night before."""
+        return midnight_to_midnight(self.hours_on(day - timedelta(1)), self.hours_on(day))
+
+    def hours_on(self, day: date) -> Periods:
+        """The hours that begin on this day. They may end after midnight, also on a closed day."""
         if any(dates.include(day) for dates in closed_dates(self.closed)):
             return ()
         special = ((hours,) for dates, hours in dated_hours(self.special_hours) if dates.include(day))
-        return open_periods(next(special, self.opening_hours), day.weekday())
+        return read_week(next(special, self.opening_hours))[day.weekday()]
 
 
 def machine_timezone() -> str | None:

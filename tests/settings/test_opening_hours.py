@@ -1,21 +1,21 @@
 """Opening hours are what a person means by them, or are refused."""
 
+import re
+from datetime import date, datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sniffd.settings.opening_hours import WEEK_MINUTES, open_minutes
+from sniffd.history.timeline import Timeline
+from sniffd.settings.opening_hours import in_words, read_week
 from sniffd.settings.room import RoomSettings
 
 
 def week(*days):
     """Each day is its periods in hours, as (opens, closes, opens, closes, ...)."""
-    return {
-        (day * 1440 + minute) % WEEK_MINUTES
-        for day, hours in enumerate(days)
-        for opens, closes in zip(hours[::2], hours[1::2], strict=True)
-        for minute in range(int(opens * 60), int(closes * 60))
-    }
+    minutes = [[int(60 * hour) for hour in day] for day in (*days, *[()] * (7 - len(days)))]
+    return tuple(tuple(zip(day[::2], day[1::2], strict=True)) for day in minutes)
 
 
 DAY, MORNING, SHUT = (8, 18), (9, 13), ()
@@ -42,6 +42,10 @@ SIX_DAYS = week(*[DAY] * 5, MORNING, SHUT)
         ("Mon 01:00-05:00", (1, 5)),
         ("Mon 5-22", (5, 22)),
         ("Mon 10:00-02:00", (10, 26)),
+        ("Mon 07:00-04:00", (7, 28)),
+        ("Mon 0700-0430", (7, 28.5)),
+        (["Mon 9-24, 7-8"], (7, 8, 9, 24)),
+        ("Mon 24/7", (0, 24)),
         ("Mon 20-2", (20, 26)),
         ("Mon. 9 a.m. until 5:30 p.m.", (9, 17.5)),
         ("Mon 9am-noon and 6pm-midnight", (9, 12, 18, 24)),
@@ -52,7 +56,7 @@ SIX_DAYS = week(*[DAY] * 5, MORNING, SHUT)
     ],
 )
 def test_the_clock_is_read_as_it_is_meant(typed, meant):
-    assert open_minutes(RoomSettings(opening_hours=typed).opening_hours) == week(meant)
+    assert read_week(RoomSettings(opening_hours=typed).opening_hours) == week(meant)
 
 
 @pytest.mark.parametrize(
@@ -72,16 +76,16 @@ def test_the_clock_is_read_as_it_is_meant(typed, meant):
 )
 def test_an_exception_holds_wherever_it_stands(entries):
     for typed in (entries, ", ".join(entries), "; ".join(entries), "\n".join(entries), [", ".join(entries)]):
-        assert open_minutes(RoomSettings(opening_hours=typed).opening_hours) == SIX_DAYS, typed
+        assert read_week(RoomSettings(opening_hours=typed).opening_hours) == SIX_DAYS, typed
 
 
 def test_closed_takes_the_days_up_to_the_strongest_gap():
-    assert open_minutes(("closed Sat, Sun", "Mon, Tue 8-18")) == week(DAY, DAY)
-    assert open_minutes(("8-18", "closed Wed-Fri, Sat, Sun")) == week(DAY, DAY)
+    assert read_week(("closed Sat, Sun", "Mon, Tue 8-18")) == week(DAY, DAY)
+    assert read_week(("8-18", "closed Wed-Fri, Sat, Sun")) == week(DAY, DAY)
 
 
 def test_further_hours_on_one_of_the_named_days_are_added():
-    assert open_minutes(("Mon-Tue 8-18", "Tue 19-21")) == week(DAY, (*DAY, 19, 21))
+    assert read_week(("Mon-Tue 8-18", "Tue 19-21")) == week(DAY, (*DAY, 19, 21))
 
 
 @pytest.mark.parametrize(
@@ -107,7 +111,7 @@ def test_further_hours_on_one_of_the_named_days_are_added():
 )
 def test_what_has_two_meanings_is_refused(typed, words):
     with pytest.raises(ValueError, match=words):
-        open_minutes((typed,))
+        read_week((typed,))
 
 
 @given(
@@ -117,9 +121,90 @@ def test_what_has_two_meanings_is_refused(typed, words):
 )
 def test_any_order_of_parts_is_read_or_refused(parts):
     try:
-        minutes = open_minutes((" ".join(parts),))
+        days = read_week((" ".join(parts),))
     except ValueError as error:
         assert "; " in str(error)
     else:
-        assert minutes
-        assert minutes <= set(range(WEEK_MINUTES))
+        assert any(days)
+        assert all(0 <= opens < closes <= 2 * 1440 for day in days for opens, closes in day)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "24/7",
+        "Open 24/7",
+        "24 / 7",
+        "24x7",
+        "24-7",
+        "24/7/365",
+        "24h",
+        "24h/7",
+        "24 hrs",
+        "daily 24 hours",
+        "Always open.",
+        "open all day",
+        "non-stop",
+        "24 hours a day, 7 days a week",
+        "around the clock",
+        "Mo-Su 00:00-23:59",
+        "12am-11:59pm",
+        "0-24",
+        "0000-2400",
+    ],
+)
+def test_always_open_has_many_spellings(typed):
+    assert read_week(RoomSettings(opening_hours=typed).opening_hours) == week(*[(0, 24)] * 7)
+    assert read_week((typed, "Sun closed")) == week(*[(0, 24)] * 6)
+
+
+@pytest.mark.parametrize(
+    ("typed", "first", "second"),
+    [
+        ("09:00-05:00", (9, 17), (9, 29)),
+        ("7-4:30", (7, 16.5), (7, 28.5)),
+        ("07:00-07:00", (7, 19), (7, 31)),
+        ("1-5", (13, 17), (1, 5)),
+        ("10-2am", (22, 26), (10, 26)),
+    ],
+)
+def test_a_refusal_spells_out_both_meanings(typed, first, second):
+    with pytest.raises(ValueError, match="two ways") as refusal:
+        read_week((typed,))
+    offered = re.search("write (.+) or (.+)", str(refusal.value)).groups()
+    assert [read_week((f"Mon {hours}",)) for hours in offered] == [week(first), week(second)]
+
+
+def test_the_week_is_put_into_words():
+    days = read_week(("Mon 24h", "Tue 8-12, 20-2"))[:3]
+    assert list(map(in_words, days)) == ["all day", "08:00 to 12:00, 20:00 to 02:00 the next day", "closed"]
+
+
+@pytest.mark.parametrize(
+    ("dates", "fourth", "fifth"),
+    [
+        ({"closed": "2025-03-04"}, (0, 2), (8, 24)),
+        ({"closed": "2025-03-03"}, (8, 24), (0, 2, 8, 24)),
+        ({"special_hours": "2025-03-04: 10-16"}, (0, 2, 10, 16), (8, 24)),
+        ({"special_hours": "2025-03-04: 09:00-04:00"}, (0, 2, 9, 24), (0, 4, 8, 24)),
+        ({"special_hours": "2025-03-04: 8pm-9am", "closed": "2025-03-05"}, (0, 2, 20, 24), (0, 9)),
+        ({"special_hours": "2025-03-04: 24/7"}, (0, 24), (8, 24)),
+    ],
+)
+def test_a_night_belongs_to_the_day_on_which_it_began(dates, fourth, fifth):
+    room = RoomSettings(opening_hours="daily 08:00-02:00", **dates)
+    assert tuple(room.open_periods(date(2025, 3, day)) for day in (4, 5)) == week(fourth, fifth)[:2]
+
+
+def test_new_hours_leave_the_night_before_as_it_was():
+    late, early = (RoomSettings(opening_hours=hours, timezone="UTC") for hours in ("08:00-02:00", "8-18"))
+    timeline = Timeline({date.min: late, date(2025, 3, 4): early})
+    assert timeline.open_on(date(2025, 3, 4))[0] == week((0, 2, 8, 18))[0]
+    assert timeline.is_open(datetime.fromisoformat("2025-03-04T01:00Z").timestamp())
+
+
+@pytest.mark.parametrize(("saturday", "hours"), [("2025-03-29", 5), ("2025-10-25", 7)])
+def test_a_night_in_which_the_clocks_change_ends_by_the_clock(saturday, hours):
+    room = RoomSettings(opening_hours="Sat 22:00-04:00", timezone="Europe/Prague")
+    start = room.midnight(date.fromisoformat(saturday))
+    assert sum(room.is_open(start + 3600 * hour) for hour in range(48)) == hours

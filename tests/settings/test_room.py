@@ -6,12 +6,12 @@ from pydantic import ValidationError
 from sniffd.core.errors import UserError
 from sniffd.history.timeline import Timeline
 from sniffd.settings import Settings
-from sniffd.settings.opening_hours import open_minutes
+from sniffd.settings.opening_hours import read_week
 from sniffd.settings.room import RoomSettings
 from sniffd.settings.rooms import room_settings
 from tests.support.frames import START  # a Friday, at 08:00 UTC
 
-OFFICE = {day * 1440 + minute for day in range(5) for minute in range(9 * 60, 17 * 60)}
+OFFICE = (((9 * 60, 17 * 60),),) * 5 + ((), ())
 
 
 @pytest.mark.parametrize(
@@ -28,11 +28,12 @@ OFFICE = {day * 1440 + minute for day in range(5) for minute in range(9 * 60, 17
     ],
 )
 def test_opening_hours_are_read_as_people_write_them(typed):
-    assert open_minutes(RoomSettings(opening_hours=typed).opening_hours) == OFFICE
+    assert read_week(RoomSettings(opening_hours=typed).opening_hours) == OFFICE
 
 
 def test_opening_hours_may_pass_midnight_and_the_end_of_the_week():
-    assert open_minutes(("Sun 23:00-01:00",)) == {*range(60), *range(7 * 1440 - 60, 7 * 1440)}
+    room = RoomSettings(opening_hours="Sun 23:00-01:00")
+    assert [room.open_periods(date(2025, 3, day)) for day in (2, 3)] == [((1380, 1440),), ((0, 60),)]
 
 
 @pytest.mark.parametrize(

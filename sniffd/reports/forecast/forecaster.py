@@ -15,7 +15,7 @@ from sniffd.reports.past import Past
 from sniffd.reports.periods import Period
 from sniffd.reports.spans import Spans, hours_of, open_spans
 from sniffd.reports.sums import Sums
-from sniffd.settings.opening_hours import open_periods
+from sniffd.settings.opening_hours import read_week
 
 _WEEKS_NEEDED = 2
 _LATEST_SECONDS = 300
@@ -63,7 +63,7 @@ class Forecaster:
         firsts = (today - timedelta(weeks=ago) for ago in range(WEEKS, 0, -1))
         # A week at a time, so that little is in memory, and no writer waits for long.
         days = np.concatenate([_read_days(past, unit, first, 7, room.midnight(today)) for first in firsts])
-        open_a_week = sum(bool(open_periods(room.opening_hours, weekday)) for weekday in range(7))
+        open_a_week = sum(map(bool, read_week(room.opening_hours)))
         missing = _WEEKS_NEEDED * open_a_week - int(np.isfinite(days).any(axis=1).sum())
         self._model = learn(days) if missing <= 0 else None
         self._days_missing, self._learned_for = max(missing, 1), situation
