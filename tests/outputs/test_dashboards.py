@@ -40,7 +40,9 @@ QUERIES = {
     for panel in DASHBOARD["panels"]
     for target in panel.get("targets", ())
 }
-OF_A_HUB = [panel for panel in QUERIES if panel.startswith("Building")]
+OF_A_HUB = [panel for panel in QUERIES if panel.startswith("Building and floors")]
+# A healthy replay has nothing for these. Tests of their own give them made-up series.
+NOT_OF_A_REPLAY = ("Building", "In an hour", "Forecast against the count B", "Problems")
 THURSDAY_AT_NINE = int(datetime(2024, 3, 7, 9, tzinfo=UTC).timestamp())
 ROOM, NOTE = 'Café "A"\\n} 1', "two\nlines"
 CALIBRATION = "[calibration]\nformat_version = 1\ndevices = [0, 10]\npeople = [0, 5]\n"
@@ -51,6 +53,31 @@ def chosen(query, instance=".+", room=".*", utc_offset=0):
     return Template(query).safe_substitute(
         instance=instance, room=room, utc_offset=utc_offset, __rate_interval="1m"
     )
+
+
+def assert_shown(folder, series, *checks, rules=()):
+    """`series` has values five minutes apart. A check is a panel, a time, and the values by their labels."""
+    test = {
+        "interval": "5m",
+        "input_series": [{"series": name, "values": values} for name, values in series.items()],
+        "promql_expr_test": [
+            {
+                # A day of the typical week will do.
+                "expr": chosen(QUERIES.get(panel, panel)).replace("[4w:", "[1d:"),
+                "eval_time": time,
+                "exp_samples": [
+                    {"labels": f"{{{labels}}}", "value": value} for labels, value in shown.items()
+                ],
+            }
+            for panel, time, shown in checks
+        ],
+    }
+    (folder / "panels.yml").write_text(json.dumps({"rule_files": list(map(str, rules)), "tests": [test]}))
+    assert "SUCCESS" in promtool("test", "rules", folder / "panels.yml")
+
+
+def in_hours(value, *hours):
+    return {f'day="4", hour="{hour:02}"': value for hour in hours}
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +157,10 @@ def test_the_buildings_row_has_each_floor_and_the_whole_and_says_what_is_missing
                 {labels.get("floor"): value for labels, value in server.query(chosen(QUERIES[panel]))}
                 for panel in OF_A_HUB
             ]
+            now = {
+                labels["name"]: str(value) for labels, value in server.query(chosen(QUERIES["Devices now A"]))
+            }
+    assert now == {"Maps": "6.0", "Attic": "nan", "Cafe": "36.0", "Hall": "12.0"}
     assert found == [
         *({None: 54}, {"2": 33, "10": 6}),
         *({None: 54 / 80}, {"2": 33 / 60, "10": 6 / 20}),
@@ -137,7 +168,7 @@ def test_the_buildings_row_has_each_floor_and_the_whole_and_says_what_is_missing
     ]
 
 
-@pytest.mark.parametrize("panel", [panel for panel in QUERIES if panel not in OF_A_HUB])
+@pytest.mark.parametrize("panel", [panel for panel in QUERIES if not panel.startswith(NOT_OF_A_REPLAY)])
 def test_every_panel_has_figures_for_the_chosen_sensor_only(prometheus, sensor, panel):
     if panel.startswith("A typical week"):  # it samples every five minutes
         moment = {"time": prometheus.values("vector(time())")[0] + 290}
@@ -175,28 +206,112 @@ def test_a_backfill_comes_back_tick_for_tick(prometheus, replay_arguments):
 
 @pytest.mark.parametrize(("utc_offset", "day", "hour"), [(0, "4", "09"), (5.5, "4", "14"), (-10, "3", "23")])
 def test_the_typical_week_files_a_count_under_its_local_day_and_hour(prometheus, utc_offset, day, hour):
-    query = chosen(QUERIES["A typical week A"], utc_offset=utc_offset)
+    query = chosen(QUERIES["A typical week, per room A"], utc_offset=utc_offset)
     [(labels, devices)] = prometheus.query(query, time=THURSDAY_AT_NINE + 86_400)
     assert labels == {"day": day, "hour": hour}
     assert devices > 0
 
 
 def test_the_typical_week_shows_people_once_there_is_a_calibration_and_never_mixes_in_devices(tmp_path):
-    series = [
-        {"series": 'sniffd_devices{instance="pi"}', "values": "30x35"},
-        {"series": 'sniffd_people{instance="pi"}', "values": "_x18 12x17"},
-    ]
-    checks = [
-        {
-            "expr": chosen(QUERIES["A typical week A"]).replace("[4w:", "[1d:"),
-            "eval_time": time,
-            "exp_samples": [{"labels": f'{{day="4", hour="{hour}"}}', "value": value} for hour in hours],
-        }
-        for time, hours, value in [("80m", ["00", "01"], 30), ("170m", ["01", "02"], 12)]
-    ]
-    test = {"interval": "5m", "input_series": series, "promql_expr_test": checks}
-    (tmp_path / "week.yml").write_text(json.dumps({"tests": [test]}))
-    assert "SUCCESS" in promtool("test", "rules", tmp_path / "week.yml")
+    series = {'sniffd_devices{instance="pi"}': "30x35", 'sniffd_people{instance="pi"}': "_x18 12x17"}
+    panel = "A typical week, per room A"
+    assert_shown(tmp_path, series, (panel, "80m", in_hours(30, 0, 1)), (panel, "170m", in_hours(12, 1, 2)))
+
+
+def test_the_buildings_week_adds_its_hubs_up_in_one_unit(tmp_path):
+    series = {
+        'sniffd_building_devices{instance="east"}': "181x47",
+        'sniffd_building_people{instance="east"}': "100x47",
+        'sniffd_building_devices{instance="west"}': "19x47",
+        # At first its one uncalibrated room has no count. Later that room is calibrated.
+        'sniffd_building_people{instance="west"}': "10x3 stale _x31 10x11",
+    }
+    panel = "Building, a typical week A"
+    assert_shown(tmp_path, series, (panel, "110m", in_hours(200, 0, 1)), (panel, "230m", in_hours(110, 0, 3)))
+
+
+def test_a_hubs_address_is_shown_only_beside_another_hub(tmp_path):
+    series = {
+        'sniffd_building_rooms_missing{instance="east"}': "0x4",
+        'sniffd_building_rooms_missing{instance="west"}': "_x2 1x2",
+    }
+    panel = f"sum by (hub) ({QUERIES['Building and floors, rooms missing A']})"
+    assert_shown(tmp_path, series, (panel, "5m", {"": 0}), (panel, "15m", {'hub="east"': 0, 'hub="west"': 1}))
+
+
+def test_no_legend_shows_an_id_or_an_address():
+    legends = [target["legendFormat"] for panel in DASHBOARD["panels"] for target in panel.get("targets", ())]
+    assert [legend for legend in legends if re.search(r"\{\{(room|instance)", legend)] == []
+
+
+def test_a_room_goes_by_its_name_or_else_its_id_or_else_its_address(tmp_path):
+    lab, hall, pi = 'instance="hub", room="lab"', 'instance="hub", room="hall"', 'instance="pi"'
+    series = {
+        f"sniffd_{name}{{{room}}}": "1x3" for name in ("devices", "capture_up") for room in (lab, hall, pi)
+    }
+    # The two names overlap, as they do if Prometheus was down while the room was renamed.
+    series[f'sniffd_room_info{{{lab}, name="Lab; 6"}}'] = "1x1"
+    series[f'sniffd_room_info{{{lab}, name="Studio"}}'] = "_ 1x2"
+    others = {f'{hall}, name="hall"': 1, f'{pi}, name="pi"': 1}
+    assert_shown(
+        tmp_path,
+        series,
+        ("Devices A", "0m", {f'{lab}, name="Lab; 6"': 1} | others),
+        (f"count({QUERIES['Devices A']})", "5m", {"": 3}),
+        ("Devices A", "15m", {f'{lab}, name="Studio"': 1} | others),
+    )
+
+
+@pytest.mark.parametrize(
+    ("rules", "stopped"),
+    [
+        ([PROMETHEUS / "alerts.yml"], 'instance="hub", room="lab", name="Lab"'),
+        ([], 'instance="hub", name="hub"'),
+    ],
+    ids=["with the shipped rules", "without them"],
+)
+def test_a_stopped_sensor_reads_no_count(tmp_path, rules, stopped):
+    lab = 'job="any", instance="hub", room="lab"'
+    series = {
+        'up{job="any", instance="hub"}': "1 0x5",
+        f"sniffd_capture_up{{{lab}}}": "1 stale",
+        f"sniffd_devices{{{lab}}}": "7 stale",
+        f'sniffd_room_info{{{lab}, name="Lab"}}': "1 stale",
+    }
+    now = QUERIES["Devices now A"]
+    is_nan = f"({now}) != bool ({now})"
+    assert_shown(
+        tmp_path,
+        series,
+        (now, "1m", {f'{lab}, name="Lab"': 7}),
+        (is_nan, "25m", {stopped: 1}),
+        ("State A", "1m", {'instance="hub", room="lab", name="Lab"': 3}),
+        ("State A", "25m", {stopped: 0}),
+        rules=rules,
+    )
+
+
+def test_the_forecast_and_the_problems_are_shown(tmp_path):
+    pi, door = 'instance="pi"', 'sniffer="door", reason="late"'
+    ends = [f"{unit}{end}" for unit in ("devices", "people") for end in ("_low", "", "_high")]
+    series = {f"sniffd_forecast_{end}{{{pi}}}": f"{10 * n}+1x12" for n, end in enumerate(ends)} | {
+        f'sniffd_room_info{{{pi}, name="Lab"}}': "1x12",
+        f"sniffd_sniffer_problem{{{pi}, {door}}}": "0 1",
+        f"sniffd_radio_adapters{{{pi}}}": "2 2",
+        f"sniffd_radio_adapters_up{{{pi}}}": "2 1",
+        f"sniffd_history_up{{{pi}}}": "1 0",
+    }
+    lab = f'{pi}, name="Lab"'
+    assert_shown(
+        tmp_path,
+        series,
+        *((f"In an hour {letter}", "60m", {lab: 10 * n + 12}) for n, letter in enumerate("ABCDEF")),
+        ("Forecast against the count B", "60m", {lab: 40}),
+        *((f"Problems {letter}", "0m", {}) for letter in "ABC"),
+        ("Problems A", "5m", {f"{lab}, {door}": 1}),
+        ("Problems B", "5m", {lab: 2}),
+        ("Problems C", "5m", {lab: 0}),
+    )
 
 
 @pytest.mark.parametrize("label", ["room", "room=", "1st=a", "__name__=a", "min_rssi_dbm=1"])
@@ -212,6 +327,7 @@ def test_an_outage_is_a_gap_and_raises_an_alert(replay_arguments, start_daemon, 
         sensor.stop()
         eventually(lambda: prometheus.values(chosen(QUERIES["State A"])) == [0])
         assert prometheus.query(chosen(QUERIES["Devices A"])) == []
+        assert list(map(math.isnan, prometheus.values(chosen(QUERIES["Devices now A"])))) == [True]
         assert prometheus.values(chosen(QUERIES["State A"]), time=before - 1) == [3]
         eventually(lambda: prometheus.query('ALERTS{alertname="SniffdDown"}'))
     graphs = [panel for panel in DASHBOARD["panels"] if panel["type"] == "timeseries"]
