@@ -13,8 +13,8 @@ from typer.main import get_command
 
 from sniffd.cli.app import app
 from sniffd.core.reasons import ADVICE, COUNT_LOST
-from sniffd.settings.example import sections
-from sniffd.settings.page import SECRETS
+from sniffd.settings import sections
+from sniffd.settings.secrets import SECRETS
 from tests.support.collectors import COLLECTORS
 
 ALERTS = Path(__file__).parents[1] / "config" / "prometheus" / "alerts.yml"

@@ -13,8 +13,8 @@ from scripts.generate import GENERATED
 from sniffd.cli.app import app
 from sniffd.core.reasons import Reason
 from sniffd.core.tick import Tick
+from sniffd.daemon.site import Site
 from sniffd.settings.loading import load_settings
-from sniffd.settings.rooms import settings_by_room
 from sniffd.settings.state import INSTALLED_FOLDERS
 from tests.support.collectors import COLLECTORS, ROOM, SAMPLES
 from tests.support.program import ROOT, needs
@@ -147,7 +147,7 @@ def test_the_settings_of_a_building_work_as_printed(tmp_path):
     blocks = re.findall(r"(?s)```toml\n(.+?)```", printed)
     for name, text in zip(("fuser", "reading", "sniffd", "cafe"), [*blocks, ""], strict=True):
         (tmp_path / f"{name}.toml").write_text(text)
-    rooms = settings_by_room(load_settings(tmp_path / "fuser.toml"))
+    rooms = Site.load(tmp_path / "fuser.toml", {}, is_hub=True).by_room()
     room = rooms[load_settings(tmp_path / "sniffd.toml").fusion.room].room
     assert (room.name, room.floor, room.capacity) == ("Reading room", "2", 80)
     assert room.opening_hours == rooms["cafe"].room.opening_hours != ()

@@ -12,9 +12,10 @@ from sniffd.daemon.accounts import Accounts, Right, Sessions
 from sniffd.daemon.backup.replacing import Restore
 from sniffd.daemon.site import Site
 from sniffd.history.file import open_history
-from sniffd.settings.loading import Given, load_settings
-from sniffd.settings.page import SECRETS, PageSettings
-from sniffd.settings.rooms import settings_by_room
+from sniffd.settings.loading import load_settings
+from sniffd.settings.page import PageSettings
+from sniffd.settings.resolver import Configuration, resolve, settings_of
+from sniffd.settings.secrets import SECRETS
 from sniffd.web.owner_code import is_current_code
 from tests.support.backups import SITE_SECRET, START, card, hub_card, restore
 from tests.support.http_server import serving
@@ -122,11 +123,13 @@ def test_every_setting_of_the_page_is_read():
         return {".".join(at): value for at, value in flattened(settings.model_dump(mode="json")).items()}
 
     stored, page = stored_json("state-v1/settings.json"), PageSettings.read(STATE)
-    settings = Given().settings(page.settings)
+    settings = settings_of(page.settings)
     secrets = {"mqtt.password": settings.mqtt.password, "fusion.secret": settings.fusion.secret}
-    values = named(settings) | {name: secrets[name].get_secret_value() for name in SECRETS & secrets.keys()}
+    values = named(settings) | {
+        name: secrets[name].get_secret_value() for name in SECRETS.keys() & secrets.keys()
+    }
     assert (page.place, missing(stored["settings"], values)) == ("office", {})
-    rooms = settings_by_room(Given().settings(), page.rooms)
+    rooms = resolve(Configuration(is_hub=True), page).by_room
     assert missing(stored["rooms"]["hall"], named(rooms["hall"])) == {}
     assert list(rooms) == ["hall", "lab"]
 

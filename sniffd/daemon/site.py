@@ -5,20 +5,21 @@ import socket
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import JsonValue
 
 from sniffd.core.errors import SettingsError, UserError
 from sniffd.daemon.room import Room
+from sniffd.daemon.startup import check_that_it_starts
 from sniffd.hub.invitations import Invitations
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.settings import Settings
-from sniffd.settings.loading import Given, read_given, without_conflicts
-from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place, Values
-from sniffd.settings.rooms import OWN_TO_A_ROOM, check_left_out, room_settings, room_title, settings_by_room
+from sniffd.settings.loading import read_configuration
+from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place
+from sniffd.settings.resolver import Configuration, Resolved, resolve, without_conflicts
+from sniffd.settings.rooms import room_title
 
 log = logging.getLogger(__name__)
 
@@ -26,49 +27,50 @@ log = logging.getLogger(__name__)
 class Site:
     """One sensor or one hub. It outlasts the restarts that a change of its settings needs."""
 
-    def __init__(self, settings: Settings, given: Given | None = None, is_hub: bool = False) -> None:
-        """Without `given`, as in the demo, the settings cannot be changed."""
-        self.settings, self.is_hub = settings, is_hub
-        self.folder = settings.state.folder if given else None
-        self.page = PageSettings()
+    page: PageSettings
+    _resolved: Resolved
+
+    def __init__(self, configuration: Configuration, folder: Path | None = None) -> None:
+        """Without `folder`, as in the demo, the settings cannot be changed."""
+        self.configuration, self.is_hub, self.folder = configuration, configuration.is_hub, folder
         self.rooms: Sequence[Room] = ()
         self.broker: Broker | None = None
         self.invitations = Invitations()  # a hub's
         self.public_problem: str | None = None  # why the visitors' port is off against the settings
         self.restarting = threading.Event()
-        self.given = given or Given()
         self._while_stopped: list[Callable[[], None]] = []
         self._changing = threading.RLock()
+        self._read_page()
 
     @classmethod
     def load(cls, config: Path | None, flags: Mapping[str, object], is_hub: bool = False) -> Self:
-        given = read_given(config, flags)
-        site = cls(given.settings(), given, is_hub)
-        site._read_page()
-        return site
+        configuration = read_configuration(config, flags, is_hub)
+        return cls(configuration, configuration.settings.state.folder)
 
-    def by_room(self) -> dict[str, Settings]:
+    @classmethod
+    def unchangeable(cls, settings: Settings, is_hub: bool = False) -> Self:
+        rooms = dict.fromkeys(settings.fusion.room_files(), Configuration())
+        return cls(Configuration(dict(settings), is_hub=is_hub, rooms=rooms))
+
+    @property
+    def settings(self) -> Settings:
+        return self._resolved.settings
+
+    def by_room(self) -> Mapping[str, Settings]:
         """A sensor's only room has no name."""
-        return self._by_room(self.settings, self.page)
+        return self._resolved.by_room
 
-    def fixed(self, room: str = "") -> dict[str, str]:
+    def fixed(self, room: str = "") -> Mapping[str, str]:
         """The settings that the page cannot change, each with the file, variable or flag that sets it."""
-        tied: dict[str, str] = {}
-        for name, own in self.by_room().items():
-            # Such a calibration maps the devices at the present limit, so another would shift its people.
-            if room in ("", name) and own.calibration and not own.calibration.signal_limit_dbm:
-                tied["filter.min_rssi_dbm"] = f"the calibration of {name or 'the room'}"
-        if not room:
-            return tied | self.given.fixed
-        shared = {name: origin for name, origin in self.given.fixed.items() if name not in OWN_TO_A_ROOM}
-        return tied | shared | read_given(self.settings.fusion.room_files().get(room), variables=False).fixed
+        resolved = (self._resolved.rooms or {}).get(room) if room else self._resolved
+        return resolved.fixed if resolved else self.configuration.fixed_in_every_room
 
     def change(self, values: Mapping[str, JsonValue], room: str = "", place: Place | None = None) -> None:
         """All of them or none. None takes a value back. Raises SettingsError."""
         with self._changing:
             page = self._page_with(values, room)
             retries_port = self.public_problem and "public.listen" in values
-            if retries_port and (public := self.given.settings(page.settings).public.http):
+            if retries_port and (public := self.preview(values).public.http):
                 _check_public_port(public.address)
             self.replace_page(page.model_copy(update={"place": place or page.place}))
             if retries_port:
@@ -84,27 +86,26 @@ class Site:
 
     def preview(self, values: Mapping[str, JsonValue]) -> Settings:
         """The settings as `change` would make them."""
-        return self.given.settings(self._page_with(values, "").settings)
+        return resolve(self.configuration, self._page_with(values, "")).settings
 
     def replace_page(self, page: PageSettings) -> None:
         """Checks it, stores it and applies it. A change that a running room cannot take sets `restarting`."""
         if self.folder is None:
             raise UserError("this sniffd has no folder to keep settings in; set state.folder")
         with self._changing:
-            settings = self.given.settings(page.settings)
-            before, by_room = self.by_room(), self._by_room(settings, page)
-            _check_new_titles(before, by_room)
-            self._check_that_it_starts(settings)
-            if settings.public.listen:
-                check_left_out(by_room)
+            before, after = self._resolved, check_that_it_starts(self.configuration, page)
+            _check_new_titles(before.by_room, after.by_room)
+            present, public = before.settings.public.http, after.settings.public.http
+            if public and not (present and present.address[1] == public.address[1]):
+                _check_public_port(public.address)
             page.write(self.folder)
-            former, self.settings, self.page = self.settings, settings, page
+            self.page, self._resolved = page, after
             log.info("the settings were changed on the page")
-            if _needs_restart({**before, "": former}, {**by_room, "": settings}):
+            if _needing_a_restart(before) != _needing_a_restart(after):
                 self.restart()
                 return
             for room in self.rooms:
-                room.change_settings(by_room.get(room.name, room.settings))
+                room.change_settings(after.by_room.get(room.name, room.settings))
 
     def restart(self, while_stopped: Callable[[], None] | None = None) -> None:
         """Has the daemon stop its threads in a moment, call `while_stopped`, and start them again."""
@@ -123,21 +124,8 @@ class Site:
             self.restarting.clear()
 
     def _read_page(self) -> None:
-        def check(values: Values) -> None:
-            self._by_room(self.given.settings(values), PageSettings())
-
-        page = PageSettings.read(self.folder)
-        values = without_conflicts(page.settings, check)
-        self.settings = self.given.settings(values)
-        files = self.settings.fusion.room_files()
-        rooms = {
-            name: without_conflicts(own, partial(room_settings, self.settings, files.get(name)))
-            for name, own in page.rooms.items()
-        }
-        self.page = page.model_copy(update={"settings": values, "rooms": rooms})
-
-    def _by_room(self, settings: Settings, page: PageSettings) -> dict[str, Settings]:
-        return settings_by_room(settings, page.rooms, self.given.fixed) if self.is_hub else {"": settings}
+        self.page = without_conflicts(self.configuration, PageSettings.read(self.folder))
+        self._resolved = resolve(self.configuration, self.page)
 
     def _page_with(self, values: Mapping[str, JsonValue], room: str) -> PageSettings:
         fixed = self.fixed(room)
@@ -150,21 +138,6 @@ class Site:
         if room and room not in self.page.rooms and len(self.page.rooms) >= MAX_ROOMS:
             raise UserError(f"a hub takes at most {MAX_ROOMS} rooms; give the others a second hub")
         return self.page.changed(values, room)
-
-    def _check_that_it_starts(self, new: Settings) -> None:
-        """Or the daemon would stop, and with it the page that could take the change back."""
-        if new.mqtt.host or new.fusion.room or self.is_hub:
-            try:
-                Broker(new.mqtt)
-            except SettingsError:
-                raise
-            except UserError as error:
-                raise SettingsError.of({"mqtt.host": str(error)}) from None
-        if new.fusion.room and not (new.fusion.secret or new.fusion.secret_file):
-            raise SettingsError.of({"fusion.room": "it needs the site's secret; join the hub again"})
-        present = self.settings.public.http
-        if (public := new.public.http) and not (present and present.address[1] == public.address[1]):
-            _check_public_port(public.address)
 
 
 def _check_public_port(address: tuple[str, int]) -> None:
@@ -186,10 +159,8 @@ def _check_new_titles(before: Mapping[str, Settings], after: Mapping[str, Settin
             raise SettingsError(message, {"room.name": message})
 
 
-def _needs_restart(before: Mapping[str, Settings], after: Mapping[str, Settings]) -> bool:
-    def at_start_only(settings: Settings) -> Settings:
-        return settings.changed(filter={"min_rssi_dbm": 0}).model_copy(update={"room": None})
-
-    return before.keys() != after.keys() or any(
-        at_start_only(before[name]).model_dump() != at_start_only(after[name]).model_dump() for name in before
-    )
+def _needing_a_restart(resolved: Resolved) -> dict[str, object]:
+    """All settings but those that a running room can take."""
+    by_room = {**resolved.by_room, "": resolved.settings}
+    live: Any = {"room": True, "filter": {"min_rssi_dbm"}}
+    return {name: settings.model_dump(exclude=live) for name, settings in by_room.items()}

@@ -1,7 +1,7 @@
 """Every setting, by section. The descriptions become the comments of the example file."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Self, get_args
 
 from pydantic import Field
 
@@ -34,3 +34,10 @@ class Settings(Section):
         """A copy with these values, by section. They are not checked."""
         update = {name: getattr(self, name).model_copy(update=values) for name, values in sections.items()}
         return self.model_copy(update=update)
+
+
+def sections() -> dict[str, type[Section]]:
+    return {
+        name: (get_args(field.annotation) or (field.annotation,))[0]
+        for name, field in Settings.model_fields.items()
+    }

@@ -2,26 +2,17 @@
 
 import inspect
 import textwrap
-from typing import get_args
 
 import tomlkit
 
-from sniffd.settings import Settings
-from sniffd.settings.page import SECRETS
-from sniffd.settings.section import Section
+from sniffd.settings import Settings, sections
+from sniffd.settings.secrets import SECRETS
 
 _INTRODUCTION = """\
 # Settings for sniffd. Each is shown with its default or, where it has none, an example.
 # To change one, remove the # before it. A variable such as SNIFFD_HTTP_LISTEN beats this file,
 # and a flag beats both. What is set here can no longer be changed on the page.
 """
-
-
-def sections() -> dict[str, type[Section]]:
-    return {
-        name: (get_args(field.annotation) or (field.annotation,))[0]
-        for name, field in Settings.model_fields.items()
-    }
 
 
 def example_settings() -> str:

@@ -26,7 +26,7 @@ class FusionSettings(Section):
         description="A file with the site's secret, the same everywhere. `openssl rand -hex 32` makes one.",
         examples=["/etc/sniffd/site-secret"],
     )
-    secret: SecretStr | None = Field(None, min_length=MIN_SECRET_BYTES)
+    secret: SecretStr | None = Field(None, min_length=MIN_SECRET_BYTES, title="the hub's key")
     room: Name | None = Field(
         None, description="For a sniffer: its room. Without one, it shares nothing.", examples=["lab"]
     )

@@ -52,7 +52,7 @@ class MqttSettings(Section):
     password_file: Path | None = Field(
         None, description="A file that holds the password.", examples=["/etc/sniffd/mqtt-password"]
     )
-    password: SecretStr | None = Field(None, max_length=1000)
+    password: SecretStr | None = Field(None, max_length=1000, title="the MQTT broker's password")
     name: Name = Field(
         default_factory=_host_name,
         description="Tells this sniffer from all others at the broker. The default is the host name.",

@@ -10,6 +10,7 @@ from sniffd.core.state_files import read_state, write_state
 from sniffd.settings.counting import Calibration
 from sniffd.settings.mqtt import Name
 from sniffd.settings.room import RoomSettings
+from sniffd.settings.secrets import SECRETS
 
 FILE_NAME = "settings.json"
 MAX_ROOMS = 200
@@ -23,23 +24,21 @@ FOR_A_ROOM = frozenset(
     {*(f"room.{key}" for key in RoomSettings.model_fields), "filter.min_rssi_dbm", "public.leave_out"}
 )
 FOR_A_SITE = FOR_A_ROOM | {
+    *SECRETS,
     "capture.data_frames",
     "capture.follow_access_points",
     *(f"public.{key}" for key in ("listen", "title", "url", "notice")),
-    *(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "password", "name")),
+    *(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "name")),
     "mqtt.home_assistant",
     "mqtt.discovery_prefix",
     "fusion.room",
-    "fusion.secret",
 }
-# Only the page sets these. The settings file, which every user can read, names a file for each.
 # When a sensor joins a hub, each gives the other these.
 FOLLOWS_A_SENSOR = FOR_A_ROOM - {"public.leave_out"}
 FROM_A_HUB = frozenset(
     {*(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "password"))}
     | {"fusion.room", "fusion.secret"}
 )
-SECRETS = frozenset({"mqtt.password", "fusion.secret"})
 
 # No form has these. They come with a backup of a site that had them in its settings file.
 _RESTORED_FOR_A_ROOM = frozenset(
@@ -61,11 +60,11 @@ KEPT_FOR_A_ROOM, KEPT_FOR_A_SITE = FOR_A_ROOM | _RESTORED_FOR_A_ROOM, FOR_A_SITE
 
 
 class PageSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     format_version: Literal[1] = 1
     place: Place | None = None
-    settings: Values = {}
+    settings: Values = Field({}, repr=False)  # it has the secrets
     rooms: dict[Name, Values] = Field({}, max_length=MAX_ROOMS)  # a hub's
 
     @model_validator(mode="after")

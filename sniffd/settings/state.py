@@ -9,6 +9,10 @@ INSTALLED_SENSOR, INSTALLED_HUB = Path("/etc/sniffd/sniffd.toml"), Path("/etc/sn
 INSTALLED_FOLDERS = {INSTALLED_SENSOR: "/var/lib/sniffd/sensor", INSTALLED_HUB: "/var/lib/sniffd/hub"}
 
 
+def restart_command(is_hub: bool) -> str:
+    return f"sudo systemctl restart {'sniffd-fuse' if is_hub else 'sniffd'}"
+
+
 class StateSettings(Section):
     """Where the daemon keeps what is set on its page: settings and passwords."""
 

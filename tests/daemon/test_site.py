@@ -6,10 +6,10 @@ import pytest
 
 from sniffd.core.errors import SettingsError, UserError
 from sniffd.daemon.site import Site
-from sniffd.settings import state
-from sniffd.settings.example import sections
+from sniffd.settings import sections, state
 from sniffd.settings.loading import load_settings
 from sniffd.settings.page import FOR_A_SITE, PageSettings
+from tests.support.backups import SITE_SECRET
 from tests.support.program import free_port
 
 
@@ -17,7 +17,9 @@ from tests.support.program import free_port
 def load(tmp_path):
     def load(text="", is_hub=False):
         (tmp_path / "sniffd.toml").write_text(f'[state]\nfolder = "{tmp_path}/state"\n{text}')
-        return Site.load(tmp_path / "sniffd.toml", {}, is_hub)
+        (tmp_path / "secret").write_text(SITE_SECRET)
+        flags = {"fusion.secret_file": tmp_path / "secret" if is_hub else None}
+        return Site.load(tmp_path / "sniffd.toml", flags, is_hub)
 
     return load
 

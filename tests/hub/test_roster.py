@@ -4,6 +4,7 @@ import pytest
 
 from sniffd.hub.roster import EXPECTED_SECONDS, roster_message, roster_topic
 from sniffd.settings import Settings
+from sniffd.settings.loading import load_settings
 from sniffd.settings.rooms import room_settings
 from tests.support.frames import START
 from tests.support.simulated_site import SECRET, Site
@@ -41,5 +42,5 @@ def test_a_made_up_or_long_gone_sniffer_is_not_missed(site, fault):
 def test_a_rooms_own_file_describes_it(tmp_path):
     (tmp_path / "hall.toml").write_text('[room]\nname = "Hall"\ncapacity = 90')
     fusers = Settings.model_validate({"room": {"capacity": 10, "timezone": "Asia/Tokyo"}})
-    room = room_settings(fusers, tmp_path / "hall.toml").room
+    room = room_settings(fusers, load_settings(tmp_path / "hall.toml")).room
     assert (room.name, room.capacity, room.timezone) == ("Hall", 90, "Asia/Tokyo")

@@ -4,10 +4,10 @@ import tomllib
 import pytest
 
 from sniffd.core.errors import UserError
-from sniffd.settings import Settings
-from sniffd.settings.example import example_settings, sections
+from sniffd.settings import Settings, sections
+from sniffd.settings.example import example_settings
 from sniffd.settings.loading import MAX_FILE_BYTES, load_settings
-from sniffd.settings.page import SECRETS
+from sniffd.settings.secrets import SECRETS
 from tests.support.program import assert_refused, sniffd
 
 CLEAN = '[window]\nlength_seconds = 120\n\n[filter]\nignore = ["aa:bb:cc"]\n'

@@ -52,7 +52,7 @@ def test_rooms_are_read_however_they_are_listed(write, rooms):
 def test_a_rooms_own_file_changes_only_what_it_sets(write):
     fuser = load_settings(write("[window]\nlength_seconds = 120\n[filter]\nmin_rssi_dbm = -80"))
     own = write("[window]\ninterval_seconds = 5\n[filter]\nmin_rssi_dbm = -60", "hall.toml")
-    room = room_settings(fuser, own)
+    room = room_settings(fuser, load_settings(own))
     assert (room.window, room.filter.min_rssi_dbm) == (fuser.window, -60)
 
 

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from sniffd.core.errors import UserError
 from sniffd.history.timeline import Timeline
 from sniffd.settings import Settings
+from sniffd.settings.loading import load_settings
 from sniffd.settings.opening_hours import read_week
 from sniffd.settings.room import RoomSettings
 from sniffd.settings.rooms import room_settings
@@ -109,16 +110,16 @@ def test_unclear_dates_are_refused(setting, typed, words):
 
 def test_a_hubs_closed_days_hold_beside_a_rooms_own(tmp_path):
     (path := tmp_path / "lab.toml").write_text("[room]\nfloor = 2\nclosed = 2025-05-05")
-    room = room_settings(Settings(room={"closed": ["2025-12-24"]}), path).room
+    room = room_settings(Settings(room={"closed": ["2025-12-24"]}), load_settings(path)).room
     assert (room.floor, room.closed) == ("2", ("2025-12-24", "2025-05-05"))
 
 
 def test_a_rooms_special_hours_replace_the_hubs_for_the_same_dates_and_may_not_cross_them(tmp_path):
     hub = Settings(room={"special_hours": ["2025-07-01 to 2025-08-31: 10-16", "2025-12-23: 8-12"]})
     (path := tmp_path / "lab.toml").write_text('[room]\nspecial_hours = ["2025-07-01 to 2025-08-31: 9-12"]')
-    stored = Timeline({date.min: room_settings(hub, path).room}).to_records()
+    stored = Timeline({date.min: room_settings(hub, load_settings(path)).room}).to_records()
     hours = Timeline.from_records(stored).latest.special_hours
     assert hours == ("2025-07-01 to 2025-08-31: 9-12", "2025-12-23: 8-12")
     path.write_text('[room]\nspecial_hours = ["2025-08-15 to 2025-09-15: 9-12"]')
     with pytest.raises(UserError, match=r"lab\.toml.*2025-08-15 has two sets of hours"):
-        room_settings(hub, path)
+        room_settings(hub, load_settings(path), str(path))

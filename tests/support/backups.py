@@ -11,7 +11,7 @@ from sniffd.daemon.backup.installation import Installation
 from sniffd.daemon.backup.making import collected
 from sniffd.daemon.backup.replacing import finish, last_restore
 from sniffd.daemon.backup.restoring import prepare_restore
-from sniffd.settings.loading import load_settings, read_given
+from sniffd.settings.loading import load_settings, read_configuration
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.program import STORED
 
@@ -74,7 +74,7 @@ def used_hub(folder, port=1883):
 
 
 def installation(config, is_hub=False):
-    return Installation(read_given(config), is_hub)
+    return Installation(read_configuration(config, is_hub=is_hub))
 
 
 def back_up(config, secrets=False, is_hub=False, rooms=()):

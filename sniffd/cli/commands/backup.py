@@ -14,7 +14,7 @@ from sniffd.core.user_files import cannot_read, expand_home, writing
 from sniffd.daemon.backup.archive import HISTORY, Archive, write_archive
 from sniffd.daemon.backup.disk import new_private_file, size_text, sync_folder
 from sniffd.daemon.backup.installation import Installation
-from sniffd.settings.loading import read_given
+from sniffd.settings.loading import read_configuration
 from sniffd.settings.page import PageSettings
 from sniffd.settings.state import INSTALLED_HUB, INSTALLED_SENSOR
 
@@ -118,14 +118,14 @@ def _installation(config: Path | None, hub: bool) -> Installation:
 
     if (path := installed_config(config, hub)) is None:
         raise UserError("sniffd is not installed as a service here; pass its settings with --config")
-    sensor = Installation(read_given(path), is_hub=False)
+    sensor = Installation(read_configuration(path))
     if path.absolute() == INSTALLED_SENSOR and not hub:
         return sensor
     is_hub = hub or path.absolute() == INSTALLED_HUB or bool(sensor.own_settings.fusion.rooms)
     with suppress(UserError), _as_service(sensor):  # the command itself reports a fault of these files
         is_hub = is_hub or bool(PageSettings.read(sensor.own_settings.state.folder).rooms)
         is_hub = is_hub or bool(sensor.history and rooms_in(sensor.history))
-    return Installation(sensor.given, is_hub)
+    return Installation(read_configuration(path, is_hub=is_hub))
 
 
 @contextmanager

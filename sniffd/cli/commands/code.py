@@ -9,7 +9,7 @@ from sniffd.core.own_address import host_and_port, is_loopback, reachable_addres
 from sniffd.core.state_files import acting_as_owner
 from sniffd.core.user_files import certificates_in
 from sniffd.settings.http import HttpSettings
-from sniffd.settings.loading import read_given
+from sniffd.settings.loading import read_configuration
 
 
 def code(config: Config = None, hub: Hub = False) -> None:
@@ -21,7 +21,7 @@ def code(config: Config = None, hub: Hub = False) -> None:
 
     from sniffd.web.owner_code import VALID_HOURS, new_code
 
-    settings = read_given(installed_config(config, hub)).settings()
+    settings = read_configuration(installed_config(config, hub)).settings
     if (folder := settings.state.folder) is None:
         raise UserError("there is no folder to keep a password in; set state.folder, or pass --config")
     try:

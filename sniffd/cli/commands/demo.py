@@ -44,7 +44,7 @@ def demo(
     # Simulated counts never go into history.file.
     with TemporaryDirectory(prefix="sniffd-demo-") as folder:
         source = partial(_building if building else _room, settings, Path(folder, "simulated.db"))
-        serve(Site(settings, is_hub=building), source)
+        serve(Site.unchangeable(settings, is_hub=building), source)
 
 
 def _public_address() -> str:

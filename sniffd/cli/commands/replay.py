@@ -167,4 +167,7 @@ def _serve(
 
     Store(history, live=False).save(settings)  # a wrong file is refused before anything is served
     recordings = partial(open_recordings, sniffers)
-    serve(Site(settings), lambda: recording_source(settings, "recording", recordings, speed, history, loop))
+    serve(
+        Site.unchangeable(settings),
+        lambda: recording_source(settings, "recording", recordings, speed, history, loop),
+    )

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from sniffd.cli.logs import discard_output
 from sniffd.core.errors import UserError
 from sniffd.reports.row_length import By
-from sniffd.settings.loading import plain_message
 from sniffd.settings.room import RoomSettings
+from sniffd.settings.validation import plain_message
 
 
 class Format(StrEnum):

@@ -26,7 +26,7 @@ def check_up(config: Path | None, flags: dict[str, str | None], is_hub: bool = F
         settings = load_settings(config, flags)
         by_room = {"": settings}
         if is_hub := is_hub or bool(settings.fusion.rooms and not settings.fusion.room):
-            by_room = Site.load(config, flags, is_hub).by_room()
+            by_room = dict(Site.load(config, flags, is_hub).by_room())
         elif not settings.capture.manage:
             settings.capture.unmanaged_interfaces()
         yield Finding("ok", f"the settings in {config} are valid" if config else "using the default settings")

@@ -11,6 +11,7 @@ from sniffd.core.errors import UserError
 from sniffd.daemon.backup.installation import Installation
 from sniffd.daemon.backup.replacing import discard_incoming, finish, pending_restore
 from sniffd.daemon.site import Site
+from sniffd.settings.state import restart_command
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ _PATIENCE_SECONDS = 90
 
 
 def installation_of(site: Site) -> Installation:
-    return Installation(site.given, site.is_hub)
+    return Installation(site.configuration)
 
 
 @contextmanager
@@ -94,10 +95,7 @@ def have_restore_finished(installation: Installation) -> bool:
                 finish(installation)
         if not pending_restore(installation):
             return not no_daemon
-    unit = "sniffd-fuse" if installation.is_hub else "sniffd"
-    raise UserError(
-        f"the restore is ready, but the daemon does not take it up; run `sudo systemctl restart {unit}`"
-    )
+    raise UserError(f"the daemon does not take it up; run `{restart_command(installation.is_hub)}`")
 
 
 def _polls() -> Iterator[None]:

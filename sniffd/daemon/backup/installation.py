@@ -15,8 +15,8 @@ from sniffd.core.errors import UserError
 from sniffd.core.user_files import cannot_read, expand_home, writing
 from sniffd.daemon.backup.disk import with_ending
 from sniffd.settings import Settings
-from sniffd.settings.loading import Given
 from sniffd.settings.page import FILE_NAME
+from sniffd.settings.resolver import Configuration
 
 # The endings of files that are still being made.
 COPYING, RESTORING = "copying", "restoring"
@@ -30,8 +30,11 @@ class BusyError(UserError):
 
 @dataclass(frozen=True)
 class Installation:
-    given: Given
-    is_hub: bool
+    configuration: Configuration
+
+    @property
+    def is_hub(self) -> bool:
+        return self.configuration.is_hub
 
     @property
     def kind(self) -> Literal["sensor", "hub"]:
@@ -40,7 +43,7 @@ class Installation:
     @cached_property
     def own_settings(self) -> Settings:
         """Without the page's."""
-        return self.given.settings()
+        return self.configuration.settings
 
     @cached_property
     def history(self) -> Path | None:
@@ -56,7 +59,7 @@ class Installation:
     def folder(self) -> Path:
         if (folder := self.own_settings.state.folder) is None:
             raise UserError(
-                f"{self.given.source} names no folder to restore to; set state.folder, and restart sniffd"
+                f"{self.configuration.file} names no folder to restore to; set state.folder, and restart"
             )
         return expand_home(folder).absolute()
 

@@ -13,8 +13,8 @@ from sniffd.daemon.accounts import Accounts, StoredAccounts
 from sniffd.daemon.backup.archive import ACCOUNTS, HISTORY, SETTINGS, Manifest
 from sniffd.daemon.backup.disk import require_space, with_ending
 from sniffd.daemon.backup.installation import COPYING, Installation
-from sniffd.daemon.backup.portable import gather
 from sniffd.daemon.backup.replacing import pending_restore
+from sniffd.daemon.backup.settings import settings_to_back_up
 from sniffd.daemon.room import Room
 from sniffd.history.copies import Contents, checked_contents, copy_history
 from sniffd.history.file import open_history
@@ -93,13 +93,13 @@ def _add_unsaved(rooms: Sequence[Room], copy: Path) -> None:
 def _backup(
     installation: Installation, secrets: bool, copy: Path | None, contents: Contents | None
 ) -> Backup:
-    page, models, left_out = gather(
-        installation, secrets, [*filter(None, contents.rooms if contents else ())]
-    )
+    page, models, left_out = settings_to_back_up(installation.configuration, secrets)
+    if installation.is_hub and contents and not (page.rooms or installation.has_folder):
+        page = page.model_copy(update={"rooms": {name: {} for name in contents.rooms if name}})
     if not (contents or page.rooms or page.settings.keys() - {"room.timezone"}):
         raise UserError(
-            f"there is nothing to back up: {installation.given.source} names no history, and sets nothing "
-            "of a room; check that it is the right file"
+            f"there is nothing to back up: {installation.configuration.file} names no history, "
+            "and sets nothing of a room; check that it is the right file"
         )
     files: dict[str, bytes | Path] = {SETTINGS: page.model_dump_json(indent=2).encode()}
     files |= {f"models/{name}.json": content for name, content in models.items()}

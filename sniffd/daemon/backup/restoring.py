@@ -17,7 +17,6 @@ from sniffd.daemon.backup.archive import ACCOUNTS, HISTORY, SETTINGS, Archive
 from sniffd.daemon.backup.disk import new_private_file, require_space, sync_folder, with_ending
 from sniffd.daemon.backup.installation import RESTORING, BusyError, Installation
 from sniffd.daemon.backup.making import describe
-from sniffd.daemon.backup.portable import check_that_it_starts, check_values, fit, model_name, models_named
 from sniffd.daemon.backup.replacing import (
     Kept,
     Restore,
@@ -27,8 +26,11 @@ from sniffd.daemon.backup.replacing import (
     order,
     pending_restore,
 )
+from sniffd.daemon.backup.settings import model_name, models_named, settings_to_restore
+from sniffd.daemon.startup import check_that_it_starts
 from sniffd.history.copies import Contents, checked_contents
 from sniffd.settings.page import PageSettings
+from sniffd.settings.resolver import Configuration, resolve, without_conflicts
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -46,16 +48,16 @@ def prepare_restore(archive: Archive, installation: Installation) -> Restore:
         )
     backup = _read_record(archive, SETTINGS, PageSettings)
     try:
-        check_values(backup)
+        resolve(Configuration(is_hub=True), backup)
     except SettingsError as error:
         name, why = next(iter(error.by_setting.items()))
         raise archive.refusal(f"has a wrong {name}: {why}; {_LATER_OR_DAMAGED}") from None
     with _only_restore(installation):
         try:
-            page, remarks = fit(backup, manifest.left_out, installation)
+            page, remarks = settings_to_restore(backup, manifest.left_out, installation.configuration)
+            room = check_that_it_starts(installation.configuration, page).settings.room
         except UserError as error:
             raise archive.refusal(f"has settings with which sniffd would not start here: {error}") from None
-        room = installation.given.settings(page.settings).room
         made = room.local(manifest.made.timestamp())
         notes = [f"The backup of {made:%Y-%m-%d %H:%M} is restored."]
         models = {name: _checked_model(archive, name) for name in models_named(backup)}
@@ -76,8 +78,8 @@ def prepare_putting_back(kept: Kept, installation: Installation) -> Restore:
     """What is there now is kept in its turn."""
     with _only_restore(installation):
         page = read_state(kept.files[0], PageSettings) or PageSettings()
-        check_that_it_starts(page, installation)
-        time = installation.given.settings(installation.given.usable(page.settings)).room.local(
+        page = without_conflicts(installation.configuration, page)
+        time = check_that_it_starts(installation.configuration, page).settings.room.local(
             kept.time.timestamp()
         )
         return order(installation, kept.ending, [f"All that was replaced on {time:%Y-%m-%d %H:%M} is back."])
@@ -135,7 +137,7 @@ def _unpack_accounts(archive: Archive, installation: Installation) -> list[str]:
 def _unpack_history(archive: Archive, installation: Installation) -> Contents:
     if installation.history is None:
         raise archive.refusal(
-            f"has a history, and {installation.given.source} has no place for it; set history.file"
+            f"has a history, and {installation.configuration.file} has no place for it; set history.file"
         )
     path = with_ending(installation.history, RESTORING)
     require_space(path.parent, archive.manifest.files[HISTORY].bytes, "the backup's history")

@@ -23,8 +23,8 @@ from sniffd.outputs.mqtt.broker import read_password
 from sniffd.outputs.mqtt.tls import hosts_in, is_servers_own
 from sniffd.settings import Settings
 from sniffd.settings.fusion import MAX_SNIFFERS, read_site_secret
-from sniffd.settings.loading import Given
 from sniffd.settings.page import FOLLOWS_A_SENSOR, Values
+from sniffd.settings.resolver import settings_of
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def settings_for_sensors(site: Site, hub_host: str) -> Values:
             "mqtt.password": (read_password(mqtt) or b"").decode() or None,
             "fusion.secret": read_site_secret(site.settings.fusion).decode(),
         }
-        Given().settings(values)
+        settings_of(values)
     except UnicodeDecodeError:
         raise UserError("a sensor can be given the site's secret and the password only as UTF-8") from None
     except SettingsError as error:
@@ -75,7 +75,7 @@ def sniffers_of(site: Site, name: str) -> Mapping[str, str | None]:
 
 
 def checked_title(typed: JsonValue) -> str | None:
-    return Given().settings({"room.name": typed}).room.name
+    return settings_of({"room.name": typed}).room.name
 
 
 def new_room_id(site: Site, title: str) -> str:

@@ -58,7 +58,7 @@ def staff_routes(
     check_machine: Callable[[], list[Finding]] = list,
 ) -> list[Route]:
     """A daemon's only room is at /. Rooms with names have a page of them all there, and /rooms/NAME/."""
-    site = site or Site(rooms[0].settings, is_hub=bool(rooms[0].name))
+    site = site or Site.unchangeable(rooms[0].settings, is_hub=bool(rooms[0].name))
     restarting = site.restarting.is_set
     routes = [
         metrics_route(collectors),

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from sniffd.core.errors import UserError
+from sniffd.daemon.site import Site
 from sniffd.settings.loading import settings_from
 from sniffd.settings.public import PublicSettings
-from sniffd.settings.rooms import settings_by_room
 from sniffd.web.public import routes
 from sniffd.web.public.rooms import PublicRoom
 from sniffd.web.public.routes import public_server
@@ -158,7 +158,7 @@ def test_the_only_room_can_be_left_out():
 
 def test_a_rooms_own_file_can_leave_it_out(tmp_path):
     (tmp_path / "office.toml").write_text('[public]\nleave_out = "office"')
-    rooms = settings_by_room(settings_from({"fusion.rooms": f"hall,office={tmp_path}/office.toml"}))
+    rooms = Site.load(None, {"fusion.rooms": f"hall,office={tmp_path}/office.toml"}, is_hub=True).by_room()
     assert rooms["office"].public.leave_out == ("office",)
 
 
