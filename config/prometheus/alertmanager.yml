@@ -14,7 +14,7 @@ route:
   repeat_interval: 24h
 
 inhibit_rules:
-  # A room whose only sniffer has died needs one message, not two.
+  # A room whose only sensor has died needs one message, not two.
   - source_matchers: [alertname = SniffdDeaf]
     target_matchers: [alertname = SniffdSnifferProblem]
     equal: [instance, room]

@@ -76,7 +76,7 @@ groups:
           summary: "{{ or $labels.name $labels.room $labels.instance }} loses frames"
           description: Over 1% come faster than they can be handled. Check the load of {{ $labels.instance }}.
 
-      # Only `sniffd fuse` has this metric. The room goes on counting with its other sniffers.
+      # Only a hub has this metric. The room goes on counting with its other sensors.
       - alert: SniffdSnifferProblem
         expr: |
           (max without (reason) (sniffd_sniffer_problem) == 1)
@@ -85,7 +85,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Sniffer {{ $labels.sniffer }} in {{ or $labels.name $labels.room }} has a problem"
+          summary: "Sensor {{ $labels.sniffer }} in {{ or $labels.name $labels.room }} has a problem"
           description: Check its power and network. The room's status page at {{ $labels.instance }} names the cause.
 
       - alert: SniffdHistoryNotSaved

@@ -154,7 +154,7 @@ tests:
               summary: "The count of pi is in doubt: frames_unreadable"
               description: Open the status page at pi, which says what to do.
 
-  - name: a sniffer's lasting problem alerts, even as its cause changes; a passing one does not
+  - name: a sensor's lasting problem alerts, even as its cause changes; a passing one does not
     interval: 1m
     input_series:
       - { series: 'sniffd_capture_up{instance="hub", room="lab"}', values: 1x40 }
@@ -168,7 +168,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: hub, room: lab, name: Lab 6, sniffer: door }
             exp_annotations:
-              summary: Sniffer door in Lab 6 has a problem
+              summary: Sensor door in Lab 6 has a problem
               description: Check its power and network. The room's status page at hub names the cause.
 
   - name: each room has its own capacity or no alert, and people count before devices

@@ -46,10 +46,10 @@ def read_capture(path: Path, on_read: OnRead = lambda _: None, quiet: bool = Fal
             yield from read_frames(unpacked(io.BufferedReader(source, _BUFFER_BYTES), source.head).read)
 
 
-def without_empty(by_sniffer: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:
+def without_empty(by_sensor: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:
     """Leaves out the empty captures, with a note. If there are no others, that is an error."""
     empty: dict[Path, UserError] = {}
-    paths = [path for files in by_sniffer.values() for path in files]
+    paths = [path for files in by_sensor.values() for path in files]
     for path in filterfalse(is_pipe, paths):  # a pipe can be read only once
         try:
             next(read_capture(path, quiet=True), None)
@@ -60,7 +60,7 @@ def without_empty(by_sniffer: Mapping[str, Sequence[Path]]) -> dict[str, list[Pa
     if empty:
         more = f" and {len(empty) - 1} more" if len(empty) > 1 else ""
         log.warning("leaving out %s%s, for lack of any frame", next(iter(empty)), more)
-    return {name: [path for path in files if path not in empty] for name, files in by_sniffer.items()}
+    return {name: [path for path in files if path not in empty] for name, files in by_sensor.items()}
 
 
 class _Source(io.RawIOBase):

@@ -56,7 +56,7 @@ def _packets(database: sqlite3.Connection) -> Iterator[tuple[int, int, int, byte
 
 def _warn_of_sources(path: Path) -> None:
     log.warning(
-        "%s has several Wi-Fi sources, which count as one sniffer's adapters; if they stood apart, "
+        "%s has several Wi-Fi sources, which count as one sensor's adapters; if they stood apart, "
         "split it with `kismetdb_to_pcap --split-datasource`, and give each file as a --sniffer",
         path,
     )

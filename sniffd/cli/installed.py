@@ -11,7 +11,7 @@ from sniffd.settings.state import INSTALLED_HUB, INSTALLED_SENSOR
 Hub = Annotated[bool, typer.Option("--hub", help="For the hub, on a machine that is a sensor too.")]
 
 
-def installed_config(config: Path | None, hub: bool = False) -> Path | None:
+def installed_config(config: Path | None, hub: bool) -> Path | None:
     """`config` if it is given. Else the sensor's, or the hub's where the machine has only those."""
     if config:
         return config

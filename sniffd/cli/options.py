@@ -42,12 +42,12 @@ Captures = Annotated[
     list[Path] | None,
     typer.Argument(
         metavar="FILE...",
-        help="One sniffer's pcap or pcapng, compressed or not, or Kismet logs; - is standard input.",
+        help="One sensor's pcap or pcapng, compressed or not, or Kismet logs; - is standard input.",
     ),
 ]
 Sniffers = Annotated[
     list[str] | None,
-    typer.Option("--sniffer", metavar="NAME=FILE", help="A capture by one of several sniffers in a room."),
+    typer.Option("--sniffer", metavar="NAME=FILE", help="A capture by one of several sensors in a room."),
 ]
 TimeOffsets = Annotated[
     list[str] | None,

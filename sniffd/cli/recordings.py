@@ -37,7 +37,7 @@ def named_sniffers(
     files: list[Path] | None, sniffers: list[str] | None, time_offsets: list[str] | None
 ) -> list[Sniffer]:
     if bool(files) == bool(sniffers):
-        raise UserError("name the captures either as FILE... or as --sniffer NAME=FILE for each sniffer")
+        raise UserError("name the captures either as FILE... or as --sniffer NAME=FILE for each sensor")
     by_name: dict[str, list[Path]] = {EVERY_SNIFFER: files} if files else {}
     for argument in sniffers or ():
         name, _, path = argument.partition("=")
@@ -49,7 +49,7 @@ def named_sniffers(
         name, _, offset = argument.rpartition("=")
         if name in offsets:
             raise UserError(
-                f"--time-offset {argument}: give one offset, or one as NAME=OFFSET for each sniffer"
+                f"--time-offset {argument}: give one offset, or one as NAME=OFFSET for each sensor"
             )
         offsets[name] = _seconds(offset)
     check_captures(named := name_sniffers(without_empty(by_name), offsets))

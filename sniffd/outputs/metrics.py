@@ -60,7 +60,10 @@ _STATUS_METRICS: dict[str, tuple[Callable[[Status], float | None], str]] = {
     "room_capacity_people": (lambda s: s.settings.room.capacity, "The room's capacity."),
     "room_open": (lambda s: s.settings.room.is_open(time.time()), "1 within the room's opening hours."),
     "history_up": (lambda s: s.history and not s.history.problem, "1 while the history can be saved."),
-    "history_ticks_dropped_total": (lambda s: s.history and s.history.ticks_dropped, "Ticks not saved."),
+    "history_ticks_dropped_total": (
+        lambda s: s.history and s.history.ticks_dropped,
+        "Ticks not saved: too many were waiting, or the clock was wrong.",
+    ),
     "head_counts": (lambda s: s.history and s.history.head_counts, "Head counts entered on the page."),
     "calibration_error_people": (lambda s: s.calibration_error, "Cross-validated error of the page's fit."),
 }
@@ -120,10 +123,10 @@ def _room_metrics(status: Status) -> Iterator[Metric]:
     yield capture_up_metric(status.capture_up)
     yield warnings_metric(status.warnings)
     yield probes_metric(status.totals.probes)
-    dropped = status.totals.dropped
-    yield labelled_metric("sniffd_frames_dropped_total", "Frames lost or refused.", ["reason"], dropped)
+    meaning = "Frames lost from a full buffer or window, or refused as damaged."
+    yield labelled_metric("sniffd_frames_dropped_total", meaning, ["reason"], status.totals.dropped)
     if name := status.settings.room.name:
-        yield labelled_metric("sniffd_room_info", "Always 1.", ["name"], {name: 1})
+        yield labelled_metric("sniffd_room_info", "Always 1. It gives the room's name.", ["name"], {name: 1})
     for name, (read, meaning) in _STATUS_METRICS.items():
         if (value := read(status)) is not None:
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily

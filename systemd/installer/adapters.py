@@ -1,4 +1,4 @@
-"""Keeps NetworkManager off the sniffer's adapters, and gives them names that hold."""
+"""Keeps NetworkManager off the sensor's adapters, and gives them names that hold."""
 
 from collections.abc import Sequence
 from contextlib import closing

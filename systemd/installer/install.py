@@ -25,12 +25,12 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--interface", metavar="NAME_OR_ADDRESS[,...]", default="", help="the adapters")
     parser.add_argument("--listen", metavar="HOST:PORT", default="", help="where the page and metrics are")
     parser.add_argument("--wheels", metavar="FOLDER", type=Path, help="use these wheels, and no network")
-    parser.add_argument("--no-sniffer", action="store_true", help="only the program, for a fuser of your own")
+    parser.add_argument("--no-sniffer", action="store_true", help="only the program, for a hub of your own")
     options = parser.parse_args()
     if options.hub and options.interface:
         parser.error("--interface is a sensor's; to make the hub one too, run this again without --hub")
     if options.no_sniffer and not options.hub and (options.interface or options.listen or options.set_up):
-        parser.error("--no-sniffer changes no settings; for the fuser's, use --hub")
+        parser.error("--no-sniffer changes no settings; for the hub's, use --hub")
     return options
 
 
@@ -43,7 +43,7 @@ def install(options: argparse.Namespace) -> None:
     if (role := _chosen_role(options, in_use)) is None:
         HUB.settings.parent.mkdir(exist_ok=True)
         switch_to(version, in_use)
-        say(f"\nThe fuser reads {HUB.settings}; `sudo systemctl enable --now sniffd-fuse` turns it on.")
+        say(f"\nThe hub reads {HUB.settings}; `sudo systemctl enable --now sniffd-fuse` turns it on.")
         _offer_rollback()
         return
     set_up = options.set_up or not role.settings.exists()

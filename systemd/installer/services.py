@@ -1,4 +1,4 @@
-"""The sniffer's and the fuser's services, as systemd sees them."""
+"""The sensor's and the hub's services, as systemd sees them."""
 
 import time
 from collections.abc import Collection

@@ -49,7 +49,7 @@ def _radiotap(data: bytes) -> RadioHeader | None:
         flags |= BAD_FCS
     # Drivers without a reading write 0 dBm or -128 dBm; neither is a real signal, nor is any above 0.
     signal = data[signal_at] - 256 if signal_at and data[signal_at] > 128 else None
-    if tx_flags_at and signal is None:  # the sniffer sent it
+    if tx_flags_at and signal is None:  # the sensor sent it
         return None
     if signal is None and signal_at and 0 < data[signal_at] < 128:
         flags |= POSITIVE_SIGNAL

@@ -22,7 +22,7 @@ _BSS_LOAD, _HT_OPERATION = 11, 61
 _MAX_ASSOCIATIONS = 2007  # 802.11 has no more association numbers
 
 
-def decode_traffic(frame: Frame, checks: SourceChecks | None = None) -> StationFrame | Beacon | None:
+def decode_traffic(frame: Frame, checks: SourceChecks) -> StationFrame | Beacon | None:
     """None for any other frame, and for a damaged one: a station sends many, so one is not missed."""
     time, link, data, snapped = frame
     try:
@@ -39,7 +39,7 @@ def decode_traffic(frame: Frame, checks: SourceChecks | None = None) -> StationF
         return None
 
     flagged, right = bool(flags & HAS_FCS), not snapped and crc32(data) == CRC_OF_FRAME_WITH_FCS
-    if checks and not snapped and not (from_station and flags & PADDED):
+    if not snapped and not (from_station and flags & PADDED):
         # Those who share a capture often cut the payloads away, and leave the frames without one whole.
         kind = from_station, data[0] & _NO_PAYLOAD, flagged
         if not (checks.fcs_passes(right, kind) or checks.cuts_at(len(data))):

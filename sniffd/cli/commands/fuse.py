@@ -14,7 +14,7 @@ def fuse(
     ] = None,
     listen: Listen = None,
 ) -> None:
-    """Be a building's hub: count each room from its sniffers, and sum the rooms up."""
+    """Be a building's hub: count each room from its sensors, and sum the rooms up."""
     start_as_daemon()
 
     from sniffd.cli.serve import serve

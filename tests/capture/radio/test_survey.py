@@ -1,3 +1,4 @@
+from sniffd.capture.frames.source_checks import SourceChecks
 from sniffd.capture.frames.traffic import decode_traffic
 from sniffd.capture.radio.survey import SURVEY_SECONDS, Survey
 from sniffd.cli.doctor.listening import _judge_channels
@@ -10,7 +11,10 @@ REACHABLE = {2412, 2437, 2462, 5180, 5200, 5220}
 def surveyed(dbm_by_channel, survey=None, now=0):
     survey = survey or Survey()
     visits = [survey.next_visit(REACHABLE, now) for _ in REACHABLE]
-    survey.hear(decode_traffic(beacon_frame(channel=each, rssi=dbm)) for each, dbm in dbm_by_channel.items())
+    survey.hear(
+        decode_traffic(beacon_frame(channel=each, rssi=dbm), SourceChecks())
+        for each, dbm in dbm_by_channel.items()
+    )
     assert (visits, survey.next_visit(REACHABLE, now + 1)) == (sorted(REACHABLE), None)
     return survey
 
