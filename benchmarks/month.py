@@ -95,7 +95,7 @@ def main():
     room, keys = Room(SETTINGS, "simulation", Reception), Tokenizer()
     background = Background()
     rotating, twin = (
-        room.start_pipeline(1, tokenizer=keys),
+        room.counter.start_pipeline(1, tokenizer=keys),
         Pipeline(SETTINGS, FrameTotals(), 1, LastingKey(), background=background),
     )
     tokens = deque(maxlen=SETTINGS.window.length_seconds // SETTINGS.window.interval_seconds + 2)
@@ -111,7 +111,7 @@ def main():
         tick, expected = (pipeline.count(pipeline.prepare_tick(now, now)) for pipeline in (rotating, twin))
         tick_seconds.append((time.process_time() - started) / 2)
         profiles = max(profiles, len(background.profiles))
-        room.publish(tick)
+        room.counter.publish(tick)
         for field in ("devices", "fixed_devices", "addresses"):
             difference = max(difference, abs(getattr(tick, field) - getattr(expected, field)))
         if now > START and (now - START) % DAY == 0:
@@ -123,7 +123,7 @@ def main():
             print(f"{len(memory):3}  {counts}  {memory[-1]:.1f}", flush=True)
 
     growth = max(memory[SETTLING_DAYS:]) - memory[SETTLING_DAYS - 1]
-    print(f"{room.totals.probes:,} simulated frames")
+    print(f"{room.counter.totals.probes:,} simulated frames")
     print(f"{rotations} key rotations moved a count by at most {difference:.2f}")
     print(f"memory grew by {growth:.1f} MiB after day {SETTLING_DAYS}")
     slowdown = median(milliseconds[-7:]) / median(milliseconds[:7])

@@ -32,8 +32,8 @@ def check(content):
         feed.receive(topic, part)
         feed.receive(topic, seal_message(part, topic, SECRET))
     assert sum(health.messages for health in feed.sniffers().values()) == 2 * len(parts)
-    if (pending := feed.room.prepare_tick(seconds, 0)) and feed.room.totals.probes:
-        with feed.room.feeding() as pipeline:
+    if (pending := feed.room.counter.prepare_tick(seconds, 0)) and feed.room.counter.totals.probes:
+        with feed.room.counter.feeding() as pipeline:
             assert 0 <= pipeline.count(pending).devices < math.inf
 
 

@@ -58,12 +58,14 @@ def simulated_room(path, settings):
     write_history(path, settings)
     room = Room(settings, "simulation", Reception, path)
     frames = filling_room(NOW - FILLING_SECONDS)
-    for _, pending in pending_ticks([[frames]], settings, room.totals, None, room.start_pipeline):
+    for _, pending in pending_ticks(
+        [[frames]], settings, room.counter.totals, None, room.counter.start_pipeline
+    ):
         if pending.time >= NOW - COUNTED_SECONDS:
-            room.count(pending)
+            room.counter.count(pending)
         if pending.time >= NOW:
             break
-    room.note_frames()
+    room.counter.note_frames()
     room.update_forecast()
     return room
 

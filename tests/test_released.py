@@ -156,8 +156,8 @@ def fused(messages):
     feed = SnifferFeed("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
     for now, message in messages:  # noqa: B007 (the feed's clock reads it)
         feed.receive(TOPIC, message)
-    if pending := feed.room.prepare_tick(now, round(now)):
-        feed.room.count(pending)
+    if pending := feed.room.counter.prepare_tick(now, round(now)):
+        feed.room.counter.count(pending)
     return feed.sniffers()["door"], feed.room.status().tick
 
 

@@ -1,17 +1,16 @@
 """Serves one room or many: starts the source's threads and every output."""
 
 import logging
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from sniffd.core.errors import UserError
 from sniffd.daemon.backup.handover import answer_requests, holding_files
-from sniffd.daemon.room import Room
+from sniffd.daemon.chores import Chore, run_chores
 from sniffd.daemon.site import Site
 from sniffd.daemon.sources import Source
 from sniffd.daemon.supervisor import Worker, supervise
-from sniffd.daemon.systemd import systemd_workers
+from sniffd.daemon.systemd import systemd_chores
 from sniffd.outputs.metrics import StatusCollector
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.mqtt.buttons import Actions
@@ -41,9 +40,13 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     readers = [room.status for room in rooms]
     collectors = [StatusCollector(readers), *source.collectors]
     workers: dict[str, Worker] = {}
+    chores = [*source.chores]
     if stored := [room for room in rooms if room.store.path]:
-        workers["history"] = partial(_keep_histories, stored)
-        workers["forecast"] = partial(_keep_forecasts, stored)
+        save = [room.save for room in stored]
+        chores.append(
+            Chore(_POLL_SECONDS, [room.save_if_due for room in stored], at_start=save, at_stop=save)
+        )
+        chores.append(Chore(_POLL_SECONDS, [room.update_forecast for room in stored]))
     if site.folder:
         workers["backup"] = partial(answer_requests, site)
 
@@ -52,7 +55,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
         collectors.append(broker)
         workers["broker"] = broker.serve
         if mqtt.home_assistant and rooms:
-            actions = [Actions(room.learn_background, room.undo_background) for room in rooms]
+            actions = [Actions(room.equipment.learn, room.equipment.undo) for room in rooms]
             workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
 
     routes = staff_routes(rooms, collectors, site, partial(_check_machine, site))
@@ -71,8 +74,9 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
         problems = "; ".join(problems_of(room.status() for room in rooms))
         return problems or ("counting" if rooms else "no room yet; add one on the page")
 
-    workers |= {**source.workers, **systemd_workers(describe, source.heartbeats, site.restarting)}
-    return supervise(workers, ["history", "backup", *source.slow_to_stop], site.restarting)
+    chores += systemd_chores(describe, source.heartbeats, site.restarting)
+    workers |= {**source.workers, "chores": partial(run_chores, chores)}
+    return supervise(workers, ["chores", "backup", *source.slow_to_stop], site.restarting)
 
 
 def _check_machine(site: Site) -> list[Finding]:
@@ -92,21 +96,3 @@ def _public_server(site: Site) -> HttpServer | None:
         log.warning("the visitors' page is off: %s", error)
         site.public_problem = str(error).partition("; ")[0]
         return None
-
-
-def _keep_forecasts(rooms: Sequence[Room], stop: threading.Event) -> None:
-    while not stop.wait(_POLL_SECONDS):
-        for room in rooms:
-            if not stop.is_set():
-                room.update_forecast()
-
-
-def _keep_histories(rooms: Sequence[Room], stop: threading.Event) -> None:
-    for room in rooms:
-        room.save()
-    while not stop.wait(_POLL_SECONDS):
-        for room in rooms:
-            if room.store.due:
-                room.save()
-    for room in rooms:
-        room.save()

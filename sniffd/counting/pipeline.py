@@ -138,6 +138,9 @@ class Pipeline:
         """Counting does this too. In an outage nothing is counted, and no token may outlast its time."""
         self.ingest_bursts([], now, 0)
         self._access_points.expire(now)
+
+    def expire_estimates(self, now: float) -> None:
+        """As `expire`, for what the estimator remembers. Not for a time at which a tick is being counted."""
         self._estimator.expire(now)
 
     def prepare_tick(self, now: float, unix_time: int, radio_missing: bool = False) -> PendingTick:

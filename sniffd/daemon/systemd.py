@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from sniffd.daemon.supervisor import Worker
+from sniffd.daemon.chores import Chore
 
 log = logging.getLogger(__name__)
 
@@ -30,29 +30,33 @@ class Heartbeat:
         return time.monotonic() - self._beaten_at <= self._timeout_seconds
 
 
-def systemd_workers(
+def systemd_chores(
     describe: Callable[[], str], heartbeats: Mapping[str, Heartbeat], restarting: threading.Event
-) -> dict[str, Worker]:
-    """Feeds the watchdog only while every heartbeat is alive. Outside systemd there is no worker."""
+) -> list[Chore]:
+    """Feeds the watchdog only while every heartbeat is alive. Outside systemd there is nothing to do."""
+    watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
+    stalled: list[str] = []
 
-    def report(stop: threading.Event) -> None:
-        watchdog_seconds = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
-        pause = min(_REPORT_SECONDS, watchdog_seconds / 4 or _REPORT_SECONDS)
-        stalled: list[str] = []
+    def report_ready() -> None:
         _notify("READY=1", f"STATUS={describe()}", *_watchdog(watchdog_seconds))
-        while not stop.wait(pause):
-            before, stalled = stalled, [name for name, heartbeat in heartbeats.items() if not heartbeat.alive]
-            if not stalled:
-                _notify("WATCHDOG=1", f"STATUS={describe()}")
-            elif stalled != before:
-                log.error(problem := f"no progress in {' and '.join(stalled)}; the watchdog is not fed")
-                _notify(f"STATUS={problem}")
+
+    def report() -> None:
+        nonlocal stalled
+        before, stalled = stalled, [name for name, heartbeat in heartbeats.items() if not heartbeat.alive]
+        if not stalled:
+            _notify("WATCHDOG=1", f"STATUS={describe()}")
+        elif stalled != before:
+            log.error(problem := f"no progress in {' and '.join(stalled)}; the watchdog is not fed")
+            _notify(f"STATUS={problem}")
+
+    def report_stop() -> None:
         if restarting.is_set():
             _notify("STATUS=capture is starting again", *_watchdog(watchdog_seconds and _RESTART_SECONDS))
         else:
             _notify("STOPPING=1")
 
-    return {"systemd": report} if os.environ.get("NOTIFY_SOCKET") else {}
+    pause = min(_REPORT_SECONDS, watchdog_seconds / 4 or _REPORT_SECONDS)
+    return [Chore(pause, [report], [report_ready], [report_stop])] if os.environ.get("NOTIFY_SOCKET") else []
 
 
 def _watchdog(seconds: float) -> list[str]:

@@ -59,8 +59,8 @@ class _Record(BaseModel):
 class StoredBackground:
     """Nothing is written before the record has been read, nor over one that cannot be."""
 
-    def __init__(self) -> None:
-        self.background = Background()
+    def __init__(self, background: Background) -> None:
+        self.background = background
         self._read = self._writable = False
 
     def load(self, history: History) -> None:
@@ -90,7 +90,7 @@ class StoredBackground:
 @contextmanager
 def remembering(path: Path) -> Iterator[Background]:
     """For a replay, which starts with what the file knows and leaves what it learned. Raises HistoryError."""
-    stored = StoredBackground()
+    stored = StoredBackground(Background())
     with open_history(path) as history:
         stored.load(history)
     try:

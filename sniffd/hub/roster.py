@@ -4,7 +4,6 @@ Each sniffer leaves a retained message there: an empty batch, which only holders
 """
 
 import math
-import threading
 import time
 from contextlib import suppress
 
@@ -16,7 +15,6 @@ from sniffd.settings.mqtt import NAME_PATTERN
 
 EXPECTED_SECONDS = 7 * 86_400
 _RENEW_SECONDS = 3600
-_POLL_SECONDS = 1.0
 
 
 def roster_topic(room: str, sniffer: str) -> str:
@@ -27,13 +25,20 @@ def roster_message(topic: str, secret: bytes, unix_time: float) -> bytes:
     return seal_message(pack_batch(Batch(0, 0, unix_time, 0, False, False, [])), topic, secret)
 
 
-def stay_on_roster(broker: Broker, topic: str, secret: bytes, stop: threading.Event) -> None:
-    sent_on, sent_time = 0, -math.inf
-    while not stop.wait(_POLL_SECONDS):
-        connection, now = broker.connections, time.time()
-        due = broker.connected and (connection != sent_on or abs(now - sent_time) >= _RENEW_SECONDS)
-        if due and broker.publish(topic, roster_message(topic, secret, now), retain=True):
-            sent_on, sent_time = connection, now
+class RosterEntry:
+    """A sensor's own. It is sent at each new connection, and every hour."""
+
+    def __init__(self, broker: Broker, topic: str, secret: bytes) -> None:
+        self._broker, self._topic, self._secret = broker, topic, secret
+        self._sent_on, self._sent_time = 0, -math.inf
+
+    def renew_if_due(self) -> None:
+        broker, connection, now = self._broker, self._broker.connections, time.time()
+        due = broker.connected and (
+            connection != self._sent_on or abs(now - self._sent_time) >= _RENEW_SECONDS
+        )
+        if due and broker.publish(self._topic, roster_message(self._topic, self._secret, now), retain=True):
+            self._sent_on, self._sent_time = connection, now
 
 
 class Roster:

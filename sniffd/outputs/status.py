@@ -22,12 +22,17 @@ class Reception:
     radio_missing: bool = False  # an adapter or sniffer that should be listening is not
 
 
-@dataclass
+@dataclass(frozen=True)
 class EstimateTotals:
     attempted: int = 0
     failed: int = 0
     seconds: float = 0
     last_time: float | None = None  # of the last that succeeded
+
+    def with_one_more(self, seconds: float, failed: bool) -> "EstimateTotals":
+        return EstimateTotals(
+            self.attempted + 1, self.failed + failed, self.seconds + seconds, self.last_time
+        )
 
 
 class HistoryHealth(NamedTuple):

@@ -111,8 +111,8 @@ def test_a_calibration_in_the_settings_wins(tmp_path):
     path = write_history(tmp_path / "room.db", head_counts=head_counts_of(TWO_EACH, START))
     settings = {"calibration": {"format_version": 1, "devices": [0, 1], "people": [0, 1]}}
     room = counting_room(settings=settings, history=path)
-    assert (room.verdict.fit, room.calibration.devices) == (None, (0, 1))
-    assert "in the settings is in use" in room.verdict.text
+    assert (room.calibrator.verdict.fit, room.calibrator.calibration.devices) == (None, (0, 1))
+    assert "in the settings is in use" in room.calibrator.verdict.text
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_calibration_in_the_settings_wins(tmp_path):
 )
 def test_the_command_refuses_what_the_page_refuses(tmp_path, counts, words):
     path = write_history(tmp_path / "room.db", head_counts=counts)
-    assert words in counting_room(history=path).verdict.text
+    assert words in counting_room(history=path).calibrator.verdict.text
     assert_refused(sniffd("calibrate", "--history", path, "--output", tmp_path / "site.toml"), words)
     assert not (tmp_path / "site.toml").exists()
 
@@ -158,7 +158,7 @@ def test_the_command_fits_the_stored_head_counts(tmp_path):
     calibration = load_settings(tmp_path / "site.toml").calibration
     assert to_people(20, calibration.devices, calibration.people) == pytest.approx(10, abs=1)
     assert (tmp_path / "fit.svg").exists()
-    assert calibration.people == counting_room(history=path).calibration.people
+    assert calibration.people == counting_room(history=path).calibrator.calibration.people
     assert "[filter]" not in (tmp_path / "site.toml").read_text()
 
 

@@ -60,12 +60,16 @@ def told(room):
 @pytest.mark.parametrize("name", CHANGES)
 def test_entries_of_other_settings_are_set_aside_by_name_until_those_return(path, caplog, name):
     room = counting_room(settings=CHANGES[name], history=path)
-    assert (room.calibration, room.verdict.needed, room.status().calibration_error) == (None, 10, None)
+    assert (room.calibrator.calibration, room.calibrator.verdict.needed, room.status().calibration_error) == (
+        None,
+        10,
+        None,
+    )
     assert all(f"`{name}` changed: 12" in text for text in [*told(room), caplog.text])
     assert {entry["set_aside"] for entry in read(room, "/head-counts.json")["entries"]} == {
         f"`{name}` changed"
     }
-    assert counting_room(history=path).calibration
+    assert counting_room(history=path).calibrator.calibration
 
 
 def test_other_spellings_and_settings_that_leave_the_count_alone_change_nothing(tmp_path):
@@ -77,7 +81,9 @@ def test_other_spellings_and_settings_that_leave_the_count_alone_change_nothing(
     }
     setup = Setup.of(Settings.model_validate(before))
     path = write_history(tmp_path / "room.db", head_counts=head_counts_of(TWO_EACH, START), setup=setup)
-    fits = [counting_room(settings=settings, history=path).calibration for settings in (before, after)]
+    fits = [
+        counting_room(settings=settings, history=path).calibrator.calibration for settings in (before, after)
+    ]
     assert fits[0] == fits[1] is not None
     assert b"aabbcc" not in path.read_bytes()
 
@@ -91,9 +97,9 @@ def test_a_new_signal_limit_keeps_the_people_and_updates_the_error_without_the_f
     before, after = (
         counting_room(settings={"filter": {"min_rssi_dbm": n}}, history=path) for n in (-75, -60)
     )
-    assert before.calibration == after.calibration is not None
-    assert "against 6.2 without" in before.verdict.text
-    assert "against 0.0 without" in after.verdict.text
+    assert before.calibrator.calibration == after.calibrator.calibration is not None
+    assert "against 6.2 without" in before.calibrator.verdict.text
+    assert "against 0.0 without" in after.calibrator.verdict.text
 
 
 def test_without_data_frames_the_fit_rests_on_probe_requests(tmp_path):
@@ -104,25 +110,30 @@ def test_without_data_frames_the_fit_rests_on_probe_requests(tmp_path):
 
     path = write_history(tmp_path / "room.db", (), [with_joined(*c) for c in head_counts_of(TWO_EACH, START)])
     on, off = (counting_room(settings={"capture": {"data_frames": b}}, history=path) for b in (True, False))
-    assert (on.calibration.joined_weight > 0, off.calibration.joined_weight) == (True, 0)
+    assert (on.calibrator.calibration.joined_weight > 0, off.calibrator.calibration.joined_weight) == (
+        True,
+        0,
+    )
 
 
 @pytest.mark.usefixtures("new_model")
 def test_entries_of_an_earlier_model_are_carried_over_by_its_ratio(path, tmp_path):
     old = write_history(tmp_path / "old.db", head_counts=head_counts_of(TWO_EACH, START), setup=OLD_MODEL)
     before, after = counting_room(history=path), counting_room(history=old)
-    assert people_at(after.calibration, 30) == pytest.approx(people_at(before.calibration, 20), abs=0.05)
+    assert people_at(after.calibrator.calibration, 30) == pytest.approx(
+        people_at(before.calibrator.calibration, 20), abs=0.05
+    )
     assert not any("another model" in text for text in told(after))
 
 
 def test_entries_of_an_unknown_model_stay_in_use_until_new_ones_replace_them(path, tmp_path, caplog):
     old = write_history(tmp_path / "old.db", head_counts=head_counts_of(TWO_EACH, START), setup=OLD_MODEL)
     room = counting_room(history=old)
-    assert room.calibration == counting_room(history=path).calibration
+    assert room.calibrator.calibration == counting_room(history=path).calibrator.calibration
     assert all("another model" in text for text in [*told(room), caplog.text])
     write_history(old, head_counts=head_counts_of([(n, 4 * n) for n, _ in TWO_EACH], START + 86_400))
     room = counting_room(history=old)
-    assert people_at(room.calibration, 40) == pytest.approx(10, abs=0.5)
+    assert people_at(room.calibrator.calibration, 40) == pytest.approx(10, abs=0.5)
     assert not any("another model" in text for text in told(room))
 
 
@@ -138,9 +149,9 @@ def test_a_calibration_of_an_earlier_model_is_carried_over_by_its_ratio():
 def test_a_calibration_of_an_unknown_model_stays_in_use_and_that_is_said(path, name):
     settings = load_settings(STORED / name)
     room = counting_room(settings=settings, history=path)
-    assert room.calibration == settings.calibration
+    assert room.calibrator.calibration == settings.calibration
     assert all("another model" in text for text in told(room))
-    assert "against 6.2 without it" in room.verdict.text
+    assert "against 6.2 without it" in room.calibrator.verdict.text
     assert read(room, "/status.json")["limit_shifts_people"]
 
 
@@ -159,14 +170,14 @@ def test_a_written_calibration_is_set_aside_when_the_filter_changes(path, tmp_pa
 def test_a_history_of_format_1_takes_the_settings_of_its_first_start(tmp_path):
     shutil.copy(STORED / "history-v1.db", path := tmp_path / "room.db")
     room = counting_room(make_tick(86_400), history=path)
-    assert [entry.setup for entry in room.head_counts] == [FORMAT_1_SETUP] * 2
+    assert [entry.setup for entry in room.calibrator.head_counts] == [FORMAT_1_SETUP] * 2
     assert path.read_bytes() == (STORED / "history-v1.db").read_bytes()
     room.save()
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (2,)
     later = counting_room(settings=CHANGES["filter.ignore"], history=path)
-    assert list(later.assessment.set_aside) == [1, 2]
-    assert {entry.setup.estimator for entry in later.head_counts} == {"692b21e7"}
+    assert list(later.calibrator.assessment.set_aside) == [1, 2]
+    assert {entry.setup.estimator for entry in later.calibrator.head_counts} == {"692b21e7"}
 
 
 def test_each_tick_keeps_its_setup_in_whatever_order_they_are_stored(tmp_path):

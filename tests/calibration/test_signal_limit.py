@@ -76,4 +76,4 @@ def test_closed_hours_tell_of_the_empty_room(tmp_path, hours, when_empty):
         is_open = 7 <= room.settings.room.local(START + seconds).hour < 19
         signals = NEIGHBOURS + CLASS * is_open
         show(room, make_tick(seconds, devices_above=heard_at(signals), joined_devices=None))
-    assert room.advise_limit().choice.when_empty == when_empty
+    assert room.calibrator.advise_limit(room.status().now).choice.when_empty == when_empty

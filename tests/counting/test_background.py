@@ -23,24 +23,24 @@ def stored(path):
 def test_the_button_frees_the_room_at_the_next_tick_and_can_be_undone():
     room, signals = listening_room(), {PRINTER: -50, None: -62}
     assert state(hear(room, range(6), signals))[1:] == (0, True)
-    assert room.learn_background() == (2, "Learned 2 fixed devices, left out from the next count on.")
-    assert room.learn_background().devices == 0
+    assert room.equipment.learn() == (2, "Learned 2 fixed devices, left out from the next count on.")
+    assert room.equipment.learn().devices == 0
     assert state(hear(room, [6], signals)) == (0, 2, False)
     assert state(hear(room, range(7, 120), signals)) == (0, 2, False)
-    assert room.undo_background().devices == 2
+    assert room.equipment.undo().devices == 2
     assert state(hear(room, [120], signals))[1:] == (0, True)
 
 
 def test_a_visitor_is_counted_after_it():
     room = room_with_a_printer()
-    room.learn_background()
+    room.equipment.learn()
     assert state(hear(room, range(6, 9), {PRINTER: -50, 7: -52})) == (1, 1, True)
 
 
 def test_somebody_who_had_just_left_is_soon_forgotten(tmp_path):
     room = listening_room(history=(path := tmp_path / "room.db"))
     hear(room, range(6), {PRINTER: -50, 7: -60})
-    assert room.learn_background().devices == 2
+    assert room.equipment.learn().devices == 2
     hear(room, range(6, 40), {PRINTER: -50})
     room.save()
     assert [device["dbm"] for device in stored(path)["equipment"]] == [-50]
@@ -59,7 +59,7 @@ def test_a_restart_keeps_what_was_taught_in_the_stored_format(tmp_path):
     assert stored(path) == json.loads((STORED / "background-v1.json").read_text())
     room = listening_room(history=path)
     assert state(hear(room, [0], {PRINTER: -51})) == (0, 1, False)
-    assert room.undo_background().devices == 1
+    assert room.equipment.undo().devices == 1
     assert stored(path)["equipment"] == []
 
 

@@ -58,12 +58,12 @@ def test_passing_addresses_do_not_push_equipment_out(monkeypatch):
 
 def test_tokens_are_forgotten_in_an_outage_too():
     room = Room(SETTINGS, "radio", lambda: Reception("wlan1 is gone"))
-    pipeline = room.start_pipeline(1)
+    pipeline = room.counter.start_pipeline(1)
     pipeline.ingest(decode(probe_frame(1, PRINTER)))
     pipeline.count(pipeline.prepare_tick(START + 30, START + 30))
     records = pipeline._estimator.equipment._addresses
     assert len(records.records) == 1
-    room.prepare_tick(START + 4 * HOUR, START + 4 * HOUR)
+    room.counter.prepare_tick(START + 4 * HOUR, START + 4 * HOUR)
     assert len(records.records) == 0
 
 

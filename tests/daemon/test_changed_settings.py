@@ -35,18 +35,18 @@ def test_the_smoothing_goes_on_as_if_the_limit_had_always_held(dbm):
     changed, always = listening_room(), listening_room(settings=with_limit(dbm))
     for room in (changed, always):
         for minute in range(14):
-            with room.feeding() as pipeline:
+            with room.counter.feeding() as pipeline:
                 for number in range(30 if minute < 7 else 24):
                     address, rssi = bytes([0, 0, 0x5E, number, number, number]), -50 - number - minute % 2
                     pipeline.ingest(decode(probe_frame(60 * minute + 1.9 * number, address, rssi)))
-            room.count(room.prepare_tick(START + 60 * minute + 60, START + 60 * minute + 60))
+            room.counter.count(room.counter.prepare_tick(START + 60 * minute + 60, START + 60 * minute + 60))
     assert change(changed, **with_limit(dbm)) == always.status().tick
     assert hear(changed, [14], NEAR_AND_FAR) == hear(always, [14], NEAR_AND_FAR)
 
 
 def test_learned_equipment_stays_left_out():
     room = room_with_a_printer()
-    room.learn_background()
+    room.equipment.learn()
     assert (change(room, **with_limit(-85)).devices, room.status().tick.fixed_devices) == (0, 1)
     assert change(room, **with_limit(-45)).fixed_devices == 0
 
@@ -60,7 +60,7 @@ def test_a_new_threshold_decides_at_once_whether_the_room_is_occupied():
 def test_a_room_that_has_not_counted_yet_takes_the_change_too():
     room = counting_room()
     assert change(room, **with_limit(-85)) is None
-    room.start_pipeline(1).set_listening(True, START)
+    room.counter.start_pipeline(1).set_listening(True, START)
     assert round(hear(room, range(6), NEAR_AND_FAR).devices) == 2
 
 
@@ -79,4 +79,4 @@ def test_waiting_ticks_are_saved_under_the_settings_that_they_were_counted_with(
     with room.store.reading() as history:
         days = [date.fromordinal(room.settings.room.local(START).toordinal() + day) for day in (0, 1)]
         assert [history.timeline().on(day).capacity for day in days] == [10, 20]
-    assert (room.setup.min_rssi_dbm, room.settings.window.length_seconds) == (-60, 60)
+    assert (room.calibrator.setup.min_rssi_dbm, room.settings.window.length_seconds) == (-60, 60)

@@ -56,15 +56,15 @@ def test_a_deaf_sensor_is_not_an_empty_room():
 
 def test_a_stale_estimate_is_withdrawn():
     room = counting_room(make_tick())
-    room.stale_after_seconds = -1
+    room.counter.stale_after_seconds = -1
     assert "sniffd_devices" not in scrape(room)
     assert (scrape(room)["sniffd_capture_up"], health(room)) == (1, (503, "the last estimate is stale\n"))
 
 
 def test_failed_estimates_are_counted_and_logged_once(caplog):
     room = counting_room()
-    room.start_pipeline(1).count = lambda divisor, _: make_tick(devices=60 / divisor)
-    assert [room.count(divisor) for divisor in (5, 0, 0, 0, 12)] == [True, False, False, False, True]
+    room.counter.start_pipeline(1).count = lambda divisor, _: make_tick(devices=60 / divisor)
+    assert [room.counter.count(divisor) for divisor in (5, 0, 0, 0, 12)] == [True, False, False, False, True]
     metrics = scrape(room)
     assert (metrics["sniffd_estimates_total"], metrics["sniffd_estimate_failures_total"]) == (5, 3)
     assert (metrics["sniffd_devices"], len(caplog.records)) == (5, 1)
@@ -98,7 +98,7 @@ def test_the_history_stays_in_order_when_the_clock_steps():
 )
 def test_health_is_put_in_plain_words(changes, dropped, level, words):
     room = counting_room(make_tick(**changes))
-    room.totals.probes = 1000
-    room.totals.dropped.update(dropped)
+    room.counter.totals.probes = 1000
+    room.counter.totals.dropped.update(dropped)
     assert worst(room).level == level
     assert words in worst(room).text

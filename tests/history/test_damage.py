@@ -61,7 +61,7 @@ def test_the_calibration_and_new_ticks_outlast_damage_and_restarts(path, tmp_pat
     if backup:
         (tmp_path / "backup").rename(path)
     room.save()
-    assert (room.store.problem, len(room.head_counts)) == (None, len(TWO_EACH))
+    assert (room.store.problem, len(room.calibrator.head_counts)) == (None, len(TWO_EACH))
     ticks = all_ticks(path)
     assert [tick.time for tick in ticks[-2:]] == [START, START + 30]
     assert len(ticks) == 2002 if backup else 2002 - TICKS_ON_A_PAGE <= len(ticks) < 2002
@@ -87,4 +87,4 @@ def test_a_damaged_file_of_format_1_keeps_its_head_counts(tmp_path):
         [(root,)] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'ticks'")
     damaged = spoil(path, root - 1)
     (room := counting_room(history=path)).save()
-    assert ([entry.people for entry in room.head_counts], path.read_bytes()) == ([3, 17], damaged)
+    assert ([entry.people for entry in room.calibrator.head_counts], path.read_bytes()) == ([3, 17], damaged)

@@ -35,7 +35,7 @@ def test_the_rooms_of_a_hub_share_a_file_and_nothing_in_it(tmp_path):
     ]
     for room in rooms:
         room.save()
-    assert [len(room.head_counts) for room in rooms] == [len(TWO_EACH), 0]
+    assert [len(room.calibrator.head_counts) for room in rooms] == [len(TWO_EACH), 0]
     table = rows(path, "--total")
     assert [(row["room"], row["devices_peak"], row["unit"]) for row in table] == [
         ("lab-2", "4.0", "people"),

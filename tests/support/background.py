@@ -9,18 +9,18 @@ PRINTER = bytes.fromhex("00005e005301")
 
 def listening_room(**options):
     room = counting_room(**options)
-    room.start_pipeline(1).set_listening(True, START)
+    room.counter.start_pipeline(1).set_listening(True, START)
     return room
 
 
 def hear(room, minutes, signals):
     """Each address scans once in each of these minutes. None stands for a new one each time."""
     for minute in minutes:
-        with room.feeding() as pipeline:
+        with room.counter.feeding() as pipeline:
             for number, (address, rssi) in enumerate(signals.items(), 1):
                 pipeline.ingest(decode(probe_frame(60 * minute + 5 * number, address or 1000 + minute, rssi)))
         now = START + 60 * (minute + 1)
-        assert room.count(room.prepare_tick(now, now))
+        assert room.counter.count(room.counter.prepare_tick(now, now))
     return room.status().tick
 
 

@@ -69,8 +69,8 @@ class Site:
                 sniffer.catch_up(self.now)
             unix_time = round(self.now - SETTLE_SECONDS)
             if unix_time % self.settings.window.interval_seconds == 0:
-                if pending := self.room.prepare_tick(self._monotonic() - SETTLE_SECONDS, unix_time):
-                    self.room.count(pending)
+                if pending := self.room.counter.prepare_tick(self._monotonic() - SETTLE_SECONDS, unix_time):
+                    self.room.counter.count(pending)
                 self.ticks[unix_time] = self.room.status().tick
         return self.room.status().tick
 

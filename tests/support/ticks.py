@@ -50,14 +50,14 @@ def heard_at(signals):
 
 def show(room, *ticks):
     for tick in ticks:
-        room.publish(tick)
+        room.counter.publish(tick)
 
 
 def counting_room(*ticks, settings=None, source="radio", **options):
     """`settings` are as in a file, by section. Set its `reception` to give its source a problem."""
     room = Room(Settings.model_validate(settings or {}), source, lambda: room.reception, **options)
-    room.reception, room.stale_after_seconds = Reception(), 1800
-    room.note_frames()
+    room.reception, room.counter.stale_after_seconds = Reception(), 1800
+    room.counter.note_frames()
     show(room, *ticks)
     return room
 

@@ -67,7 +67,7 @@ def test_a_head_count_is_stored_with_its_tick_and_can_be_removed(url):
 )
 def test_no_other_site_can_write_even_on_loopback(url, room, headers, status):
     assert http_post(f"{url}/head-counts/add", TWELVE, **headers)[0] == status
-    assert room.head_counts == []
+    assert room.calibrator.head_counts == []
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_proxy_that_rewrites_the_host_does_not_make_its_visitors_local(url, ro
     """These are a browser's headers as nginx passes them on by default: a loopback Host, and none added."""
     headers = {page: "https://rooms.example.org", "Sec-Fetch-Site": "same-origin"}
     assert http_post(f"{url}/head-counts/add", TWELVE, **headers)[0] == 403
-    assert room.head_counts == []
+    assert room.calibrator.head_counts == []
     assert "password_file" in http_get(Request(f"{url}/head-counts.json", headers=headers))[1]
 
 
@@ -121,7 +121,7 @@ def test_nor_does_it_make_a_script_local_that_names_no_page(room):
     with serving(staff_routes([room])) as server, create_connection(server.listener.getsockname()) as client:
         client.sendall(head + b'Content-Length: 14\r\n\r\n{"people": 12}')
         assert client.recv(4096).split()[1] == b"403"
-    assert room.head_counts == []
+    assert room.calibrator.head_counts == []
 
 
 def test_guessing_is_slowed_down_and_locks_no_scraper_out(guarded_url):

@@ -86,7 +86,7 @@ def _add_unsaved(rooms: Sequence[Room], copy: Path) -> None:
             with room.store.reading(memory_only=True) as memory:
                 ticks = memory.ticks()
             with open_history(copy, room.name, write=True) as history:
-                history.head_counts.note_setup(room.setup, [tick.time for tick in ticks])
+                history.head_counts.note_setup(room.calibrator.setup, [tick.time for tick in ticks])
                 history.add(ticks)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from prometheus_client.registry import Collector
 
+from sniffd.daemon.chores import Chore
 from sniffd.daemon.room import Room
 from sniffd.daemon.supervisor import Worker
 from sniffd.daemon.systemd import Heartbeat
@@ -18,6 +19,7 @@ class Source:
     rooms: Sequence[Room]
     workers: Mapping[str, Worker]
     heartbeats: Mapping[str, Heartbeat] = field(default_factory=dict)
+    chores: Sequence[Chore] = ()
     collectors: Sequence[Collector] = ()
     broker: Broker | None = None  # the outputs share its connection
     slow_to_stop: Collection[str] = ()  # the names of workers

@@ -2,19 +2,18 @@
 
 import logging
 import math
-import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from functools import partial
 
 from sniffd.core.errors import UserError
 from sniffd.counting.pipeline import Pipeline
 from sniffd.counting.window.bursts import STATION
+from sniffd.daemon.chores import Chore
 from sniffd.daemon.room import Room
 from sniffd.daemon.site import Site
 from sniffd.daemon.sources import Source
 from sniffd.daemon.sources.clock import Clock
-from sniffd.daemon.supervisor import Worker
 from sniffd.hub.messages import BATCH_SECONDS, MessageError, bursts_topic, open_message
 from sniffd.hub.metrics import SniffersCollector
 from sniffd.hub.registry import OTHER_NAMES, AcceptedBatch, SnifferRegistry
@@ -54,10 +53,18 @@ class Fuser:
             return Source([], {}, broker=self._broker)
         clock = Clock(rooms, SETTLE_SECONDS)
         collector = SniffersCollector({name: feed.sniffers for name, feed in feeds.items()})
-        workers: dict[str, Worker] = {"estimation": clock.run, "pooling": partial(_pool_head_counts, rooms)}
-        # A room that is kept must not be counted by the old thread and the new one at once.
+        calibrators = [room.calibrator for room in rooms]
         return Source(
-            rooms, workers, {"estimation": clock.heartbeat}, [collector], self._broker, ["estimation"]
+            rooms,
+            workers={"estimation": clock.run},
+            heartbeats={"estimation": clock.heartbeat},
+            chores=[
+                Chore(_POOLING_SECONDS, [partial(each.borrow_from, calibrators) for each in calibrators])
+            ],
+            collectors=[collector],
+            broker=self._broker,
+            # A room that is kept must not be counted by the old thread and the new one at once.
+            slow_to_stop=["estimation"],
         )
 
     def _feed(self, name: str, settings: Settings, secret: bytes) -> "SnifferFeed":
@@ -66,13 +73,6 @@ class Fuser:
             feed.room.change_settings(settings)
             return feed
         return SnifferFeed(name, settings, secret, lambda: self._broker.connected)
-
-
-def _pool_head_counts(rooms: Sequence[Room], stop: threading.Event) -> None:
-    while not stop.is_set():
-        for room in rooms:
-            room.borrow_from(rooms)
-        stop.wait(_POOLING_SECONDS)
 
 
 class SnifferFeed:
@@ -87,7 +87,6 @@ class SnifferFeed:
         clock: Callable[[], ClockReading] = lambda: ClockReading(time.monotonic(), time.time()),
     ) -> None:
         self.room = Room(settings, "sniffers", self._reception, settings.history.file, name)
-        self.room.start_pipeline(0)
         self._secret, self._is_connected, self._clock = secret, is_connected, clock
         self._registry = SnifferRegistry(settings.window.length_seconds + SETTLE_SECONDS)
         self._roster = Roster(secret)
@@ -105,7 +104,7 @@ class SnifferFeed:
 
     def receive(self, topic: str, message: bytes) -> None:
         now, sniffer = self._clock(), topic.rpartition("/")[2]
-        with self.room.feeding() as pipeline:
+        with self.room.counter.feeding() as pipeline:
             try:
                 if accepted := self._registry.accept(
                     sniffer, open_message(message, topic, self._secret), now
@@ -115,14 +114,14 @@ class SnifferFeed:
                 self._registry.refuse(sniffer, error.reason, now.monotonic)
 
     def receive_roster(self, topic: str, message: bytes) -> None:
-        with self.room.feeding():
+        with self.room.counter.feeding():
             self._roster.receive(topic, message, now := self._clock())
             if not message:
                 self._registry.retire(topic.rpartition("/")[2], now.monotonic)
 
     def sniffers(self) -> dict[str, SnifferHealth]:
         """Silence is not a sniffer's fault while the broker is away, or until it could reconnect."""
-        with self.room.feeding():
+        with self.room.counter.feeding():
             now = self._clock()
             if not self._is_connected():
                 self._disconnected_at = now.monotonic
@@ -147,14 +146,14 @@ class SnifferFeed:
             pipeline.totals.data_frames += data_frames
             if probes := sum(burst.frames for burst in accepted.bursts) - data_frames:
                 pipeline.totals.probes += probes
-                self.room.note_frames()
+                self.room.counter.note_frames()
             pipeline.ingest_bursts(accepted.bursts, now - SETTLE_SECONDS, accepted.sniffer)
 
     def _reception(self) -> Reception:
         """A sniffer that falls silent causes no event, so all are checked whenever this is read."""
         sniffers = {name: health for name, health in self.sniffers().items() if name != OTHER_NAMES}
         problems = {name: health.problem and PROBLEMS[health.problem] for name, health in sniffers.items()}
-        with self.room.feeding() as pipeline:
+        with self.room.counter.feeding() as pipeline:
             if not (any_up := self._registry.any_up(self._clock().monotonic)):
                 pipeline.set_listening(False, self._heard_until)
             changes, self._logged = problems.items() - self._logged.items(), problems

@@ -11,7 +11,7 @@ from sniffd.capture.radio.faults import Fault, RadioError
 from sniffd.capture.radio.health import STALLED, STALLED_SECONDS, RadioHealth
 from sniffd.capture.radio.remedies import Remedy
 from sniffd.capture.receiver import Received, Receiver
-from sniffd.daemon.room import Room
+from sniffd.daemon.room.counter import Counter
 from sniffd.daemon.systemd import Heartbeat
 
 log = logging.getLogger(__name__)
@@ -29,9 +29,9 @@ _IN_FLIGHT_SECONDS = 0.3  # frames this recent may still be in the kernel's ring
 
 
 class CaptureLoop:
-    def __init__(self, number: int, radio: Radio, room: Room, health: RadioHealth) -> None:
+    def __init__(self, number: int, radio: Radio, counter: Counter, health: RadioHealth) -> None:
         self.heartbeat = Heartbeat(_WATCHDOG_SECONDS)
-        self._number, self._radio, self._room, self._health = number, radio, room, health
+        self._number, self._radio, self._counter, self._health = number, radio, counter, health
         self._flushed_at = time.monotonic()
         self._deaf = False
         self._reported: dict[str, Fault] = {}  # by message, since the adapter last worked
@@ -58,7 +58,9 @@ class CaptureLoop:
         try:
             with closing(self._radio):
                 self._radio.open()
-                with closing(Receiver(self._radio.name, self._room.settings.capture.data_frames)) as packets:
+                with closing(
+                    Receiver(self._radio.name, self._counter.settings.capture.data_frames)
+                ) as packets:
                     self._listen(packets, stop)
             return None
         except RadioError as error:
@@ -74,7 +76,7 @@ class CaptureLoop:
     def _listen(self, packets: Receiver, stop: threading.Event) -> None:
         """Returns when the daemon stops, or when a deaf adapter is to be set up again."""
         opened_at = heard_at = counted_at = time.monotonic()
-        counter = packets.frames_heard()
+        frames_heard = packets.frames_heard()
         frames: list[Frame] = []
         if not self._deaf:
             self._report_up()
@@ -89,10 +91,10 @@ class CaptureLoop:
                 self._radio.survey.hear(received.beacons())
             self._feed(received, *packets.take_drops())
 
-            now, before = time.monotonic(), counter
+            now, before = time.monotonic(), frames_heard
             if now - counted_at >= _COUNTER_SECONDS:
-                counter, counted_at = packets.frames_heard(), now
-            if frames or counter > before:
+                frames_heard, counted_at = packets.frames_heard(), now
+            if frames or frames_heard > before:
                 heard_at = now
                 if self._deaf:
                     self._deaf = False
@@ -113,7 +115,7 @@ class CaptureLoop:
 
     def _feed(self, received: Received, dropped: int, data_frames_dropped: int) -> None:
         """Call it also when all is quiet, so that bursts finish."""
-        with self._room.feeding() as pipeline:
+        with self._counter.feeding() as pipeline:
             for frame in (*received.probes, *received.traffic):
                 pipeline.ingest(frame)
             if (now := time.monotonic()) - self._flushed_at >= _FLUSH_SECONDS:
@@ -122,7 +124,7 @@ class CaptureLoop:
             pipeline.totals.data_frames_lost += data_frames_dropped
             pipeline.note_kernel_drops(dropped, now)
         if received.probes:
-            self._room.note_frames()
+            self._counter.note_frames()
 
     def _note_progress(self, packets: Receiver) -> None:
         """Frames that waited through a stall have lost their times, so that stretch was not listened to."""
@@ -150,7 +152,7 @@ class CaptureLoop:
         self._report(str(failure), since)
 
     def _report(self, problem: str | None, since: float) -> None:
-        with self._room.feeding() as pipeline:  # the lock keeps an older report from winning
+        with self._counter.feeding() as pipeline:  # the lock keeps an older report from winning
             self._health.read_at[self._number] = time.monotonic()
             self._health.reported[self._number] = problem
             pipeline.set_listening(self._health.problem is None, since)

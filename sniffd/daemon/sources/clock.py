@@ -15,15 +15,18 @@ class Clock:
     """Counts the rooms at each multiple of their interval in Unix time, `delay_seconds` after it."""
 
     def __init__(self, rooms: Sequence[Room], delay_seconds: float = 0) -> None:
-        self._rooms, self._delay = rooms, delay_seconds
-        self.heartbeat = Heartbeat(rooms[0].stale_after_seconds + _SLOWEST_ESTIMATE_SECONDS)
+        self._counters, self._delay = [room.counter for room in rooms], delay_seconds
+        self.heartbeat = Heartbeat(self._counters[0].stale_after_seconds + _SLOWEST_ESTIMATE_SECONDS)
 
     def run(self, stop: threading.Event) -> None:
-        interval, offset = self._rooms[0].settings.window.interval_seconds, self._delay - _EARLY_WAKE_SECONDS
+        interval, offset = (
+            self._counters[0].settings.window.interval_seconds,
+            self._delay - _EARLY_WAKE_SECONDS,
+        )
         while not stop.wait((offset - time.time()) % interval + _EARLY_WAKE_SECONDS):
             end = time.monotonic() - self._delay
             unix_time = round((time.time() - self._delay) / interval) * interval
             # Every window is copied before any is counted, so that all end at the same moment.
-            for room, pending in [(room, room.prepare_tick(end, unix_time)) for room in self._rooms]:
-                if pending is None or stop.is_set() or room.count(pending):
+            for counter, pending in [(each, each.prepare_tick(end, unix_time)) for each in self._counters]:
+                if pending is None or stop.is_set() or counter.count(pending):
                     self.heartbeat.beat()

@@ -26,7 +26,7 @@ def radio_source(settings: Settings) -> Source:
 
     room = Room(settings, "radio", reception, settings.history.file)
     loops = {
-        f"capture {number + 1}": CaptureLoop(number, radio, room, health)
+        f"capture {number + 1}": CaptureLoop(number, radio, room.counter, health)
         for number, radio in enumerate(_radios(capture, health))
     }
     threads: dict[str, CaptureLoop | Clock] = {**loops, "estimation": Clock([room])}
@@ -42,7 +42,7 @@ def radio_source(settings: Settings) -> Source:
 
         source = shared(source, settings.fusion.room)
     else:
-        room.start_pipeline(1)
+        room.counter.start_pipeline(1)
     require_privileges(capture.manage)
     return source
 

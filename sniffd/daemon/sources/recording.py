@@ -43,7 +43,7 @@ class _Pace:
         if self._stop.wait(delay) if delay > 0.01 else self._stop.is_set():
             raise _StoppedError
         if isinstance(heard, Probe):
-            self._room.note_frames()
+            self._room.counter.note_frames()
 
 
 def recording_source(
@@ -61,19 +61,21 @@ def recording_source(
 
     def play(stop: threading.Event) -> None:
         nonlocal reception
-        pace, totals = _Pace(room, speed, stop), room.totals
+        pace, totals = _Pace(room, speed, stop), room.counter.totals
         try:
             while True:
-                ticks = pending_ticks(open_recordings(), settings, totals, pace.reach, room.start_pipeline)
+                ticks = pending_ticks(
+                    open_recordings(), settings, totals, pace.reach, room.counter.start_pipeline
+                )
                 for _, pending in ticks:
                     pace.reach(pending.time)
-                    room.count(pending)
+                    room.counter.count(pending)
                 if not (loop and (totals.probes or totals.data_frames)):
                     break
         except _StoppedError:
             return
         log.info("the replay has ended; its last count is served until it goes stale, and Ctrl-C stops")
-        if not stop.wait(room.stale_after_seconds):
+        if not stop.wait(room.counter.stale_after_seconds):
             reception = Reception("the replay has ended")
             stop.wait()
 

@@ -9,9 +9,9 @@ from sniffd.web.access import check_write
 
 def learn_background(room: Room, request: Request) -> dict[str, object]:
     check_write(request, Right.COUNT_HEADS)
-    return room.learn_background()._asdict()
+    return room.equipment.learn()._asdict()
 
 
 def undo_background(room: Room, request: Request) -> dict[str, object]:
     check_write(request, Right.COUNT_HEADS)
-    return room.undo_background()._asdict()
+    return room.equipment.undo()._asdict()

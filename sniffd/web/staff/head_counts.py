@@ -64,7 +64,7 @@ _IDS = '{"ids": [N]}, with ids from head-counts.json'
 
 
 def list_head_counts(room: Room, request: Request) -> dict[str, object]:
-    verdict, set_aside, _ = room.assessment
+    verdict, set_aside, _ = room.calibrator.assessment
     entries = [
         {
             "id": number,
@@ -80,7 +80,7 @@ def list_head_counts(room: Room, request: Request) -> dict[str, object]:
             "set_aside": set_aside.get(number),
             "request": request_name,
         }
-        for number, people, tick, _, confirmed, request_name in room.head_counts
+        for number, people, tick, _, confirmed, request_name in room.calibrator.head_counts
     ]
     obstacle = _why_not_allowed(request)
     text = " ".join([*room.status().calibration_warnings, verdict.text])
@@ -94,7 +94,7 @@ def list_head_counts(room: Room, request: Request) -> dict[str, object]:
 
 def add_head_count(room: Room, request: Request) -> dict[str, object]:
     body = _change(room, request, _Addition, f'{{"people": N}}, {_WHOLE}')
-    with room.changing_head_counts() as history:
+    with room.calibrator.changing_head_counts() as history:
         entries = history.head_counts.entries()
         if known := next(
             (entry for entry in entries if body.request and entry.request == body.request), None
@@ -121,7 +121,7 @@ def enter(room: Room, history: History, new: EnteredCount) -> dict[str, object]:
 
 def edit_head_count(room: Room, request: Request) -> dict[str, object]:
     body = _change(room, request, _Edit, f'{{"id": ID, "people": N}}, {_WHOLE}')
-    with room.changing_head_counts() as history:
+    with room.calibrator.changing_head_counts() as history:
         entry = next((entry for entry in history.head_counts.entries() if entry.id == body.id), None)
         if entry is None:
             raise HTTPException(HTTPStatus.CONFLICT, "that head count has been removed")
@@ -134,14 +134,14 @@ def edit_head_count(room: Room, request: Request) -> dict[str, object]:
 
 def remove_head_counts(room: Room, request: Request) -> dict[str, object]:
     body = _change(room, request, _Selection, _IDS)
-    with room.changing_head_counts() as history:
+    with room.calibrator.changing_head_counts() as history:
         history.head_counts.remove(body.ids)
     return list_head_counts(room, request)
 
 
 def restore_head_counts(room: Room, request: Request) -> dict[str, object]:
     body = _change(room, request, _Selection, _IDS)
-    with room.changing_head_counts() as history:
+    with room.calibrator.changing_head_counts() as history:
         _check_space(len({*body.ids, *(entry.id for entry in history.head_counts.entries())}))
         history.head_counts.restore(body.ids)
     return list_head_counts(room, request)
@@ -150,7 +150,7 @@ def restore_head_counts(room: Room, request: Request) -> dict[str, object]:
 def current_tick(room: Room) -> tuple[StoredTick, Setup]:
     if (status := room.status()).tick is None:
         raise HTTPException(HTTPStatus.CONFLICT, f"there is no count to compare it with: {status.problem}")
-    return StoredTick.of(status.tick, room.settings.window.interval_seconds), room.setup
+    return StoredTick.of(status.tick, room.settings.window.interval_seconds), room.calibrator.setup
 
 
 def _past_tick(room: Room, history: History, typed: str) -> tuple[StoredTick, Setup]:
@@ -180,7 +180,7 @@ def _is_correction(new: EnteredCount, last: EnteredCount, room: Room) -> bool:
     seconds = abs(new.tick.time - last.tick.time)
     if last.confirmed:
         return False
-    if (last.tick.time, last.people) in room.verdict.odd:
+    if (last.tick.time, last.people) in room.calibrator.verdict.odd:
         return seconds <= _CORRECTION_SECONDS
     fewer, more = sorted([new.people, last.people])
     return seconds < _REPEAT_SECONDS and more > _CORRECTION_FACTOR * (fewer + 1)

@@ -116,7 +116,7 @@ def _admit(site: Site, invitation: Invitation, asked: JoinRequest) -> Values:
 def _take_over(site: Site, name: str, own: Settings, offered: Values) -> None:
     """Adds the room if it is new, with those of the sensor's settings that the hub has none for."""
     wanted = (FOLLOWS_A_SENSOR & offered.keys()) - site.fixed(name).keys()
-    has_head_counts = any(room.head_counts for room in site.rooms if room.name == name)
+    has_head_counts = any(room.calibrator.head_counts for room in site.rooms if room.name == name)
     # A further sensor, or one that joins a restored room, must not change a count that people rely on.
     if sniffers_of(site, name) or own.calibration or has_head_counts:
         wanted -= {"filter.min_rssi_dbm"}

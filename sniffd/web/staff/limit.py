@@ -61,7 +61,7 @@ def limit_routes(site: Site, room: Room, prefix: str) -> list[Route]:
 
 
 def _describe(site: Site, room: Room, request: Request) -> dict[str, object]:
-    status, (choice, level, text) = room.status(), room.advise_limit()
+    status, (choice, level, text) = room.status(), room.calibrator.advise_limit(room.status().now)
     limit_dbm, tick = status.settings.filter.min_rssi_dbm, status.tick
     devices = {**tick.devices_above, limit_dbm: tick.devices} if tick else {}
     nearest_first = sorted({*SIGNAL_LIMITS_DBM, limit_dbm}, reverse=True)
@@ -69,7 +69,11 @@ def _describe(site: Site, room: Room, request: Request) -> dict[str, object]:
     if not obstacle and Right.CHANGE_SETTINGS not in request.state.rights:
         obstacle = "To move the limit, sign in with an account that may change settings."
     # One that is borrowed from other rooms, or of format 1 or 2, follows the limit.
-    has_own_limit = room.calibration and room.calibration.signal_limit_dbm and not room.verdict.needed
+    has_own_limit = (
+        room.calibrator.calibration
+        and room.calibrator.calibration.signal_limit_dbm
+        and not room.calibrator.verdict.needed
+    )
     return {
         "limit_dbm": limit_dbm,
         "steps": [{"limit_dbm": each, "devices": devices.get(each)} for each in nearest_first],
@@ -97,7 +101,7 @@ def _count(site: Site, room: Room, request: Request) -> dict[str, object]:
     body = read_change(request, Right.CHANGE_SETTINGS, _Count, '{"people": N}, with a whole N from 0')
     former_dbm = room.settings.filter.min_rssi_dbm
     _refuse(_why_fixed(site, room, former_dbm) or why_no_history(room))
-    with room.changing_head_counts() as history:
+    with room.calibrator.changing_head_counts() as history:
         tick, setup = current_tick(room)
         if body.just_back and Reason.PARTIAL_WINDOW not in tick.warnings:
             tick, setup = tick_at(room, history, tick.time - _COMING_BACK_SECONDS)
@@ -105,7 +109,7 @@ def _count(site: Site, room: Room, request: Request) -> dict[str, object]:
             _refuse("sniffd had only just begun to listen; try again in a few minutes")
         _refuse(next((ADVICE[reason].cause for reason in UNFIT_FOR_LIMIT if reason in tick.warnings), None))
         outcome = enter(room, history, EnteredCount(0, body.people, tick, setup))
-    if (limit_dbm := room.advise_limit().choice.limit_dbm) != former_dbm:
+    if (limit_dbm := room.calibrator.advise_limit(room.status().now).choice.limit_dbm) != former_dbm:
         site.change({_SETTING: limit_dbm}, room.name)
     return _describe(site, room, request) | outcome | {"former_dbm": former_dbm}
 

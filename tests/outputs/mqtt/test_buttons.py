@@ -20,7 +20,7 @@ DISCOVERY = "homeassistant/{}/sniffd-sniffer-door/{}/config"
 def test_a_press_teaches_and_a_retained_one_does_not(mosquitto):
     mqtt, room = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door"), room_with_a_printer()
     single("sniffd/sniffers/door/background/set", "learn", 1, True, "127.0.0.1", mosquitto.port)
-    actions = [Actions(room.learn_background, room.undo_background)]
+    actions = [Actions(room.equipment.learn, room.equipment.undo)]
     home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [room.status], actions)
     with Subscriber(mosquitto.port) as home, running(broker.serve), running(home_assistant.serve):
         eventually(lambda: home.latest("sniffd/sniffers/door/background"))

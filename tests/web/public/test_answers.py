@@ -109,7 +109,7 @@ def test_one_person_does_not_move_the_curve_of_a_real_forecast(tmp_path):
     def status(people):
         room = regular_room(tmp_path / f"{people}.db", room={"timezone": "Europe/Prague", "capacity": 20})
         for seconds in range(300, 1201, 300):
-            room.publish(make_tick(devices=people, time=NOW + seconds))
+            room.counter.publish(make_tick(devices=people, time=NOW + seconds))
         room.update_forecast()
         return room.status()
 

@@ -81,7 +81,7 @@ def pause_between_taps():
 
 
 def added(room):
-    return [entry.people for entry in room.head_counts if entry.id > len(TWO_EACH)]
+    return [entry.people for entry in room.calibrator.head_counts if entry.id > len(TWO_EACH)]
 
 
 def test_two_taps_on_save_store_one_entry_and_say_so_in_view(phone, room):
@@ -105,18 +105,18 @@ def test_saving_again_after_a_lost_reply_stores_one_entry(phone, room):
     eventually(
         lambda: "does not answer" in texts(phone, "#outcome")[0] and texts(phone, "#state") == ["No answer"]
     )
-    room.publish(make_tick(120))
+    room.counter.publish(make_tick(120))
     touch(phone, SAVE)
     await_outcome(phone, "Saved: 10 people.")
     assert added(room) == [10]
 
 
 def test_a_slip_is_queried_and_marked_and_its_correction_replaces_it(phone, room):
-    before = room.calibration
+    before = room.calibrator.calibration
     save(phone, 100)
     await_outcome(phone, "That is odd for 20 devices")
     assert texts(phone, "#entries em") == ["Odd for so many devices, so left out"]
-    assert room.calibration == before
+    assert room.calibrator.calibration == before
     save(phone, 10)
     await_outcome(phone, "Saved: 10 people, in place of 100.")
     assert (added(room), texts(phone, "#entries em")) == ([10], [])
@@ -127,27 +127,27 @@ def test_an_odd_count_can_be_confirmed(phone, room):
     await_outcome(phone, "It is right")
     touch(phone, "#outcome button")
     await_outcome(phone, "Confirmed: 45 people.")
-    assert (room.head_counts[-1].confirmed, room.calibration is None) == (True, False)
+    assert (room.calibrator.head_counts[-1].confirmed, room.calibrator.calibration is None) == (True, False)
 
 
 def test_two_taps_on_remove_take_one_entry_and_undo_brings_it_back(phone, room):
-    before = room.head_counts
+    before = room.calibrator.head_counts
     touch(phone, "#entries [name=remove]", times=2)
     await_outcome(phone, "Removed: 10 people")
-    assert room.head_counts == before[:-1]
+    assert room.calibrator.head_counts == before[:-1]
     pause_between_taps()
     touch(phone, "#outcome button")
     await_outcome(phone, "Restored.")
-    assert room.head_counts == before
+    assert room.calibrator.head_counts == before
 
 
 def test_an_entry_is_edited(phone, room):
-    before = room.head_counts[-1]
+    before = room.calibrator.head_counts[-1]
     touch(phone, "#entries [name=edit]")
     eventually(lambda: texts(phone, "#question") == ["How many people were here on Thu 14 Jan, 13:30?"])
     save(phone, 11)
     await_outcome(phone, "Saved: 11 people.")
-    assert room.head_counts[len(TWO_EACH) - 1 :] == [before._replace(people=11)]
+    assert room.calibrator.head_counts[len(TWO_EACH) - 1 :] == [before._replace(people=11)]
 
 
 def test_a_past_count_gets_the_tick_of_its_time(phone, room):
@@ -159,7 +159,10 @@ def test_a_past_count_gets_the_tick_of_its_time(phone, room):
     phone.execute_script(set_time, "2027-01-15T07:00")
     touch(phone, SAVE)
     await_outcome(phone, "Saved: 7 people.")
-    assert (room.head_counts[-1].tick.time, room.head_counts[-1].tick.devices) == (START - 3600, 14)
+    assert (room.calibrator.head_counts[-1].tick.time, room.calibrator.head_counts[-1].tick.devices) == (
+        START - 3600,
+        14,
+    )
 
 
 def test_a_refusal_goes_when_the_count_is_back(phone, room):

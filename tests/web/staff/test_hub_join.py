@@ -103,7 +103,7 @@ def test_joining_again_after_a_restore_keeps_the_name_and_the_room_s_limit(hub, 
         )
     else:
         hub.site.rooms = [room := counting_room(name="lab")]
-        room.head_counts = [EnteredCount(1, 5, stored_tick(0))]
+        room.calibrator.head_counts = [EnteredCount(1, 5, stored_tick(0))]
     sensor.site.change({"mqtt.name": "pi-0a1b2c", "filter.min_rssi_dbm": -60})
     assert join(sensor, code) == ""
     assert sensor.site.settings.mqtt.name == "pi-0a1b2c"

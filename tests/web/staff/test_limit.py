@@ -36,15 +36,15 @@ class Sensor:
         ]
         self.room = next(room for room in self.site.rooms if room.name == name)
         self.room.save()
-        self.room.stale_after_seconds = 1800
-        self.room.start_pipeline(1).set_listening(True, START)
+        self.room.counter.stale_after_seconds = 1800
+        self.room.counter.start_pipeline(1).set_listening(True, START)
         routes = staff_routes(self.site.rooms, site=self.site)
         self.url = stack.enter_context(serving(routes, self.site.folder)).url
         self.owner = Visitor.as_owner(self, self.site.folder)
 
     def hear(self, minutes, signals):
         for _ in range(2 * minutes):
-            with self.room.feeding() as pipeline:
+            with self.room.counter.feeding() as pipeline:
                 for number, rssi in enumerate(signals, 1):
                     address, fading = (
                         bytes([0, 0, 0x5E, number, number, number]),
@@ -55,7 +55,7 @@ class Sensor:
                     )
             self.minute += 0.5
             now = START + round(60 * self.minute)
-            assert self.room.count(self.room.prepare_tick(now, now))
+            assert self.room.counter.count(self.room.counter.prepare_tick(now, now))
 
     @property
     def limit(self):
@@ -79,7 +79,7 @@ def test_an_owner_with_a_phone_finds_the_limit_and_can_undo_it(browser, start):
     await_text(browser, "#limit-advice", "Not checked yet")
     click(browser, "#limit-back")
     await_text(browser, "#limit-advice", "one more, with people")
-    assert (sensor.limit, sensor.room.head_counts[0].tick.devices_above[-65]) == (-75, 0)
+    assert (sensor.limit, sensor.room.calibrator.head_counts[0].tick.devices_above[-65]) == (-75, 0)
 
     sensor.hear(6, NEIGHBOURS + CLASS)
     browser.get(sensor.url)
@@ -96,7 +96,7 @@ def test_an_owner_with_a_phone_finds_the_limit_and_can_undo_it(browser, start):
 
     click(browser, "#limit-outcome button")
     await_text(browser, "#limit-outcome", "as it was")
-    assert (sensor.limit, len(sensor.room.head_counts)) == (-75, 1)
+    assert (sensor.limit, len(sensor.room.calibrator.head_counts)) == (-75, 1)
     click(browser, "#limit-farther")
     await_text(browser, "#limit-now", "Reach 7 of 9")
     assert sensor.limit == -80
@@ -113,7 +113,7 @@ def test_other_head_counts_only_suggest_a_limit_also_after_a_restart(browser, st
     for people, signals in ((0, NEIGHBOURS), (6, NEIGHBOURS + CLASS)):
         sensor.hear(6, signals)
         assert sensor.owner.ask("/head-counts/add", {"people": people})[0] == 200
-    assert counting_room(history=tmp_path / "h.db").advise_limit().choice.limit_dbm == -70
+    assert counting_room(history=tmp_path / "h.db").calibrator.advise_limit(START).choice.limit_dbm == -70
     sensor.owner.lend_session(browser)
     browser.get(sensor.url)
     await_text(browser, "#limit-advice", "suggest a nearer limit")
@@ -145,7 +145,7 @@ def test_a_limit_that_the_settings_fix_stays(start, more, words):
     assert sensor.owner.ask("/limit/set", {"limit_dbm": -60})[0] == 409
     assert sensor.owner.ask("/limit/count", {"people": 3})[0] == 409
     assert sensor.owner.ask("/settings", {"values": {"filter.min_rssi_dbm": -60}})[0] == 400
-    assert (sensor.limit, sensor.room.head_counts) == (-75, [])
+    assert (sensor.limit, sensor.room.calibrator.head_counts) == (-75, [])
 
 
 def test_a_calibration_without_a_limit_is_not_shifted_by_one_from_the_page(start, tmp_path):
@@ -186,7 +186,7 @@ def test_what_cannot_be_used_is_refused_and_nothing_is_saved(start):
     assert "only just begun" in sensor.owner.ask("/limit/count", {"people": 0, "just_back": True})[1]
     for path, body in (("set", {"limit_dbm": 70}), ("set", {"limit_dbm": "far"}), ("count", {"people": -1})):
         assert sensor.owner.ask(f"/limit/{path}", body)[0] == 400
-    assert (sensor.limit, sensor.room.head_counts) == (-75, [])
+    assert (sensor.limit, sensor.room.calibrator.head_counts) == (-75, [])
 
 
 def test_each_of_a_hubs_rooms_has_its_own_limit(start, tmp_path):
@@ -202,9 +202,9 @@ def test_each_of_a_hubs_rooms_has_its_own_limit(start, tmp_path):
 
 def test_health_sends_an_owner_to_the_page_and_not_to_a_file(start):
     sensor = start()
-    sensor.room.note_frames()
+    sensor.room.counter.note_frames()
     for warning in ("no_signal", "joined_missing", "no_data_frames", "too_many_stations"):
-        sensor.room.publish(make_tick(warnings=[warning]))
+        sensor.room.counter.publish(make_tick(warnings=[warning]))
         text = sensor.owner.get("/status.json?brief")["health"][0]["text"]
         assert ("on the room's page" if warning == "no_signal" else "under Settings") in text
         assert "=" not in text

@@ -37,7 +37,7 @@ def test_it_follows_the_rooms_and_no_count_is_not_an_empty_building(browser, vis
     rooms = hub_rooms()
     server = visit(hub_routes(rooms), COUNTED)
     for room in rooms[:2]:
-        room.publish(make_tick(30, people=1))
+        room.counter.publish(make_tick(30, people=1))
     eventually(lambda: lines(browser, "#building") == ["35 people 32% of 110"])
     assert lines(browser, COUNTED) == ["Nothing. Every sensor is counting."]
     assert "sniffd_building_people 35.0" in http_get(f"{server.url}/metrics")[1]
@@ -57,7 +57,11 @@ def test_head_counts_for_all_rooms_go_in_from_one_page(browser, visit, tmp_path)
         return eventually(lambda: lines(browser, f"[data-room={name}] p")[0])
 
     def saved():
-        return {room.name: [entry.people for entry in room.head_counts] for room in rooms if room.head_counts}
+        return {
+            room.name: [entry.people for entry in room.calibrator.head_counts]
+            for room in rooms
+            if room.calibrator.head_counts
+        }
 
     rooms = hub_rooms(tmp_path / "hub.db")
     visit(hub_routes(rooms), COUNTED)

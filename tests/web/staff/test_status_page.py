@@ -197,7 +197,7 @@ def test_a_head_count_is_entered_and_removed_on_a_phone(browser, visit, full_roo
     await_words(browser, "#calibration", "1 more head count is needed")
     press(browser, "#remove-all")
     browser.switch_to.alert.accept()
-    eventually(lambda: not full_room.head_counts)
+    eventually(lambda: not full_room.calibrator.head_counts)
 
 
 def test_another_sites_page_cannot_post_or_frame_the_form(browser, visit, full_room):
@@ -212,7 +212,7 @@ def test_another_sites_page_cannot_post_or_frame_the_form(browser, visit, full_r
         await_words(browser, "#obstacle", "on its own")
         assert not browser.find_element(By.ID, "people").is_displayed()
         browser.switch_to.default_content()
-    assert len(full_room.head_counts) == 9
+    assert len(full_room.calibrator.head_counts) == 9
 
 
 def test_a_problem_takes_the_place_of_the_count(browser, visit):
