@@ -49,7 +49,7 @@ def test_it_borrows_nothing_from_rooms_that_do_not_predict_each_other(hub):
 def test_what_is_borrowed_is_not_lent_on_and_goes_with_the_lenders_head_counts(hub):
     rooms = hub(FEW, FEW, TWO_EACH)
     assert all(room.calibrator.calibration for room in rooms)
-    with rooms[2].changing_head_counts() as history:
+    with rooms[2].calibrator.changing_head_counts() as history:
         history.head_counts.remove(entry.id for entry in rooms[2].head_counts)
     for room in rooms:
         room.calibrator.borrow_from([each.calibrator for each in rooms])
