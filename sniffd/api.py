@@ -31,6 +31,7 @@ def count(
     time_offset: seconds to add to the times of all captures, or of some sniffers by name.
     workers: processes to count in. With more than one, a script needs `if __name__ == "__main__":`.
     """
+    from sniffd.calibration.carry_over import calibration_of
     from sniffd.capture.files import without_empty
     from sniffd.counting.replay.sniffers import (
         EVERY_SNIFFER,
@@ -56,7 +57,9 @@ def count(
     )
     loaded = _settings(settings)
     check_captures(named)
-    return replay(open_recordings(named), loaded, 1 if has_pipe(named) else workers)
+    return replay(
+        open_recordings(named), loaded, 1 if has_pipe(named) else workers, calibration=calibration_of(loaded)
+    )
 
 
 def count_frames(
@@ -71,6 +74,7 @@ def count_frames(
     settings: as for `count`.
     link_type: pcap's number for the header that each frame starts with.
     """
+    from sniffd.calibration.carry_over import calibration_of
     from sniffd.counting.replay.ticks import replay
 
     if not isinstance(frames, Iterable):
@@ -78,7 +82,10 @@ def count_frames(
     if link_type not in set(LinkType):
         known = ", ".join(f"{link.value} ({link.name.lower()})" for link in LinkType)
         raise UserError(f"link_type {link_type!r} is not Wi-Fi; use one of {known}")
-    return replay([[(_frame(pair, link_type) for pair in frames)]], _settings(settings))
+    loaded = _settings(settings)
+    return replay(
+        [[(_frame(pair, link_type) for pair in frames)]], loaded, calibration=calibration_of(loaded)
+    )
 
 
 def _settings(settings: File | Mapping[str, object] | None) -> "Settings":

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from sniffd.calibration.people import people_with_range
+from sniffd.counting.people import people_with_range
 from sniffd.daemon.sources.broker import SnifferFeed
 from sniffd.history.file import open_history
 from sniffd.hub.keys import RoomTokenizer, derive_key

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from sniffd.calibration.carry_over import carry_over
-from sniffd.calibration.people import people_with_range
 from sniffd.core.state_files import read_state
+from sniffd.counting.people import people_with_range
 from sniffd.daemon.accounts import Accounts, Right, Sessions
 from sniffd.daemon.backup.replacing import Restore
 from sniffd.daemon.site import Site

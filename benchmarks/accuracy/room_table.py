@@ -8,10 +8,10 @@ import numpy as np
 from sniffd.calibration.device_counts import DeviceCounts, covered_counts, tick_of
 from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import read_head_counts
-from sniffd.calibration.people import people_with_range
 from sniffd.capture.files import read_capture
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
 from sniffd.counting.estimator import Estimator
+from sniffd.counting.people import people_with_range
 from sniffd.counting.replay.ticks import pending_ticks
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.research.evaluation.baselines import count_addresses, count_clusters, count_signatures, in_range

@@ -9,9 +9,9 @@ import numpy as np
 
 from sniffd.calibration.device_counts import ByTimeAndLimit, DeviceCounts, covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.calibration.people import error_scale, to_people
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.counting.groups import Floats, Mask
+from sniffd.counting.people import error_scale, to_people
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
 
 COVERAGE = 0.8

@@ -6,7 +6,7 @@ import numpy as np
 
 from sniffd.calibration.acceptance import Verdict
 from sniffd.calibration.fit import COVERAGE, CalibrationData, CalibrationFit
-from sniffd.calibration.people import error_scale
+from sniffd.counting.people import error_scale
 from sniffd.settings.counting import CALIBRATION_FORMAT, Calibration
 
 FEWEST_IN_USE = 3  # occasions with people in the room itself

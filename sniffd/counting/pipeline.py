@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sniffd.calibration.carry_over import calibration_of
-from sniffd.calibration.people import people_of
 from sniffd.capture.frames.records import Beacon, Heard, Probe, StationFrame
 from sniffd.core.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
 from sniffd.counting.background.profiles import Background
 from sniffd.counting.estimator import Estimator
 from sniffd.counting.model import model_in_use
 from sniffd.counting.occupancy import Occupancy
+from sniffd.counting.people import people_of
 from sniffd.counting.stations.access_points import AccessPoints
 from sniffd.counting.stations.data_frames import Stations
 from sniffd.counting.warnings import StationWatch, find_warnings
@@ -73,7 +72,6 @@ class Pipeline:
             background,
         )
         self._occupancy = Occupancy(settings.room, length)
-        self._calibration = calibration_of(settings)
 
     def change_settings(self, settings: Settings) -> None:
         """Only `room` and the signal limit may differ. Not for a time at which a tick is being counted."""
@@ -159,7 +157,7 @@ class Pipeline:
     def count(self, pending: PendingTick, calibration: Calibration | None = None) -> Tick:
         """The slow part. Call it for each tick in order. Other threads may call other methods meanwhile.
 
-        `calibration` is for a room that has none in its settings.
+        Without a `calibration`, the tick has no people.
         """
         prepared = self.prepare_window(pending)
         return self.finish(pending, prepared, count_window(prepared), calibration)
@@ -178,7 +176,7 @@ class Pipeline:
         """The last step of `count`."""
         settings, window = self._settings, pending.window
         estimate = self._estimator.finish(window, prepared, count)
-        calibration, limit_dbm = self._calibration or calibration, settings.filter.min_rssi_dbm
+        limit_dbm = settings.filter.min_rssi_dbm
         people, low, high = people_of(estimate, calibration, limit_dbm) if calibration else (None, None, None)
         tick = Tick(
             time=pending.time,

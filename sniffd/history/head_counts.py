@@ -11,8 +11,8 @@ from sniffd.calibration.carry_over import changed, ratio_from
 from sniffd.calibration.device_counts import DeviceCounts, covered_counts
 from sniffd.calibration.fit import CalibrationData
 from sniffd.calibration.head_counts import HeadCount
-from sniffd.calibration.people import to_people
 from sniffd.calibration.setup import Setup
+from sniffd.counting.people import to_people
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick

@@ -99,7 +99,7 @@ def _mapped(held: HeldCalibration, ratios: Mapping[int, float | None]) -> str:
 
 
 def _to_people(devices: Counts, calibration: Calibration) -> Counts:
-    from sniffd.calibration.people import to_people  # it takes long to import, and is seldom needed
+    from sniffd.counting.people import to_people  # it takes long to import, and is seldom needed
 
     known = [*calibration.devices, max(devices.max(), calibration.devices[-1]) + 1]
     people = [to_people(count, calibration.devices, calibration.people) for count in known]

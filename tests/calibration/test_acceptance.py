@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from sniffd.calibration.people import to_people
 from sniffd.calibration.setup import Setup
+from sniffd.counting.people import to_people
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.head_counts import assess

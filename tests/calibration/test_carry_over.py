@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from sniffd.calibration.carry_over import carry_over
-from sniffd.calibration.people import to_people
 from sniffd.calibration.setup import Setup
 from sniffd.cli.doctor.calibration import check_calibration
 from sniffd.counting.model import shipped_model
+from sniffd.counting.people import to_people
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import FORMAT_1_SETUP
 from sniffd.settings import Settings

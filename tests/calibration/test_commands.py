@@ -9,9 +9,9 @@ from statistics import fmean
 
 import pytest
 
-from sniffd.calibration.people import people_with_range
 from sniffd.calibration.settings_file import check_output
 from sniffd.core.errors import UserError
+from sniffd.counting.people import people_with_range
 from sniffd.settings.loading import load_settings
 from tests.support.counted_room import COUNTS, write_capture, write_counts
 from tests.support.program import STORED, assert_refused, at_head_counts, needs, replay_ticks, sniffd

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sniffd.calibration.acceptance import judge
 from sniffd.calibration.fit import CalibrationData, fit_calibration
-from sniffd.calibration.people import people_with_range
+from sniffd.counting.people import people_with_range
 from sniffd.settings.counting import Calibration
 
 USUAL = -75

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pytest
 
-from sniffd.calibration.carry_over import _log_once
+from sniffd.calibration.carry_over import _log_once, calibration_of
 from sniffd.calibration.device_counts import DeviceCounts
 from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import HeadCount
@@ -52,7 +52,9 @@ def test_people_are_right_before_and_after_equipment_is_learned(office, hours):
     counted = DeviceCounts.of(replay([[office]], Settings.model_validate({"window": WINDOW})), 300)
     fit = fit_calibration(CalibrationData.of(counts, counted), -75)
     site = {"window": WINDOW, "calibration": fit.calibration, "filter": {"min_rssi_dbm": fit.min_rssi_dbm}}
-    ticks = at_half_past(replay([[office]], Settings.model_validate(site)), range(HOURS))
+    ticks = at_half_past(
+        replay([[office]], Settings.model_validate(site), calibration=fit.calibration), range(HOURS)
+    )
     assert (ticks[0].fixed_devices, ticks[-1].fixed_devices) == (0, PRINTERS)
     assert [tick.people for tick in ticks] == pytest.approx([*map(people_at, range(HOURS))], abs=1)
 
@@ -71,7 +73,7 @@ def last_tick(stored, data_frames):
     settings = load_settings(STORED / stored, {"capture.data_frames": data_frames})
     frames = [probe_frame(second, bytes(5) + bytes([n])) for second in (1, 299) for n in range(16)]
     frames += [data_frame(second, n) for second in (2, 298) for n in range(4)]
-    return [*replay([[sorted(frames)]], settings)][-1]
+    return [*replay([[sorted(frames)]], settings, calibration=calibration_of(settings))][-1]
 
 
 def test_format_1_goes_on_mapping_probe_requests_alone_and_says_once_that_it_is_old(caplog):

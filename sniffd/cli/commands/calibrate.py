@@ -195,7 +195,7 @@ def _print_report(fit: "CalibrationFit", data: "CalibrationData") -> None:
 
 
 def _series(fit: "CalibrationFit", device_counts: "DeviceCounts") -> list[Series]:
-    from sniffd.calibration.people import people_with_range
+    from sniffd.counting.people import people_with_range
 
     limit = fit.min_rssi_dbm
     probing, joined = device_counts.probing_above, device_counts.joined_above

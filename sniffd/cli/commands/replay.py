@@ -124,6 +124,7 @@ def _print(
     keep: bool,
 ) -> list[Tick]:
     """With `keep`, returns every tick. All are kept and stored even if the output's reader leaves early."""
+    from sniffd.calibration.carry_over import calibration_of
     from sniffd.counting.replay.summary import with_summary
     from sniffd.counting.replay.ticks import replay
     from sniffd.history.background import remembering
@@ -138,7 +139,8 @@ def _print(
     ):
         store = stack.enter_context(storing(history, settings)) if history else None
         background = stack.enter_context(remembering(history)) if history else None
-        ticks = with_summary(replay(recordings, settings, worker_count(workers, sniffers), background))
+        processes, calibration = worker_count(workers, sniffers), calibration_of(settings)
+        ticks = with_summary(replay(recordings, settings, processes, background, calibration))
         if store:
             ticks = map(store, ticks)
         printed, kept = tee(ticks) if keep else (ticks, iter(()))

@@ -43,7 +43,7 @@ def listen_briefly(radio: Radio, settings: Settings) -> Iterator[Finding]:
 def _listen(radio: Radio, packets: Receiver, settings: Settings) -> tuple[int, Tick]:
     """How many frames of every kind came, and what the daemon would make of them."""
     window = WindowSettings(length_seconds=_WINDOW_SECONDS)
-    pipeline = Pipeline(settings.model_copy(update={"window": window, "calibration": None}), FrameTotals())
+    pipeline = Pipeline(settings.model_copy(update={"window": window}), FrameTotals())
     before, ends = packets.frames_heard(), time.monotonic() + LISTEN_SECONDS
     frames: list[Frame] = []
     while time.monotonic() < ends or (radio.survey and radio.survey.running):

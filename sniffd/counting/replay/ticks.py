@@ -13,6 +13,7 @@ from sniffd.counting.replay.merging import Mark, Recordings, merge
 from sniffd.counting.replay.workers import Workers
 from sniffd.counting.window_count import count_window
 from sniffd.settings import Settings
+from sniffd.settings.counting import Calibration
 
 log = logging.getLogger(__name__)
 
@@ -20,15 +21,23 @@ SILENCE_SECONDS = 3600
 
 
 def replay(
-    recordings: Recordings, settings: Settings, workers: int = 1, background: Background | None = None
+    recordings: Recordings,
+    settings: Settings,
+    workers: int = 1,
+    background: Background | None = None,
+    calibration: Calibration | None = None,
 ) -> Iterator[Tick]:
     with Workers(workers) as pool:
-        for _, tick in counted_ticks(recordings, settings, pool, background):
+        for _, tick in counted_ticks(recordings, settings, pool, background, calibration):
             yield tick
 
 
 def counted_ticks(
-    recordings: Recordings, settings: Settings, workers: Workers, background: Background | None = None
+    recordings: Recordings,
+    settings: Settings,
+    workers: Workers,
+    background: Background | None = None,
+    calibration: Calibration | None = None,
 ) -> Iterator[tuple[PendingTick, Tick]]:
     """Each tick, after the window that it counts."""
     totals = FrameTotals()
@@ -38,7 +47,7 @@ def counted_ticks(
         for pipeline, pending in pending_ticks(recordings, settings, totals, start_pipeline=start_pipeline)
     )
     for (pipeline, pending, window), count in workers.map(count_window, jobs, lambda each: len(each.bursts)):
-        yield pending, pipeline.finish(pending, window, count)
+        yield pending, pipeline.finish(pending, window, count, calibration)
 
 
 def pending_ticks(

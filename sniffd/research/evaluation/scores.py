@@ -6,6 +6,7 @@ from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+from sniffd.calibration.carry_over import calibration_of
 from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.core.tick import SIGNAL_LIMITS_DBM, Tick
@@ -54,7 +55,7 @@ def evaluate_recordings(
     ticks: list[Tick] = []
 
     def wanted_windows(pool: Workers) -> Iterator[tuple[int, PendingTick]]:
-        for pending, tick in counted_ticks(recordings, settings, pool):
+        for pending, tick in counted_ticks(recordings, settings, pool, calibration=calibration_of(settings)):
             ticks.append(tick)
             if tick.time in wanted:
                 yield tick.time, pending
