@@ -1,5 +1,8 @@
 """The clusters are scikit-learn's, over HT capabilities, IFAT and signal."""
 
+import subprocess
+import sys
+
 import pytest
 from sklearn.cluster import DBSCAN
 
@@ -39,3 +42,17 @@ def test_what_splits_a_cluster(other, expected):
 def test_it_is_scikit_learn_that_splits_them(monkeypatch):
     monkeypatch.setattr(DBSCAN, "fit_predict", lambda self, points: points[:, 0].astype(int) * 0)
     assert clusters(scans(1) + scans(11, dbm=-75)) == 1
+
+
+def test_the_libraries_that_dbscan_is_imported_without_still_work_afterwards():
+    script = """
+import sys
+from sniffd.counting.clusters.light_import import dbscan_class
+dbscan_class()().fit([[0.0]])
+assert not {"scipy.stats", "pandas"} & sys.modules.keys()
+from sklearn import covariance, isotonic, preprocessing
+assert isotonic.check_increasing([1, 2, 3, 4], [1, 3, 5, 9])
+assert covariance.MinCovDet().fit([[1], [2], [4], [3], [7]]).location_ > 1
+assert preprocessing.PowerTransformer("box-cox").fit([[1], [2], [4]]).lambdas_ < 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

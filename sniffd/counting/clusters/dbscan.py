@@ -9,6 +9,7 @@ any chain of neighbours, and can span far more than ε.
 import numpy as np
 from numpy.typing import NDArray
 
+from sniffd.counting.clusters.light_import import dbscan_class
 from sniffd.counting.clusters.observations import Observations
 from sniffd.counting.groups import Groups, Indices
 
@@ -37,11 +38,6 @@ def find_clusters(observations: Observations) -> Groups:
 
 def _dbscan(points: NDArray[np.float64]) -> Indices:
     """Distance is the largest difference in any column, so ε means the same with any number of sniffers."""
-    # Imported here, because it takes a second, which the commands that count nothing should not wait for.
-    from sklearn import config_context
-    from sklearn.cluster import DBSCAN
-
     distinct = Groups(points + 0.0)  # adding 0 turns -0.0 into 0.0, which has other bytes
-    dbscan = DBSCAN(eps=_STEPS_PER_EPS, min_samples=1, metric="chebyshev", algorithm="kd_tree")
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return np.asarray(dbscan.fit_predict(points[distinct.first_rows])[distinct.labels])
+    dbscan = dbscan_class()(eps=_STEPS_PER_EPS, min_samples=1, metric="chebyshev", algorithm="kd_tree")
+    return np.asarray(dbscan.fit_predict(points[distinct.first_rows])[distinct.labels])
