@@ -4,8 +4,9 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from tests.support.https import INSTALLED_HTTP_TOML
 from tests.support.mosquitto import Mosquitto
-from tests.support.owner import TOKEN, Visitor
+from tests.support.owner import Visitor
 from tests.support.program import PUBLIC_DATA, Daemon, eventually
 from tests.support.tap import Tap, own_network
 
@@ -78,11 +79,10 @@ def settings_file(tmp_path):
 
 @pytest.fixture
 def new_site(settings_file, tmp_path):
-    """Settings as the installer leaves them, but for HTTPS. Returns the state folder."""
-    (tmp_path / "token").write_text(TOKEN)
+    """Settings as the installer leaves them. Returns the state folder."""
     settings_file.write_text(
-        f'[state]\nfolder = "{tmp_path}/state"\n[history]\nfile = "{tmp_path}/history.db"\n'
-        f'[http]\ntoken_file = "{tmp_path}/token"\n{settings_file.read_text()}'
+        f'{INSTALLED_HTTP_TOML}[state]\nfolder = "{tmp_path}/state"\n'
+        f'[history]\nfile = "{tmp_path}/history.db"\n{settings_file.read_text()}'
     )
     return tmp_path / "state"
 

@@ -25,13 +25,35 @@ _FLAGS = (
 )
 
 
+class Chromium(webdriver.Chrome):
+    def get(self, url):
+        """Goes past the warning about the certificate as a user does. A flag that ignores it hides faults."""
+        super().get(url)
+        if texts(self, "#proceed-link"):
+            assert texts(self, "#error-code")[0].upper() == "NET::ERR_CERT_AUTHORITY_INVALID"
+            click(self, "#details-button")
+            click(self, "#proceed-link")
+            has_loaded = "return location.protocol == 'https:' && document.readyState == 'complete'"
+            eventually(lambda: self.execute_script(has_loaded))
+
+    def start_afresh(self):
+        """A new tab has no emulation, history or dialog. Only the accepted certificate stays."""
+        former = self.window_handles
+        fresh = self.execute_cdp_cmd("Target.createTarget", {"url": "about:blank"})["targetId"]
+        self.switch_to.window(fresh)
+        for tab in former:
+            self.execute_cdp_cmd("Target.closeTarget", {"targetId": tab})
+        self.execute_cdp_cmd("Network.clearBrowserCookies", {})
+        self.get_log("browser")
+
+
 def chromium(*flags):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     for flag in _FLAGS + flags + (("--no-sandbox",) if os.geteuid() == 0 else ()):
         options.add_argument(flag)
-    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+    return Chromium(options, webdriver.ChromeService(shutil.which("chromedriver")))
 
 
 def emulate(browser, width, height, scheme="light", scale=1):

@@ -3,11 +3,15 @@
 import json
 import urllib.error
 import urllib.request
+from email.message import Message
+from io import BytesIO
+from urllib.response import addinfourl
 
 from sniffd.web.owner_code import new_code
-from tests.support.program import eventually
+from tests.support.https import TOKEN as TOKEN
+from tests.support.program import eventually, opener
 
-NAME, PASSWORD, TOKEN = "owner", "plenty of words", "the-scrape-token"
+NAME, PASSWORD = "owner", "plenty of words"
 
 
 class Visitor:
@@ -16,7 +20,7 @@ class Visitor:
     def __init__(self, daemon):
         self.daemon = daemon
         self._cookies = urllib.request.HTTPCookieProcessor()
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), self._cookies)
+        self._opener = opener(self._cookies)
 
     @classmethod
     def as_owner(cls, daemon, state_folder):
@@ -58,6 +62,12 @@ class Visitor:
     def cookie(self):
         [cookie] = self._cookies.cookiejar
         return cookie
+
+    def keep_cookie(self, name, value):
+        headers = Message()
+        headers["Set-Cookie"] = f"{name}={value}"
+        answer = addinfourl(BytesIO(), headers, self.daemon.url)
+        self._cookies.cookiejar.extract_cookies(answer, urllib.request.Request(self.daemon.url))
 
     def lend_session(self, browser):
         """Signs the browser in."""

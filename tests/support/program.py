@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from sniffd.calibration.head_counts import read_head_counts
+from tests.support.https import INSTALLED_HTTP_TOML, TOKEN, TRUSTING
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "fixtures"
@@ -90,10 +91,18 @@ def running(*workers):
             thread.join()
 
 
+def opener(*handlers):
+    """Uses no proxy, and trusts the tests' own certificate."""
+    https = urllib.request.HTTPSHandler(context=TRUSTING)
+    return urllib.request.build_opener(urllib.request.ProxyHandler({}), https, *handlers)
+
+
 def http_get(url):
-    """(status, text), or (0, "") while nothing listens."""
+    """(status, text), or (0, "") while nothing listens. Over HTTPS it has the token, as Prometheus would."""
+    if isinstance(url, str) and url.startswith("https:"):
+        url = urllib.request.Request(url, headers={"Authorization": f"Bearer {TOKEN}"})
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as response:
+        with opener().open(url, timeout=10) as response:
             return response.status, response.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()
@@ -110,7 +119,9 @@ def http_post(url, fields, **headers):
 class Daemon:
     def __init__(self, arguments, log_path, prefix=()):
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        config = Path(arguments[arguments.index("--config") + 1]) if "--config" in arguments else None
+        is_installed = config and config.is_file() and INSTALLED_HTTP_TOML in config.read_text()
+        self.url = f"{'https' if is_installed else 'http'}://127.0.0.1:{self.port}"
         self.log_path = log_path
         self._command = [*prefix, *SNIFFD, *map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
         self.start()

@@ -6,7 +6,7 @@ from contextlib import suppress
 import guest
 from selenium.common import WebDriverException
 
-from tests.support.browser import await_text, chromium, click, emulate, submit, texts
+from tests.support.browser import await_text, chromium, emulate, submit, texts
 from tests.support.owner import PASSWORD
 from tests.support.program import eventually
 
@@ -32,10 +32,6 @@ def visit(phone, url):
         return not texts(phone, "body.neterror")
 
     eventually(has_opened, guest.PATIENCE_SECONDS)
-    if texts(phone, "#proceed-link"):
-        assert texts(phone, "#error-code")[0].upper() == "NET::ERR_CERT_AUTHORITY_INVALID"
-        click(phone, "#details-button")
-        click(phone, "#proceed-link")
 
 
 def become_the_owner(phone, output):

@@ -27,7 +27,7 @@ OVERFLOWING = """return [...document.querySelectorAll("html, article")].filter(e
 )
 def test_each_view_fits_is_accessible_and_loads_nothing_else(browser, visit, path, size, scheme):
     emulate(browser, *size, scheme)
-    visit(routes_of(*library()), ".level", path=path)
+    visit(routes_of(*library()), ".level", path=path, right=None)
     assert browser.execute_script(OVERFLOWING, "display" in path) == []
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert browser.get_log("browser") == []
@@ -35,7 +35,7 @@ def test_each_view_fits_is_accessible_and_loads_nothing_else(browser, visit, pat
 
 
 def test_the_page_has_the_quietest_first_and_then_each_floor(browser, visit):
-    visit(routes_of(*reversed(library())), ".level")
+    visit(routes_of(*reversed(library())), ".level", right=None)
     assert texts(browser, "h2") == ["Quietest now", "Floor 0", "Floor 1", "Floor 2"]
     assert texts(browser, "ol a") == ["Newspapers\nFloor 0", "Maps\nFloor 2", "Law\nFloor 1"]
     assert texts(browser, "#room-r11 p, #room-r11 .level") == ["Closed", "Opens on Saturday at 10:00."]

@@ -7,7 +7,8 @@ import pytest
 
 from sniffd.daemon.accounts import Accounts, Right
 from tests.support.backups import back_up, members, used_sensor
-from tests.support.browser import accessibility_faults, await_text, chromium, click, emulate, submit, texts
+from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts
+from tests.support.https import TRUSTING
 from tests.support.live_daemon import patched
 from tests.support.owner import PASSWORD, TOKEN, Visitor
 from tests.support.program import eventually, needs
@@ -23,52 +24,51 @@ def room_name(owner):
 
 
 @needs("chromium", "chromedriver")
-def test_an_owner_restores_downloads_and_puts_back(owner, backup, tmp_path):
-    with chromium() as browser:
-        emulate(browser, 390, 800)
-        downloads = {"behavior": "allow", "downloadPath": str(tmp_path / "downloads")}
-        browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
-        owner.lend_session(browser)
-        browser.get(f"{owner.daemon.url}/backup")
-        submit(browser, "#restore", {})
-        await_text(browser, "#file-error", "Choose a backup first.")
-        submit(browser, "#restore", {"file": str(tmp_path / "old" / "history.db")})
-        await_text(browser, "#restore .problem", "This file is a history alone")
+def test_an_owner_restores_downloads_and_puts_back(browser, owner, backup, tmp_path):
+    emulate(browser, 390, 800)
+    downloads = {"behavior": "allow", "downloadPath": str(tmp_path / "downloads")}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
+    owner.lend_session(browser)
+    browser.get(f"{owner.daemon.url}/backup")
+    submit(browser, "#restore", {})
+    await_text(browser, "#file-error", "Choose a backup first.")
+    submit(browser, "#restore", {"file": str(tmp_path / "old" / "history.db")})
+    await_text(browser, "#restore .problem", "This file is a history alone")
 
-        submit(browser, "#restore", {"file": str(backup)})
-        await_text(browser, "#restored", "with 12 head counts")
-        assert room_name(owner) == "Café 6"
-        assert "aa:bb" not in browser.page_source
+    submit(browser, "#restore", {"file": str(backup)})
+    await_text(browser, "#restored", "with 12 head counts")
+    assert room_name(owner) == "Café 6"
+    assert "aa:bb" not in browser.page_source
 
-        submit(browser, "#make", {"secrets": True})
-        await_text(browser, "#make .good", "It holds secrets")
-        [saved] = eventually(lambda: list(tmp_path.glob("downloads/sniffd-café-6-*.zip")))
-        assert members(saved).keys() == members(backup).keys() | {"accounts.json"}
-        for scheme in ("dark", "light"):
-            emulate(browser, 390, 800, scheme)
-            assert accessibility_faults(browser) == []
-        assert browser.execute_script("return document.documentElement.scrollWidth") == 390
+    submit(browser, "#make", {"secrets": True})
+    await_text(browser, "#make .good", "It holds secrets")
+    [saved] = eventually(lambda: list(tmp_path.glob("downloads/sniffd-café-6-*.zip")))
+    assert members(saved).keys() == members(backup).keys() | {"accounts.json"}
+    for scheme in ("dark", "light"):
+        emulate(browser, 390, 800, scheme)
+        assert accessibility_faults(browser) == []
+    assert browser.execute_script("return document.documentElement.scrollWidth") == 390
 
-        click(browser, '[data-name="history.keep_days"] button')
-        assert "the last 400 days are deleted" in browser.switch_to.alert.text
-        browser.switch_to.alert.dismiss()
-        assert texts(browser, '[data-name="calibration"]')
-        click(browser, '[data-name="calibration"] button')
-        browser.switch_to.alert.accept()
-        eventually(lambda: texts(browser, "#brought") and not texts(browser, '[data-name="calibration"]'))
+    click(browser, '[data-name="history.keep_days"] button')
+    assert "the last 400 days are deleted" in browser.switch_to.alert.text
+    browser.switch_to.alert.dismiss()
+    assert texts(browser, '[data-name="calibration"]')
+    click(browser, '[data-name="calibration"] button')
+    browser.switch_to.alert.accept()
+    eventually(lambda: texts(browser, "#brought") and not texts(browser, '[data-name="calibration"]'))
 
-        click(browser, "#kept button")
-        await_text(browser, "#restored", "is back")
-        assert room_name(owner) is None
-        click(browser, "#kept .delete")
-        browser.switch_to.alert.accept()
-        eventually(lambda: texts(browser, "#make") and not texts(browser, "#kept"))
+    click(browser, "#kept button")
+    await_text(browser, "#restored", "is back")
+    assert room_name(owner) is None
+    click(browser, "#kept .delete")
+    browser.switch_to.alert.accept()
+    eventually(lambda: texts(browser, "#make") and not texts(browser, "#kept"))
     assert list(tmp_path.rglob("*.before-*")) == []
     assert "Traceback" not in owner.daemon.log
 
 
 def begin_upload(visitor, size, **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", visitor.daemon.port, timeout=60)
+    connection = http.client.HTTPSConnection("127.0.0.1", visitor.daemon.port, timeout=60, context=TRUSTING)
     cookie = "; ".join(f"{each.name}={each.value}" for each in visitor._cookies.cookiejar)
     sent = {"Content-Type": "application/zip", "Content-Length": size, "Cookie": cookie} | headers
     connection.request("POST", "/backup/restore", headers=sent)

@@ -16,9 +16,10 @@ from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts
 from tests.support.frames import pcap_bytes
 from tests.support.http_server import serving
+from tests.support.https import INSTALLED_HTTP_TOML
 from tests.support.hub import SITE_SECRET, hub_settings, self_signed
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
-from tests.support.owner import PASSWORD, TOKEN, Visitor
+from tests.support.owner import PASSWORD, Visitor
 from tests.support.program import eventually, needs
 
 pytestmark = [needs_mosquitto, needs("chromium", "chromedriver", "openssl")]
@@ -30,18 +31,15 @@ ROOM = "[data-room=citarna-2]"
 @pytest.fixture
 def hub(tmp_path, start_daemon):
     """As its installer leaves it. The broker's certificate does not hold the address that a sensor gets."""
-    (tmp_path / "token").write_text(TOKEN)
     (tmp_path / "password").write_text(BROKER_PASSWORD)
     account = [tmp_path / "accounts", "sniffd", BROKER_PASSWORD]
     subprocess.run(["mosquitto_passwd", "-c", "-b", *account], check=True)
     certificate, key = self_signed(tmp_path, "broker", "DNS:localhost")
     options = [f"certfile {certificate}", f"keyfile {key}", f"password_file {tmp_path}/accounts"]
-    https = 'cert_file = "{}", key_file = "{}"'.format(*self_signed(tmp_path, "hub", "DNS:localhost"))
     with Mosquitto(tmp_path, options) as mosquitto:
         config = hub_settings(
             tmp_path,
-            f'state.folder = "{tmp_path}/hub"\nwindow.interval_seconds = 2\n'
-            f'http = {{ {https}, token_file = "{tmp_path}/token" }}',
+            f'state.folder = "{tmp_path}/hub"\nwindow.interval_seconds = 2\n{INSTALLED_HTTP_TOML}',
             host="localhost",
             port=mosquitto.port,
             tls=True,
@@ -49,9 +47,7 @@ def hub(tmp_path, start_daemon):
             username="sniffd",
             password_file=tmp_path / "password",
         )
-        daemon = start_daemon("--verbose", "fuse", "--config", config)
-        daemon.url = daemon.url.replace("http", "https")
-        yield daemon
+        yield start_daemon("--verbose", "fuse", "--config", config)
 
 
 @pytest.fixture
@@ -87,7 +83,6 @@ def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tm
 
     def open_tab(url):
         browser.switch_to.new_window("tab")
-        browser.execute_cdp_cmd("Security.setIgnoreCertificateErrors", {"ignore": True})
         emulate(browser, 360, 740)
         browser.get(url)
         return browser.current_window_handle

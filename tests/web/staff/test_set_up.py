@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.browser import accessibility_faults, await_text, chromium, click, emulate, submit
+from tests.support.browser import accessibility_faults, await_text, click, emulate, submit
 from tests.support.live_daemon import probes
 from tests.support.owner import PASSWORD, Visitor
 from tests.support.program import eventually, needs, sniffd
@@ -16,47 +16,46 @@ def at_step(browser, number):
     assert accessibility_faults(browser) == []
 
 
-def test_a_new_site_is_set_up_with_no_file_edited(tap, new_site, settings_file, start_daemon):
+def test_a_new_site_is_set_up_with_no_file_edited(browser, tap, new_site, settings_file, start_daemon):
     daemon, before = start_daemon("run", "--config", settings_file), settings_file.read_text()
     code = re.search(r"Code +(\S+)", sniffd("code", "--config", settings_file).stdout)[1]
     eventually(lambda: daemon.get("/sign-in")[0])
-    with chromium() as browser:
-        emulate(browser, 360, 740)
-        browser.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Kolkata"})
-        browser.get(f"{daemon.url}/#{code}")
-        submit(browser, "#with-code", {"password": PASSWORD})
+    emulate(browser, 360, 740)
+    browser.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Kolkata"})
+    browser.get(f"{daemon.url}/#{code}")
+    submit(browser, "#with-code", {"password": PASSWORD})
 
-        at_step(browser, 1)
-        room = {"room.name": "Čítárna", "room.capacity": "24", "room.opening_hours": "Mon-Fri 8-18"}
-        submit(browser, "[data-step=room]", room)
+    at_step(browser, 1)
+    room = {"room.name": "Čítárna", "room.capacity": "24", "room.opening_hours": "Mon-Fri 8-18"}
+    submit(browser, "[data-step=room]", room)
 
-        at_step(browser, 2)
-        assert not browser.find_element("id", "joined").is_displayed()
-        submit(browser, "[data-step=place]", {"place": "home", "capture.data_frames": True})
+    at_step(browser, 2)
+    assert not browser.find_element("id", "joined").is_displayed()
+    submit(browser, "[data-step=place]", {"place": "home", "capture.data_frames": True})
 
-        at_step(browser, 3)
-        tap.send(*probes(6))
-        await_text(browser, "#checkup", "The last probe request came")
-        click(browser, "[value=next]")
+    at_step(browser, 3)
+    tap.send(*probes(6))
+    await_text(browser, "#checkup", "The last probe request came")
+    click(browser, "[value=next]")
 
-        at_step(browser, 4)
-        click(browser, "#limit-farther")
-        await_text(browser, "#limit-outcome", "farther out")
-        browser.refresh()
-        click(browser, "[value=next]")
+    at_step(browser, 4)
+    click(browser, "#limit-farther")
+    await_text(browser, "#limit-outcome", "farther out")
+    browser.refresh()
+    click(browser, "[value=next]")
 
-        at_step(browser, 5)
-        submit(browser, "[data-step=head-count] form", {"people": "5"})
-        await_text(browser, "#counted", "Saved: 5 people")
-        click(browser, "[value=next]")
-        await_text(browser, "h1", "Čítárna")
+    at_step(browser, 5)
+    submit(browser, "[data-step=head-count] form", {"people": "5"})
+    await_text(browser, "#counted", "Saved: 5 people")
+    click(browser, "[value=next]")
+    await_text(browser, "h1", "Čítárna")
 
-        assert daemon.stop() == 0
-        daemon.start()
-        owner = Visitor(daemon)
-        eventually(lambda: owner.sign_in() == 200)
-        browser.refresh()
-        await_text(browser, "#entries", "5 people")
+    assert daemon.stop() == 0
+    daemon.start()
+    owner = Visitor(daemon)
+    eventually(lambda: owner.sign_in() == 200)
+    browser.refresh()
+    await_text(browser, "#entries", "5 people")
 
     status = owner.get("/status.json")
     assert (status["room"]["capacity"], status["min_rssi_dbm"]) == (24, -80)

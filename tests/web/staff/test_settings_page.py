@@ -9,7 +9,6 @@ import pytest
 from tests.support.browser import (
     accessibility_faults,
     await_text,
-    chromium,
     click,
     emulate,
     fill,
@@ -26,13 +25,12 @@ MARKUP = '<img src=x onerror="document.title=1"> "Lab"'
 
 
 @pytest.fixture
-def browser(owner):
-    """In the daemon's own network, on its settings page."""
-    with chromium() as browser:
-        emulate(browser, 390, 800)
-        owner.lend_session(browser)
-        browser.get(f"{owner.daemon.url}/settings")
-        yield browser
+def browser(browser, owner):
+    """On the settings page."""
+    emulate(browser, 390, 800)
+    owner.lend_session(browser)
+    browser.get(f"{owner.daemon.url}/settings")
+    return browser
 
 
 def save(browser, form, fields):
@@ -145,8 +143,8 @@ def test_the_job_works_as_the_page_gives_it(browser, owner, tmp_path):
     (folder := tmp_path / "prometheus").mkdir()
     job = browser.find_element("id", "job").get_property("textContent")
     (folder / "prometheus.yml").write_text(f"global: {{scrape_interval: 1s}}\nscrape_configs:\n{job}")
-    [name] = texts(browser, "#prometheus a")
-    (folder / name).write_text(owner.get(f"/settings/scrape/{name}"))
+    for name in texts(browser, "#prometheus a"):
+        (folder / name).write_text(owner.get(f"/settings/scrape/{name}"))
     with running_prometheus(folder) as prometheus:
         assert eventually(lambda: prometheus.values("up")) == [1]
 

@@ -16,6 +16,7 @@ from sniffd.web.owner_code import is_current_code, new_code
 from sniffd.web.staff.routes import staff_routes
 from sniffd.web.staff.sign_in import refuse_in_clear
 from tests.support.http_server import serving
+from tests.support.https import INSTALLED_HTTP
 from tests.support.owner import NAME, PASSWORD, TOKEN, Visitor
 from tests.support.program import assert_refused, sniffd
 from tests.support.ticks import counting_room, make_tick
@@ -34,7 +35,7 @@ def start(new_site, settings_file, tmp_path):
 
 @pytest.fixture
 def server(start, tmp_path):
-    with start(token_file=tmp_path / "token") as server:
+    with start(**INSTALLED_HTTP) as server:
         yield server
 
 
@@ -89,9 +90,9 @@ def test_a_new_code_replaces_a_lost_password_and_ends_its_sessions(server, new_s
 
 
 def test_a_session_outlasts_a_restart_and_ends_with_signing_out(start, new_site, tmp_path):
-    with start(token_file=tmp_path / "token") as server:
+    with start(**INSTALLED_HTTP) as server:
         owner = Visitor.as_owner(server, new_site)
-    with start(token_file=tmp_path / "token") as owner.daemon:
+    with start(**INSTALLED_HTTP) as owner.daemon:
         cookie = owner.cookie()
         assert (owner.ask("/")[0], owner.ask("/sign-out", {})[0], owner.ask("/")[0]) == (200, 200, 401)
         assert Visitor(owner.daemon).ask("/", Cookie=f"{cookie.name}={cookie.value}")[0] == 401
@@ -134,7 +135,7 @@ def test_the_folder_holds_no_password_code_or_cookie(server, new_site):
 
 
 def test_the_settings_password_signs_in_to_count_heads_and_no_more(start, tmp_path):
-    with start(username="ann", password_file=tmp_path / "token") as server:
+    with start(username="ann", password_file=INSTALLED_HTTP["token_file"]) as server:
         assert (visitor := Visitor(server)).sign_in("ann", TOKEN) == 200
         assert visitor.ask("/head-counts/add", ONE_PERSON)[0] == 200
         assert "Settings" not in visitor.get("/")

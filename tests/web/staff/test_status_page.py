@@ -203,7 +203,7 @@ def test_a_head_count_is_entered_and_removed_on_a_phone(browser, visit, full_roo
 def test_another_sites_page_cannot_post_or_frame_the_form(browser, visit, full_room):
     with serving(routes_of(full_room)) as server:
         page = f'<p>Elsewhere</p><iframe src="{server.url}"></iframe>'.encode()
-        visit([Route("/", HTMLResponse(page))], "p")
+        visit([Route("/", HTMLResponse(page))], "p", right=None)
         for options in ({"mode": "no-cors"}, {"headers": {"Content-Type": "application/json"}}):
             script = "fetch(arguments[0], arguments[1]).catch(() => {}).then(() => arguments[2]())"
             request = {"method": "POST", "body": '{"people": 1}', **options}
@@ -266,7 +266,7 @@ def test_on_coming_back_to_the_tab_an_old_count_shows_its_age_until_a_fresh_one_
 def test_it_asks_to_sign_in_when_the_password_has_changed(browser, visit, tmp_path):
     login = {"username": "ann", "password_file": tmp_path / "password"}
     login["password_file"].write_text("old")
-    server = visit(routes_of(room_with(make_tick())), login="ann:old@", **login)
+    server = visit(routes_of(room_with(make_tick())), login="ann:old@", right=None, **login)
     assert texts(browser, "#count") == ["12"]
     login["password_file"].write_text("new")
     vars(server.access).update(vars(Access(HttpSettings(**login))))
