@@ -3,6 +3,7 @@
 const POLL_MILLISECONDS = 2000;
 const FRESH_MILLISECONDS = 6000;
 const TIMEOUT_MILLISECONDS = 10000;
+const SAVING_MILLISECONDS = 600_000; // a browser may first ask where to save a file
 const SINGULAR = { devices: "device", people: "person" };
 const STATES = { good: "Counting", warning: "Counting, see Health", problem: "Not counting" };
 
@@ -43,30 +44,77 @@ function duration(seconds) {
 class SignedOut extends Error {}
 class Unreachable extends Error {}
 
-// GETs JSON, or POSTs `body`. The message of an error is fit to show, and its `fields` has one for each field.
-async function ask(path, body, milliseconds = TIMEOUT_MILLISECONDS) {
-  const unreachable = () => Promise.reject(new Unreachable("sniffd does not answer; check that it is running"));
-  // The page's own URL may hold a password, and fetch refuses such a URL.
-  const response = await fetch(new URL(path, location.origin + location.pathname), {
+const ROOT = document.body.dataset.root;
+// Another site that frames a page could trick the viewer into pressing its buttons.
+const IS_FRAMED = window.top !== window;
+
+// The page's own URL may hold a password, and fetch refuses such a URL.
+const addressOf = (path) => new URL(path, location.origin + location.pathname);
+const goTo = (path) => location.assign(addressOf(ROOT + path));
+const unreachable = () => Promise.reject(new Unreachable("sniffd does not answer; check that it is running"));
+
+// GETs, or POSTs `body`. The message of an error is fit to show, and its `fields` has one for each field.
+async function send(path, body, signal) {
+  const response = await fetch(addressOf(path), {
     method: body ? "POST" : "GET",
     headers: { "Content-Type": "application/json", "X-Requested-With": "fetch" },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(milliseconds),
+    signal,
   }).catch(unreachable);
-  if (response.status === 401 || (response.status === 429 && !body)) throw new SignedOut("you are signed out; sign in again");
-  if (response.ok) return response.json().catch(unreachable);
+  if (response.ok) return response;
+  if (response.status === 401) throw new SignedOut("you are signed out; sign in again");
   const type = response.headers.get("Content-Type") ?? "";
   if (response.status === 400 && type.startsWith("application/json")) {
     const { message, errors } = await response.json().catch(unreachable);
     throw Object.assign(new Error(message), { fields: errors });
   }
   // A proxy answers for a daemon that is down, with a page of its own.
-  if (!body || !type.startsWith("text/plain")) return unreachable();
-  throw new Error((await response.text().catch(unreachable)).trim());
+  if (!type.startsWith("text/plain")) return unreachable();
+  throw Object.assign(new Error((await response.text().catch(unreachable)).trim()), { status: response.status });
 }
 
-const ROOT = document.body.dataset.root;
-const goTo = (path) => location.assign(new URL(ROOT + path, location.origin + location.pathname));
+// The answer's JSON. To a page that only reads, a refusal means that it is signed out, or that sniffd is not well.
+async function ask(path, body, milliseconds = TIMEOUT_MILLISECONDS) {
+  const response = await send(path, body, AbortSignal.timeout(milliseconds)).catch((error) => {
+    if (body || !error.status) throw error;
+    if (error.status === 429) throw new SignedOut("you are signed out; sign in again");
+    return unreachable();
+  });
+  return response.json().catch(unreachable);
+}
+
+// Chromium refuses to follow a link with `download` past a certificate that was only clicked through, and a
+// plain link would leave the page for an error. So the page fetches the file, and saves it from memory.
+async function download(link) {
+  if (link.ariaBusy === "true") return;
+  link.ariaBusy = true;
+  document.querySelector(".download")?.remove();
+  const outcome = Object.assign(element("p", "download outcome", "Downloading…"), { role: "status" });
+  link.parentElement.after(outcome);
+  try {
+    const response = await send(link.getAttribute("href"));
+    const href = URL.createObjectURL(await response.blob().catch(unreachable));
+    Object.assign(element("a"), { href, download: fileNameOf(response) ?? link.download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), SAVING_MILLISECONDS);
+    outcome.remove();
+  } catch (error) {
+    outcome.classList.add("problem");
+    update(outcome, ...prose(`Nothing was downloaded: ${error.message}.`));
+  }
+  link.ariaBusy = false;
+}
+
+function fileNameOf(response) {
+  const [, plain, encoded] = /filename(?:="(.*)"|\*=utf-8''(.*))/.exec(response.headers.get("Content-Disposition")) ?? [];
+  return encoded ? decodeURIComponent(encoded) : plain;
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[download]");
+  if (!link) return;
+  event.preventDefault();
+  download(link);
+});
 
 byId("sign-out")?.addEventListener("click", () =>
   ask(`${ROOT}sign-out`, {}).then(
