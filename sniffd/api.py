@@ -25,19 +25,19 @@ def count(
 ) -> Iterator[Tick]:
     """Yields the ticks that `sniffd replay` prints for these captures. Bad input raises `sniffd.Error`.
 
-    files: one sniffer's captures, in any order.
+    files: one sensor's captures, in any order.
     settings: a settings file, or values by name, as in {"filter.min_rssi_dbm": -70}.
-    sniffers: in place of `files`, the capture or captures of each sniffer in a room, by its name.
-    time_offset: seconds to add to the times of all captures, or of some sniffers by name.
+    sniffers: in place of `files`, the capture or captures of each sensor in a room, by its name.
+    time_offset: seconds to add to the times of all captures, or of some sensors by name.
     workers: processes to count in. With more than one, a script needs `if __name__ == "__main__":`.
     """
     from sniffd.calibration.carry_over import calibration_of
     from sniffd.capture.files import without_empty
-    from sniffd.counting.replay.sniffers import (
-        EVERY_SNIFFER,
+    from sniffd.counting.replay.sensors import (
+        EVERY_SENSOR,
         check_captures,
         has_pipe,
-        name_sniffers,
+        name_sensors,
         open_recordings,
     )
     from sniffd.counting.replay.ticks import replay
@@ -49,9 +49,9 @@ def count(
         )
     if not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
         raise UserError(f"workers is {workers!r}; give a whole number from 1 to {MAX_WORKERS}")
-    given = sniffers or {EVERY_SNIFFER: files}
-    offsets = time_offset if isinstance(time_offset, Mapping) else {EVERY_SNIFFER: time_offset}
-    named = name_sniffers(
+    given = sniffers or {EVERY_SENSOR: files}
+    offsets = time_offset if isinstance(time_offset, Mapping) else {EVERY_SENSOR: time_offset}
+    named = name_sensors(
         without_empty({name: _paths(each) for name, each in given.items()}),
         {name: _seconds(offset, "time_offset") for name, offset in offsets.items()},
     )
@@ -68,7 +68,7 @@ def count_frames(
     settings: File | Mapping[str, object] | None = None,
     link_type: int = LinkType.RADIOTAP.value,
 ) -> Iterator[Tick]:
-    """Yields the ticks of one sniffer's frames from any source, as `count` would for a capture of them.
+    """Yields the ticks of one sensor's frames from any source, as `count` would for a capture of them.
 
     frames: pairs of a Unix time in seconds and a whole frame, in order of time. They are read as needed.
     settings: as for `count`.
@@ -99,7 +99,7 @@ def _settings(settings: File | Mapping[str, object] | None) -> "Settings":
 def _paths(files: File | Iterable[File]) -> list[Path]:
     several = isinstance(files, Iterable) and not isinstance(files, str | bytes)
     if not (paths := [*map(_path, files if several else [files])]):  # type: ignore[arg-type]
-        raise UserError("a sniffer has no captures; check its list of files")
+        raise UserError("a sensor has no captures; check its list of files")
     return paths
 
 

@@ -45,7 +45,7 @@ Captures = Annotated[
         help="One sensor's pcap or pcapng, compressed or not, or Kismet logs; - is standard input.",
     ),
 ]
-Sniffers = Annotated[
+Sensors = Annotated[
     list[str] | None,
     typer.Option("--sniffer", metavar="NAME=FILE", help="A capture by one of several sensors in a room."),
 ]

@@ -16,13 +16,13 @@ from sniffd.capture.files import without_empty
 from sniffd.capture.frames.records import Frame
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import expand_home
-from sniffd.counting.replay.sniffers import (
-    EVERY_SNIFFER,
-    Sniffer,
+from sniffd.counting.replay.sensors import (
+    EVERY_SENSOR,
+    Sensor,
     bytes_to_read,
     check_captures,
     has_pipe,
-    name_sniffers,
+    name_sensors,
     open_recordings,
 )
 
@@ -33,13 +33,13 @@ _WITH_UNITS = re.compile(rf"(?:({_NUMBER})d)?(?:({_NUMBER})h)?(?:({_NUMBER})m(?:
 _AS_CLOCK = re.compile(rf"()(\d+):(\d\d):({_NUMBER})")
 
 
-def named_sniffers(
-    files: list[Path] | None, sniffers: list[str] | None, time_offsets: list[str] | None
-) -> list[Sniffer]:
-    if bool(files) == bool(sniffers):
+def named_sensors(
+    files: list[Path] | None, sensors: list[str] | None, time_offsets: list[str] | None
+) -> list[Sensor]:
+    if bool(files) == bool(sensors):
         raise UserError("name the captures either as FILE... or as --sniffer NAME=FILE for each sensor")
-    by_name: dict[str, list[Path]] = {EVERY_SNIFFER: files} if files else {}
-    for argument in sniffers or ():
+    by_name: dict[str, list[Path]] = {EVERY_SENSOR: files} if files else {}
+    for argument in sensors or ():
         name, _, path = argument.partition("=")
         if not (name and path):
             raise UserError(f"--sniffer {argument}: write it as NAME=FILE, for example door=door.pcap")
@@ -52,7 +52,7 @@ def named_sniffers(
                 f"--time-offset {argument}: give one offset, or one as NAME=OFFSET for each sensor"
             )
         offsets[name] = _seconds(offset)
-    check_captures(named := name_sniffers(without_empty(by_name), offsets))
+    check_captures(named := name_sensors(without_empty(by_name), offsets))
     return named
 
 
@@ -71,10 +71,10 @@ def _seconds(offset: str) -> float:
     return -seconds if text.startswith("-") else seconds
 
 
-def worker_count(workers: int | None, sniffers: Sequence[Sniffer]) -> int:
+def worker_count(workers: int | None, sensors: Sequence[Sensor]) -> int:
     """A pipe gets one, because each tick has to go out as it is made."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return 1 if has_pipe(sniffers) else workers or min(cores, _USEFUL_WORKERS)
+    return 1 if has_pipe(sensors) else workers or min(cores, _USEFUL_WORKERS)
 
 
 def progress_bar(wanted: bool = True) -> Progress:
@@ -85,13 +85,13 @@ def progress_bar(wanted: bool = True) -> Progress:
 
 @contextmanager
 def recordings_with_progress(
-    sniffers: Sequence[Sniffer], wanted: bool = True
+    sensors: Sequence[Sensor], wanted: bool = True
 ) -> Iterator[list[list[Iterator[Frame]]]]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are ended too
     with progress_bar(wanted) as progress:
-        task = progress.add_task("Replaying", total=bytes_to_read(sniffers))
+        task = progress.add_task("Replaying", total=bytes_to_read(sensors))
         yield (
-            open_recordings(sniffers)
+            open_recordings(sensors)
             if progress.disable
-            else open_recordings(sniffers, partial(progress.advance, task))
+            else open_recordings(sensors, partial(progress.advance, task))
         )

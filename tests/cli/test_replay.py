@@ -159,7 +159,7 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_results(capture, tick
         (("-", "--time-offset", "1h30"), "1h30m"),
         (("-", "--time-offset", "nan"), "as in 90"),
         (("-", "--time-offset", "1", "--time-offset", "2"), "give one offset"),
-        (("-", "--time-offset", "door=1"), "no sniffer has that name"),
+        (("-", "--time-offset", "door=1"), "no sensor has that name"),
         (("-", "--speed", "9"), "add --listen"),
         (("-", *LISTEN, "--speed", "0"), "--speed must be"),
         (("-", *LISTEN, "--loop"), "save the capture"),

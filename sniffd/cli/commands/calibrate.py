@@ -11,12 +11,12 @@ from sniffd.cli.options import (
     Counts,
     CountsColumn,
     Plot,
-    Sniffers,
+    Sensors,
     TimeOffsets,
     Timezone,
     WorkerCount,
 )
-from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
+from sniffd.cli.recordings import named_sensors, recordings_with_progress, worker_count
 from sniffd.core.errors import UserError
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.outputs.plots import Series, plot_over_time
@@ -49,7 +49,7 @@ def calibrate(
     counts: Counts = None,
     output: Annotated[Path, typer.Option(metavar="FILE", help="The settings to write; may be --config.")],
     config: Config = None,
-    sniffers: Sniffers = None,
+    sensors: Sensors = None,
     time_offsets: TimeOffsets = None,
     history: Annotated[
         Path | None, typer.Option(metavar="DB", help="Read this history and its head counts, not captures.")
@@ -73,7 +73,7 @@ def calibrate(
 
     Chooses a signal limit for people and a map from devices, and writes them with the settings of --config.
     """
-    if sum(map(bool, (files or sniffers, history, prometheus))) != 1:
+    if sum(map(bool, (files or sensors, history, prometheus))) != 1:
         raise UserError("name either the captures, as FILE..., or --history DB, or --prometheus URL")
     if not (counts or history):
         raise UserError("the head counts are missing; add --counts CSV")
@@ -130,7 +130,7 @@ def calibrate(
             devices = read_devices_around(prometheus, labels or (), head_counts, MAX_SHIFT_SECONDS)
             setup = setup if config else Setup(estimator=setup.estimator)
         else:
-            named = named_sniffers(files, sniffers, time_offsets)
+            named = named_sensors(files, sensors, time_offsets)
             with recordings_with_progress(named) as recordings:
                 replayed = replay(recordings, settings, worker_count(workers, named))
                 device_counts = DeviceCounts.of(

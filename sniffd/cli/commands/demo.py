@@ -99,7 +99,7 @@ def _building(shared: Settings, path: Path) -> "Source":
             history.add(demo_building.simulated_term(name, settings.room, end))
             history.pack_days()
         if is_dead:
-            silence = Reception("its sniffer has fallen silent; check its power and its network")
+            silence = Reception("its sensor has fallen silent; check its power and its network")
             return Source([Room(settings, "simulation", lambda: silence, path, name)], {})
         frames = demo_building.visiting_phones(name, settings.room, start)
         return recording_source(settings, "simulation", lambda: [[frames]], _BUILDING_SPEED, path, name=name)

@@ -10,14 +10,14 @@ from sniffd.cli.options import (
     Counts,
     CountsColumn,
     Plot,
-    Sniffers,
+    Sensors,
     TimeOffsets,
     Timezone,
     WorkerCount,
 )
-from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
+from sniffd.cli.recordings import named_sensors, recordings_with_progress, worker_count
 from sniffd.core.errors import UserError
-from sniffd.counting.replay.sniffers import Sniffer
+from sniffd.counting.replay.sensors import Sensor
 from sniffd.outputs.plots import estimate_series, plot_over_time
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
@@ -40,7 +40,7 @@ def evaluate(
         ),
     ] = False,
     config: Config = None,
-    sniffers: Sniffers = None,
+    sensors: Sensors = None,
     time_offsets: TimeOffsets = None,
     counts_column: CountsColumn = None,
     timezone: Timezone = None,
@@ -60,7 +60,7 @@ def evaluate(
 
     Shows sniffd's error beside those of counting addresses, signatures, and the paper's DBSCAN clusters.
     """
-    named, settings = named_sniffers(files, sniffers, time_offsets), load_settings(config)
+    named, settings = named_sensors(files, sensors, time_offsets), load_settings(config)
     if known_devices:
         if counts or counts_column or each_count or plot:
             raise UserError(
@@ -96,14 +96,14 @@ def evaluate(
         plot_over_time(plot, estimate_series(result.ticks), head_counts, zone)
 
 
-def _score_known_devices(sniffers: list[Sniffer], settings: Settings, format: Format) -> None:
+def _score_known_devices(sensors: list[Sensor], settings: Settings, format: Format) -> None:
     from sniffd.counting.model import model_in_use
     from sniffd.research.evaluation import tables
     from sniffd.research.evaluation.known_devices import known_device_windows, score_rows
     from sniffd.research.training.known_devices import read_bursts
 
     model = model_in_use(settings)
-    with recordings_with_progress(sniffers) as recordings:
+    with recordings_with_progress(sensors) as recordings:
         bursts = read_bursts(recordings, settings.filter.ignored_prefixes())
     rows = score_rows(known_device_windows(bursts, settings.window.length_seconds), {"sniffd": model})
     writers = {

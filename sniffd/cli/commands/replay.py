@@ -17,15 +17,15 @@ from sniffd.cli.options import (
     CountsColumn,
     Listen,
     Plot,
-    Sniffers,
+    Sensors,
     TimeOffsets,
     Timezone,
     WorkerCount,
 )
-from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
+from sniffd.cli.recordings import named_sensors, recordings_with_progress, worker_count
 from sniffd.core.errors import UserError
 from sniffd.core.tick import Tick
-from sniffd.counting.replay.sniffers import Sniffer, has_pipe, open_recordings
+from sniffd.counting.replay.sensors import Sensor, has_pipe, open_recordings
 from sniffd.outputs.plots import estimate_series, plot_over_time
 from sniffd.outputs.tables import write_csv, write_json_lines, write_table
 from sniffd.settings import Settings
@@ -47,7 +47,7 @@ _WRITERS = {Format.TABLE: write_table, Format.CSV: write_csv, Format.JSONL: writ
 
 def replay(
     files: Captures = None,
-    sniffers: Sniffers = None,
+    sensors: Sensors = None,
     time_offsets: TimeOffsets = None,
     config: Config = None,
     format: Annotated[
@@ -80,7 +80,7 @@ def replay(
 
     Prints every tick at full speed. With --listen, keeps the capture's pace and serves it as the daemon does.
     """
-    named = named_sniffers(files, sniffers, time_offsets)
+    named = named_sensors(files, sensors, time_offsets)
     settings = load_settings(config, {"http.listen": listen})
     if labels and format != Format.OPENMETRICS:
         raise UserError("--label marks series for Prometheus; add --format openmetrics")
@@ -116,7 +116,7 @@ def _writer(format: Format, labels: list[str] | None) -> Writer:
 
 
 def _print(
-    sniffers: Sequence[Sniffer],
+    sensors: Sequence[Sensor],
     settings: Settings,
     write: Writer,
     history: Path | None,
@@ -134,12 +134,12 @@ def _print(
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # On a terminal the ticks themselves show the progress.
     with (
-        recordings_with_progress(sniffers, wanted=not sys.stdout.isatty()) as recordings,
+        recordings_with_progress(sensors, wanted=not sys.stdout.isatty()) as recordings,
         ExitStack() as stack,
     ):
         store = stack.enter_context(storing(history, settings)) if history else None
         background = stack.enter_context(remembering(history)) if history else None
-        processes, calibration = worker_count(workers, sniffers), calibration_of(settings)
+        processes, calibration = worker_count(workers, sensors), calibration_of(settings)
         ticks = with_summary(replay(recordings, settings, processes, background, calibration))
         if store:
             ticks = map(store, ticks)
@@ -155,12 +155,12 @@ def _print(
 
 
 def _serve(
-    sniffers: Sequence[Sniffer], settings: Settings, speed: float, loop: bool, history: Path | None
+    sensors: Sequence[Sensor], settings: Settings, speed: float, loop: bool, history: Path | None
 ) -> None:
     start_as_daemon()
     if not speed >= _MIN_SPEED:
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
-    if loop and has_pipe(sniffers):
+    if loop and has_pipe(sensors):
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
     from sniffd.cli.serve import serve
     from sniffd.daemon.site import Site
@@ -168,7 +168,7 @@ def _serve(
     from sniffd.history.store import Store
 
     Store(history, live=False).save(settings)  # a wrong file is refused before anything is served
-    recordings = partial(open_recordings, sniffers)
+    recordings = partial(open_recordings, sensors)
     serve(
         Site.unchangeable(settings),
         lambda: recording_source(settings, "recording", recordings, speed, history, loop),

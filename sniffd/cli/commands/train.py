@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Phones, Sniffers, TimeOffsets, WorkerCount
-from sniffd.cli.recordings import named_sniffers, recordings_with_progress, worker_count
+from sniffd.cli.options import Captures, Config, Phones, Sensors, TimeOffsets, WorkerCount
+from sniffd.cli.recordings import named_sensors, recordings_with_progress, worker_count
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import expand_home, replace_file, writing
 from sniffd.counting.replay.workers import Workers
@@ -27,7 +27,7 @@ def train(
     output: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     phones: Phones = None,
     config: Config = None,
-    sniffers: Sniffers = None,
+    sensors: Sensors = None,
     time_offsets: TimeOffsets = None,
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Start from random weights, not from the shipped model.")
@@ -38,7 +38,7 @@ def train(
 
     It learns from the devices that kept their address, and is scored on those of them that it has not seen.
     """
-    named, settings = named_sniffers(files, sniffers, time_offsets), load_settings(config)
+    named, settings = named_sensors(files, sensors, time_offsets), load_settings(config)
     if find_spec("autograd") is None:
         raise UserError('training needs autograd; run `pip install ".[train]"` in the sniffd folder')
     _check_output(output := expand_home(output))

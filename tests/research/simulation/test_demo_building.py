@@ -8,7 +8,7 @@ from tests.support.program import eventually, http_get
 def test_the_demo_has_twelve_rooms_a_term_a_forecast_and_one_dead_sensor(start_daemon):
     demo = start_daemon("demo", "--building")
     eventually(lambda: demo.get("/healthz")[1].count("\n") == 1, seconds=180)
-    assert demo.get("/healthz")[1].startswith("seminar: its sniffer has fallen silent")
+    assert demo.get("/healthz")[1].startswith("seminar: its sensor has fallen silent")
     rooms = json.loads(demo.get("/rooms.json")[1])
     assert len(rooms) == 12
     assert all(room["simulated"] and room["room"]["open"] for room in rooms.values())

@@ -1,4 +1,4 @@
-"""The capture files that a user names, by sniffer, and how they are opened on one clock."""
+"""The capture files that a user names, by sensor, and how they are opened on one clock."""
 
 import logging
 import resource
@@ -15,72 +15,72 @@ from sniffd.settings.fusion import MAX_SNIFFERS
 
 log = logging.getLogger(__name__)
 
-EVERY_SNIFFER = ""  # in place of a name
+EVERY_SENSOR = ""  # in place of a name
 _SPARE_DESCRIPTORS = 64
 
 
-class Sniffer(NamedTuple):
+class Sensor(NamedTuple):
     files: Sequence[Path]
     time_offset: float = 0  # seconds to add to its frames' times
 
 
-def name_sniffers(files: Mapping[str, Sequence[Path]], time_offsets: Mapping[str, float]) -> list[Sniffer]:
-    """Both are by sniffer. A sniffer's own offset takes the place of the one for every sniffer."""
+def name_sensors(files: Mapping[str, Sequence[Path]], time_offsets: Mapping[str, float]) -> list[Sensor]:
+    """Both are by sensor. A sensor's own offset takes the place of the one for every sensor."""
     if len(files) > MAX_SNIFFERS:
-        raise UserError(f"a room has at most {MAX_SNIFFERS} sniffers; files of one sniffer share its NAME")
+        raise UserError(f"a room has at most {MAX_SNIFFERS} sensors; files of one sensor share its NAME")
     if sum(paths.count(STANDARD_INPUT) for paths in files.values()) > 1:
         raise UserError("standard input can be read only once; give - a single time")
-    if unknown := sorted(time_offsets.keys() - {EVERY_SNIFFER, *files}):
+    if unknown := sorted(time_offsets.keys() - {EVERY_SENSOR, *files}):
         names = ", ".join(filter(None, files))
-        fix = f"the sniffers are {names}" if names else "leave the name out for a single sniffer"
-        raise UserError(f"the time offset is for {unknown[0]}, but no sniffer has that name; {fix}")
-    usual = time_offsets.get(EVERY_SNIFFER, 0)
-    return [Sniffer(paths, time_offsets.get(name, usual)) for name, paths in files.items()]
+        fix = f"the sensors are {names}" if names else "leave the name out for a single sensor"
+        raise UserError(f"the time offset is for {unknown[0]}, but no sensor has that name; {fix}")
+    usual = time_offsets.get(EVERY_SENSOR, 0)
+    return [Sensor(paths, time_offsets.get(name, usual)) for name, paths in files.items()]
 
 
-def has_pipe(sniffers: Sequence[Sniffer]) -> bool:
-    return any(is_pipe(path) for sniffer in sniffers for path in sniffer.files)
+def has_pipe(sensors: Sequence[Sensor]) -> bool:
+    return any(is_pipe(path) for sensor in sensors for path in sensor.files)
 
 
-def bytes_to_read(sniffers: Sequence[Sniffer]) -> int | None:
-    if has_pipe(sniffers):
+def bytes_to_read(sensors: Sequence[Sensor]) -> int | None:
+    if has_pipe(sensors):
         return None
-    size = sum(path.stat().st_size for sniffer in sniffers for path in sniffer.files)
-    return size * 2 if len(sniffers) > 1 else size  # once more, to compare the clocks
+    size = sum(path.stat().st_size for sensor in sensors for path in sensor.files)
+    return size * 2 if len(sensors) > 1 else size  # once more, to compare the clocks
 
 
-def check_captures(sniffers: Sequence[Sniffer]) -> None:
+def check_captures(sensors: Sequence[Sensor]) -> None:
     """Refuses what is no capture before any slow work. A pipe is left alone: it can be read only once."""
-    for files, time_offset in sniffers:
+    for files, time_offset in sensors:
         for path in files:
             if not is_pipe(path):
                 next(_read(path, time_offset, lambda _: None, quiet=True), None)
 
 
 def open_recordings(
-    sniffers: Sequence[Sniffer], on_read: OnRead = lambda _: None
+    sensors: Sequence[Sensor], on_read: OnRead = lambda _: None
 ) -> list[list[Iterator[Frame]]]:
-    _allow_open_files(sum(len(sniffer.files) for sniffer in sniffers) + _SPARE_DESCRIPTORS)
-    if len(sniffers) > 1 and not has_pipe(sniffers):
-        sniffers = list(_on_one_clock(sniffers, on_read))
-    return [[_read(path, time_offset, on_read) for path in files] for files, time_offset in sniffers]
+    _allow_open_files(sum(len(sensor.files) for sensor in sensors) + _SPARE_DESCRIPTORS)
+    if len(sensors) > 1 and not has_pipe(sensors):
+        sensors = list(_on_one_clock(sensors, on_read))
+    return [[_read(path, time_offset, on_read) for path in files] for files, time_offset in sensors]
 
 
-def _on_one_clock(sniffers: Sequence[Sniffer], on_read: OnRead) -> Iterator[Sniffer]:
+def _on_one_clock(sensors: Sequence[Sensor], on_read: OnRead) -> Iterator[Sensor]:
     ahead = clock_offsets(
         chain.from_iterable([_read(path, time_offset, on_read, quiet=True) for path in files])
-        for files, time_offset in sniffers
+        for files, time_offset in sensors
     )
-    given = ", after --time-offset" if any(sniffer.time_offset for sniffer in sniffers) else ""
-    for (files, time_offset), seconds in zip(sniffers, ahead, strict=True):
+    given = ", after --time-offset" if any(sensor.time_offset for sensor in sensors) else ""
+    for (files, time_offset), seconds in zip(sensors, ahead, strict=True):
         if seconds:
             log.warning(
-                "the clock of %s is %+.0f s from the first sniffer's%s; correcting it",
+                "the clock of %s is %+.0f s from the first sensor's%s; correcting it",
                 files[0],
                 seconds,
                 given,
             )
-        yield Sniffer(files, time_offset - seconds)
+        yield Sensor(files, time_offset - seconds)
 
 
 def _read(path: Path, time_offset: float, on_read: OnRead, quiet: bool = False) -> Iterator[Frame]:
