@@ -25,7 +25,7 @@ def expected_today(status: Status) -> tuple[HalfHour, ...]:
         return ()
     today = room.local(status.now).date()
     return tuple(
-        HalfHour(start, *blurred(step.expectation.expected, room.capacity))
+        HalfHour(start, *blurred(step.expectation.expected, status.forecast.unit, room.capacity))
         for step in status.forecast.today
         if step.expectation and (start := room.local(step.time)).minute % 30 == 0 and start.date() == today
     )
@@ -34,10 +34,9 @@ def expected_today(status: Status) -> tuple[HalfHour, ...]:
 def outlook(today: Sequence[HalfHour], now: int, level: Level) -> str | None:
     """What the rest of the day usually brings to a room that is at `level` now."""
     coming = [each for each in today if each.start.timestamp() + HALF_HOUR_SECONDS > now]
-    if not coming or coming[0].start.timestamp() > now:
+    if level not in RISING or not coming or coming[0].start.timestamp() > now:
         return None
-    usual = _rank(coming[0])
-    present = RISING.index(level) if level in RISING else usual
+    usual, present = _rank(coming[0]), RISING.index(level)
     if level is Level.QUIET and coming[0].level in _CROWDED:
         return "Usually busier at this time"
     if level in _CROWDED and coming[0].level is Level.QUIET:

@@ -20,6 +20,7 @@ class PublicRoom(NamedTuple):
     id: str  # as in fusion.rooms; empty for a daemon's only room
     name: str
     floor: str | None
+    capacity: int | None
     source: SourceKind
     level: Level
     share: float | None
@@ -39,6 +40,7 @@ class PublicRoom(NamedTuple):
             status.name,
             status.title,
             room.floor,
+            room.capacity,
             status.source,
             level,
             share,
@@ -69,9 +71,9 @@ def _busyness(status: Status) -> Busyness:
         return Busyness(Level.CLOSED)
     if tick is None:
         return Busyness(Level.UNKNOWN)
-    busyness = blurred(getattr(tick, tick.unit), room.capacity)
-    # Just after a start, a full room can still look quiet.
-    too_early = busyness.level is Level.QUIET and Reason.PARTIAL_WINDOW in tick.warnings
+    busyness = blurred(getattr(tick, tick.unit), tick.unit, room.capacity)
+    # The count rises while the window fills, so only "full" is certain by then.
+    too_early = busyness.level is not Level.FULL and Reason.PARTIAL_WINDOW in tick.warnings
     return Busyness(Level.UNKNOWN) if too_early else busyness
 
 

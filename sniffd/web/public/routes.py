@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
 
@@ -24,28 +24,35 @@ FRESH_SECONDS = 1.0
 _VIEWS: dict[str, View] = {"/": "phone", "/display": "display", "/embed": "embed", "/busy.json": "json"}
 
 
-def public_server(settings: PublicSettings, readers: Sequence[Reader]) -> HttpServer | None:
+def public_server(
+    settings: PublicSettings, readers: Sequence[Reader], ids: Mapping[str, str] = {}
+) -> HttpServer | None:
     """None while the port is off."""
     if settings.http is None:
         return None
-    return HttpServer(settings.http, public_routes(settings, readers), "public", LIMITS)
+    return HttpServer(settings.http, public_routes(settings, readers, ids), "public", LIMITS)
 
 
-def public_routes(settings: PublicSettings, readers: Sequence[Reader]) -> list[Route]:
-    """Each takes ?room= and ?floor=. All are in one folder, so their links work under any prefix."""
+def public_routes(
+    settings: PublicSettings, readers: Sequence[Reader], ids: Mapping[str, str] = {}
+) -> list[Route]:
+    """Each takes ?room= and ?floor=. All are in one folder, so their links work under any prefix.
+
+    `ids` has a room's id under each name that it has had, in lower case.
+    """
     shown = shown_rooms(readers)
     for status in (read() for read in shown):
         if status.settings.room.capacity is None:
             log.warning("%s: visitors cannot be told how busy it is; set room.capacity", status.title)
-    answers = _Answers(settings.title, shown)
+    answers = _Answers(settings.title, shown, ids)
     return [Route(path, partial(answers.get, view)) for path, view in _VIEWS.items()]
 
 
 class _Answers:
     """Reads the rooms at most once a second, and draws a view again only when they have changed."""
 
-    def __init__(self, title: str, readers: Sequence[Reader]) -> None:
-        self._title, self._readers = title, readers
+    def __init__(self, title: str, readers: Sequence[Reader], ids: Mapping[str, str]) -> None:
+        self._title, self._readers, self._ids = title, readers, ids
         self._rooms: list[PublicRoom] = []
         self._read_at = -math.inf
         self._drawn: dict[tuple[View, str, str], Response] = {}
@@ -54,7 +61,7 @@ class _Answers:
         self._refresh()
         name, floor = (request.query_params.get(key, "").strip().casefold() for key in ("room", "floor"))
         if (view, name, floor) not in self._drawn:
-            response = draw(view, self._title, self._choose(name, floor), is_all=not (name or floor))
+            response = draw(view, self._title, self._choose(name, floor), self._rooms)
             response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
             self._drawn[view, name, floor] = response
         return self._drawn[view, name, floor]
@@ -68,12 +75,9 @@ class _Answers:
 
     def _choose(self, name: str, floor: str) -> list[PublicRoom]:
         """A room that is left out gets the same refusal as one that does not exist."""
-        chosen = [
-            room
-            for room in self._rooms
-            if name in ("", room.id.casefold(), room.name.casefold())
-            and floor in ("", (room.floor or "").casefold())
-        ]
+        named = [room for room in self._rooms if name in ("", room.id.casefold(), room.name.casefold())]
+        named = named or [room for room in self._rooms if room.id == self._ids.get(name)]
+        chosen = [room for room in named if floor in ("", (room.floor or "").casefold())]
         if (name or floor) and not chosen:
             reason = "there is no such room or floor; busy.json lists them"
             raise HTTPException(HTTPStatus.NOT_FOUND, reason, {"Access-Control-Allow-Origin": "*"})

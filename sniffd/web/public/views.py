@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 
 from sniffd.settings.floors import bottom_up, floor_name
 from sniffd.web.pages import page
-from sniffd.web.public.levels import RISING, Level
+from sniffd.web.public.levels import RISING, Busyness, Level, total
 from sniffd.web.public.rooms import PublicRoom
 
 FORMAT_VERSION = 1
@@ -15,11 +15,19 @@ View = Literal["phone", "display", "embed", "json"]
 _QUIETEST_SHOWN = 3
 
 
-def draw(view: View, title: str, rooms: Sequence[PublicRoom], is_all: bool) -> Response:
-    """`is_all` is false where the address chose some of the rooms."""
+def draw(view: View, title: str, rooms: Sequence[PublicRoom], building: Sequence[PublicRoom]) -> Response:
+    """`rooms` are those of the building that the address chose."""
     rooms = sorted(rooms, key=lambda room: (room.floor is None, bottom_up(room.floor or "")))
     if view == "json":
-        answer = {"format_version": FORMAT_VERSION, "rooms": [_as_json(room) for room in rooms]}
+        answer = {
+            "format_version": FORMAT_VERSION,
+            "rooms": [_as_json(room) for room in rooms],
+            "floors": [
+                {"floor": floor, **_total([room for room in building if room.floor == floor])}
+                for floor in dict.fromkeys(room.floor for room in rooms if room.floor)
+            ],
+            "building": _total(building),
+        }
         return JSONResponse(answer, headers={"Access-Control-Allow-Origin": "*"})
     return page(
         "public",
@@ -30,7 +38,7 @@ def draw(view: View, title: str, rooms: Sequence[PublicRoom], is_all: bool) -> R
         title=title,
         rooms=rooms,
         without_counts=[room.without_count() for room in rooms],
-        is_all=is_all,
+        is_all=len(rooms) == len(building),
         quietest=_quietest,
         by_floor=_by_floor,
     )
@@ -44,6 +52,10 @@ def _as_json(room: PublicRoom) -> dict[str, object]:
             {"time": start.isoformat(), "level": level, "share": share} for start, level, share in room.today
         ],
     }
+
+
+def _total(rooms: Sequence[PublicRoom]) -> dict[str, object]:
+    return total([(Busyness(room.level, room.share), room.capacity) for room in rooms])._asdict()
 
 
 def _quietest(rooms: Sequence[PublicRoom]) -> list[PublicRoom]:

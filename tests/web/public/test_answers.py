@@ -2,6 +2,7 @@ import json
 import socket
 import urllib.request
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
@@ -55,8 +56,25 @@ def test_levels(people, capacity, level, share):
     assert (room.level, room.share) == (level, share)
 
 
-def test_a_window_that_is_still_filling_is_never_quiet():
-    assert [seen(people, warnings=["partial_window"]).level for people in (3, 40)] == ["unknown", "busy"]
+def test_a_window_that_is_still_filling_gives_no_level_that_could_still_rise():
+    rooms = [seen(people, warnings=["partial_window"]) for people in (3, 25, 40, 50)]
+    assert [room.level for room in rooms] == ["unknown"] * 3 + ["full"]
+    assert [room.share for room in rooms[:3]] == [None] * 3
+
+
+def test_a_room_with_no_count_is_not_called_usually_quiet():
+    assert seen(None, now=at("2026-03-11 18:00")).sentence is None
+
+
+def test_a_few_people_with_several_devices_each_do_not_show_without_a_calibration():
+    def answers(devices):
+        status = reader(0, capacity=12, expected=lambda _: devices)()
+        status = replace(
+            status, tick=make_tick(devices=devices), forecast=replace(status.forecast, unit="devices")
+        )
+        return everything(lambda: status)
+
+    assert answers(0) == answers(5) == answers(9) != answers(10)
 
 
 @pytest.mark.parametrize(
