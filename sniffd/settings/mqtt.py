@@ -1,4 +1,5 @@
 import re
+import secrets
 import socket
 from pathlib import Path
 from typing import Annotated, Self
@@ -29,8 +30,13 @@ def _host_name() -> str:
     return re.sub(r"[^a-z0-9_-]", "-", socket.gethostname().partition(".")[0].lower())[:MAX_NAME_CHARACTERS]
 
 
+def unique_name() -> str:
+    """New machines all have the same host name, so it gets a random ending."""
+    return f"{_host_name()[: MAX_NAME_CHARACTERS - 7]}-{secrets.token_hex(3)}"
+
+
 class MqttSettings(Section):
-    """The MQTT broker, for Home Assistant and for several sniffers in a room."""
+    """The MQTT broker, for Home Assistant and between sensors and their hub."""
 
     host: str | None = Field(None, description="Without one, MQTT is off.", examples=["localhost"])
     port: int | None = Field(None, ge=1, le=65535, description="1883, or 8883 with TLS.", examples=[1883])
@@ -55,11 +61,23 @@ class MqttSettings(Section):
     password: SecretStr | None = Field(None, max_length=1000, title="the MQTT broker's password")
     name: Name = Field(
         default_factory=_host_name,
-        description="Tells this sniffer from all others at the broker. The default is the host name.",
+        description="Tells this sensor from all others at the broker. Unset: default_name, or the host name.",
         examples=["lab-door"],
+    )
+    default_name: Name | None = Field(
+        None,
+        description="The name that the installer chose. Unlike name, it leaves the page free to set another.",
+        examples=["raspberrypi-3fa9c2"],
     )
     home_assistant: bool = Field(True, description="Publish the counts, and announce them to Home Assistant.")
     discovery_prefix: str = Field("homeassistant", description="As set in Home Assistant.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_by_default(cls, values: object) -> object:
+        if isinstance(values, dict) and values.get("default_name"):
+            return {"name": values["default_name"], **values}
+        return values
 
     @field_validator("host")
     @classmethod

@@ -19,12 +19,15 @@ from sniffd.settings import Settings
 from sniffd.settings.example import example_settings
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.loading import load_settings
+from sniffd.settings.mqtt import unique_name
 
 
 def configure(role: Role, interface: str, listen: str, set_up: bool) -> None:
-    """Only `listen` and `set_up` open anything, or add a setting. Each of those is one that 0.2.0 knows."""
+    """Only `listen` and `set_up` open anything, or add to settings that exist, and only what 0.2.0 knows."""
     if is_new := not role.settings.exists():
         replace_file(role.settings, example_settings().encode())
+        if role == SENSOR:
+            save(role.settings, {"mqtt.default_name": unique_name()})
     before = load_settings(role.settings)
     wanted = load_settings(
         role.settings, {"capture.interface": interface or None, "http.listen": listen or None}

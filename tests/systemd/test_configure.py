@@ -10,6 +10,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from sniffd.daemon.site import Site
+from sniffd.settings.loading import load_settings
 from tests.support.program import ROOT, needs
 
 pytestmark = needs("ip", "hostname")
@@ -50,6 +52,18 @@ def test_a_new_site_is_opened_with_https_and_a_token_and_a_second_run_changes_no
     before = contents(tmp_path)
     assert "scrape" not in configure("--set-up")[0]
     assert contents(tmp_path) == before
+
+
+def test_each_new_sensor_gets_a_name_of_its_own_which_the_page_can_change(configure, tmp_path):
+    names = set()
+    for _ in range(2):
+        (path := tmp_path / "sniffd.toml").unlink(missing_ok=True)
+        configure()
+        names.add(load_settings(path).mqtt.name)
+    assert len(names) == 2
+    site = Site.load(path, {"state.folder": tmp_path / "state"})
+    site.change({"mqtt.name": "door"})
+    assert site.settings.mqtt.name == "door"
 
 
 def test_listen_chooses_a_new_sites_address_and_prints_its_job(configure):

@@ -46,7 +46,7 @@ class Broker(Collector):
                 'mqtt.host needs the mqtt extra; run `pip install ".[mqtt]"` in the folder of sniffd'
             ) from None
         if settings.host is None:
-            raise UserError("several sniffers meet at an MQTT broker; set mqtt.host")
+            raise UserError("sensors reach their hub through an MQTT broker; set mqtt.host")
         self.connected = False
         self.connections = 0
         self.problem: str | None = None  # what ended the last connection, until there is a new one
@@ -79,8 +79,8 @@ class Broker(Collector):
         self._will = topic, payload
         self._client.will_set(topic, payload, retain=True)
 
-    def take_commands(self, topic: str, receive: Receiver) -> None:
-        """Call before `serve`. A retained one is ignored, since it would be obeyed at every connection."""
+    def listen(self, topic: str, receive: Receiver) -> None:
+        """Call before `serve`. A retained message is ignored, since it would come at every connection."""
         self._filters.append(topic)
         self._client.message_callback_add(topic, partial(_deliver_unless_retained, receive))
 
@@ -177,7 +177,7 @@ class Broker(Collector):
     def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
             too_old = reason == "Unsupported protocol version"
-            fix = "a fuser needs MQTT 5" if too_old else "check the account and its password"
+            fix = "a hub needs MQTT 5" if too_old else "check the account and its password"
             self._refusal = f"it refused the connection ({reason}); {fix}"
             return
         if self._filters:

@@ -1,13 +1,22 @@
 """Publishes counts over MQTT, and announces them by Home Assistant's discovery."""
 
 import json
+import logging
 import math
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
+from pydantic import BaseModel
+
+from sniffd.core.errors import UserError
+from sniffd.core.state_files import read_state, write_state
 from sniffd.core.tick import COUNT_FIELDS, Tick, Unit
 from sniffd.core.version import __version__
 from sniffd.outputs.mqtt.broker import Broker
@@ -15,7 +24,10 @@ from sniffd.outputs.mqtt.buttons import BUTTONS, Actions, Buttons, may_press
 from sniffd.outputs.status import Status
 from sniffd.settings.mqtt import MqttSettings
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 1
+FILE_NAME = "home-assistant.json"
 # Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
 REPEAT_SECONDS = 15
 _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
@@ -23,6 +35,14 @@ _POLL_SECONDS = 1.0
 
 _ONLINE, _OFFLINE = b"online", b"offline"
 _Kind = Literal["sniffer", "room"]
+# It tells this process's own counts, which the broker sends back, from those of another with its name.
+_SENDER = secrets.token_hex(4)
+_CLASHES = {
+    "sniffer": "Another sensor has the same name at the MQTT broker, {}, so Home Assistant mixes their "
+    "counts. Give one of them another under Settings, in MQTT and Home Assistant (`mqtt.name`).",
+    "room": "Another hub has a room of the same name at the MQTT broker, {}, so Home Assistant mixes their "
+    "counts. Give each hub a broker of its own, or turn Home Assistant off on one, under Settings.",
+}
 
 
 def _count_sensor(field: str, unit: str, icon: str) -> dict[str, object]:
@@ -61,7 +81,7 @@ _ENTITIES: dict[str, dict[str, object]] = {
 
 @dataclass(frozen=True)
 class _Device:
-    """A sniffer or a fused room. Each becomes one device in Home Assistant."""
+    """A sensor, or a hub's room. Each becomes one device in Home Assistant."""
 
     kind: _Kind
     name: str
@@ -73,7 +93,7 @@ class _Device:
 
     @property
     def title(self) -> str:
-        """A sniffer among others in a room keeps its own name, since the hub's device has the room's."""
+        """A sensor among others in a room keeps its own name, since the hub's device has the room's."""
         status = self.read_status()
         is_whole_room = self.kind == "room" or not status.settings.fusion.room
         if not (name := is_whole_room and status.settings.room.name):
@@ -85,6 +105,15 @@ class _Device:
         return _identifier(self.kind, self.name)
 
 
+class _Announced(BaseModel):
+    """The devices that are ours at a broker. They are kept to be removed once the names have changed."""
+
+    format_version: Literal[1] = 1
+    host: str | None
+    discovery_prefix: str
+    identifiers: list[str]
+
+
 class HomeAssistant:
     def __init__(
         self,
@@ -92,19 +121,59 @@ class HomeAssistant:
         settings: MqttSettings,
         rooms: Sequence[Callable[[], Status]],
         actions: Sequence[Actions] = (),
+        state_folder: Path | None = None,
     ) -> None:
         """`actions` are those of each room's buttons."""
-        self._broker = broker
-        self._discovery_prefix = settings.discovery_prefix
+        self._broker, self._host, self._discovery_prefix = broker, settings.host, settings.discovery_prefix
+        self._path = state_folder and state_folder / FILE_NAME
+        self._kept: _Announced | None = None
+        with suppress(UserError):  # at worst an old device stays
+            self._kept = read_state(self._path, _Announced) if self._path else None
         self._devices = [_device(read_status, settings.name) for read_status in rooms]
-        self._with_joined: set[_Device] = set()  # a fuser learns that only from its sniffers
+        self._with_joined: set[_Device] = set()  # a hub learns that only from its sensors
         # MQTT allows one last will for each connection, so all the devices share the first one's topic.
         self._connection_topic = f"{self._devices[0].topic}/connection"
         broker.set_will(self._connection_topic, _OFFLINE)
         allowed = map(Buttons, actions if may_press(settings) else ())
         self._buttons = dict(zip(self._devices, allowed, strict=False))
         for device, buttons in self._buttons.items():
-            broker.take_commands(f"{device.topic}/background/set", buttons.receive)
+            broker.listen(f"{device.topic}/background/set", buttons.receive)
+        self._namesake_heard_at = dict.fromkeys(self._devices, -math.inf)
+        for device in self._devices:
+            broker.listen(f"{device.topic}/state", partial(self._receive_state, device))
+
+    def clashes(self) -> dict[str, str]:
+        """What to tell the owner, for each room whose topic somebody else publishes to."""
+        return {
+            device.read_status().name: _CLASHES[device.kind].format(device.name)
+            for device in filter(self._has_namesake, self._devices)
+        }
+
+    def _has_namesake(self, device: _Device) -> bool:
+        return time.monotonic() - self._namesake_heard_at[device] < _EXPIRE_SECONDS
+
+    def _receive_state(self, device: _Device, _topic: str, payload: bytes) -> None:
+        if _SENDER.encode() not in payload:
+            if not self._has_namesake(device):
+                log.warning(_CLASHES[device.kind].format(device.name))
+            self._namesake_heard_at[device] = time.monotonic()
+
+    def _remove_old_devices(self) -> None:
+        """A device that we shared with a namesake is left to it."""
+        kept, prefix = self._kept, self._discovery_prefix
+        ours = [device.identifier for device in self._devices if not self._has_namesake(device)]
+        if (announced := _Announced(host=self._host, discovery_prefix=prefix, identifiers=ours)) == kept:
+            return
+        if kept and kept.host == self._host:
+            present = {device.identifier for device in self._devices if kept.discovery_prefix == prefix}
+            if not all(
+                _remove(self._broker, kept.discovery_prefix, old) for old in {*kept.identifiers} - present
+            ):
+                return
+        self._kept = announced
+        with suppress(UserError):
+            if self._path:
+                write_state(self._path, announced)
 
     def serve(self, stop: threading.Event) -> None:
         announced, repeated_at = None, -math.inf
@@ -112,6 +181,7 @@ class HomeAssistant:
         while not stop.wait(_POLL_SECONDS):
             if not self._broker.connected:
                 continue
+            self._remove_old_devices()
             for buttons in self._buttons.values():
                 buttons.carry_out()
             self._with_joined |= set(filter(_counts_joined, self._devices))
@@ -134,7 +204,8 @@ class HomeAssistant:
             status = device.read_status()
             if tick := status.tick:
                 yield f"{device.topic}/state", _state(tick, status), False
-            yield f"{device.topic}/warnings", json.dumps(status.warnings).encode(), False
+            warnings = status.warnings or ([] if tick else ["no_count"])
+            yield f"{device.topic}/warnings", json.dumps(warnings).encode(), False
             yield f"{device.topic}/availability", _ONLINE if tick else _OFFLINE, True
         for device, buttons in self._buttons.items():
             yield f"{device.topic}/background", buttons.outcome.encode(), False
@@ -194,9 +265,12 @@ class HomeAssistant:
 def withdraw(broker: Broker, settings: MqttSettings, kind: _Kind, name: str) -> None:
     """Removes a device from Home Assistant, which would else keep it as unavailable."""
     if settings.home_assistant:
-        for entity in (*_ENTITIES, "background", *BUTTONS):
-            topic = _config_topic(settings.discovery_prefix, _identifier(kind, name), entity)
-            broker.publish(topic, b"", retain=True)
+        _remove(broker, settings.discovery_prefix, _identifier(kind, name))
+
+
+def _remove(broker: Broker, prefix: str, identifier: str) -> bool:
+    topics = (_config_topic(prefix, identifier, entity) for entity in (*_ENTITIES, "background", *BUTTONS))
+    return all(broker.publish(topic, b"", retain=True) for topic in topics)
 
 
 def _identifier(kind: _Kind, name: str) -> str:
@@ -211,7 +285,7 @@ def _config_topic(prefix: str, identifier: str, entity: str) -> str:
 def _device(read_status: Callable[[], Status], sniffer: str) -> _Device:
     if (status := read_status()).name:
         return _Device("room", status.name, read_status)
-    # Simulated counts stay out of the history of the real sniffer.
+    # Simulated counts stay out of the history of the real sensor.
     return _Device("sniffer", sniffer + ("-simulated" if status.source == "simulation" else ""), read_status)
 
 
@@ -231,4 +305,4 @@ def _state(tick: Tick, status: Status) -> bytes:
     # Just after a calibration, the forecast is still in the former unit.
     ahead = status.in_an_hour if status.forecast and status.forecast.unit == _unit(status) else None
     fields["forecast"] = ahead and ahead.expected
-    return json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()
+    return json.dumps({"format_version": FORMAT_VERSION, **fields, "sender": _SENDER}).encode()

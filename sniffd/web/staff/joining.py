@@ -1,6 +1,5 @@
 """A sensor's page for joining a hub, and for leaving it."""
 
-import secrets
 import threading
 from functools import partial
 
@@ -14,7 +13,7 @@ from sniffd.daemon.accounts import Right
 from sniffd.daemon.site import Site
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.mqtt.home_assistant import withdraw
-from sniffd.settings.mqtt import MAX_NAME_CHARACTERS, MqttSettings
+from sniffd.settings.mqtt import MqttSettings, unique_name
 from sniffd.settings.page import FOLLOWS_A_SENSOR, FROM_A_HUB, Values
 from sniffd.web.access import MAX_BODY_BYTES, check_write, read_change, require
 from sniffd.web.join_client import post_to_hub
@@ -111,9 +110,9 @@ def _settings_from_hub(site: Site, code: JoinCode) -> Values:
     from sniffd.hub.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
 
     fixed, name = site.fixed(), site.settings.mqtt.name
-    # New machines all have the same host name. A restored sensor keeps its name, or the hub would miss it.
+    # Many machines have the same host name. A restored sensor keeps its name, or the hub would miss it.
     if "name" not in site.settings.mqtt.model_fields_set:
-        name = f"{name[: MAX_NAME_CHARACTERS - 7]}-{secrets.token_hex(3)}"
+        name = unique_name()
     message, open_answer = seal_request(JoinRequest(sniffer=name, settings=_room_settings(site)), code.key)
     try:
         answer = open_answer(post_to_hub(code.hub, message))

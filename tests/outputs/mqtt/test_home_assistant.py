@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -123,6 +124,7 @@ def test_a_stale_count_is_unavailable_and_not_zero(home, start_sniffer):
     eventually(lambda: shown(home) is None)
     assert home.latest(f"{TOPIC}/connection") == b"online"
     assert json.loads(home.latest(f"{TOPIC}/state"))["devices"] > 0
+    assert home.latest(f"{TOPIC}/warnings") != b"[]"
 
 
 def test_counting_goes_on_through_a_broker_restart_and_all_is_announced_again(mosquitto, start_sniffer):
@@ -149,3 +151,50 @@ def test_a_room_with_a_history_has_a_sensor_for_the_next_hour(mosquitto, home, t
     sensor = json.loads(home.latest(DISCOVERY.format("forecast")))
     assert (sensor["name"], sensor["unit_of_measurement"]) == ("Expected in an hour", "devices")
     assert "state_class" not in sensor
+
+
+@pytest.fixture
+def announcing(mosquitto, tmp_path, monkeypatch):
+    monkeypatch.setattr("sniffd.outputs.mqtt.home_assistant._POLL_SECONDS", 0.05)
+
+    @contextmanager
+    def announcing(*ticks, **settings):
+        mqtt = MqttSettings(host="127.0.0.1", port=mosquitto.port, **settings)
+        broker, room = Broker(mqtt), counting_room(*ticks)
+        home_assistant = HomeAssistant(broker, mqtt, [room.status], state_folder=tmp_path)
+        with running(broker.serve, home_assistant.serve):
+            yield home_assistant
+
+    return announcing
+
+
+def announced(home):
+    topics = {message.topic for message in list(home.messages) if message.topic.endswith("/config")}
+    return {(topic.split("/")[0], topic.split("/")[2]) for topic in topics if home.latest(topic)}
+
+
+def test_the_warnings_of_a_sensor_with_no_count_are_not_clear(home, announcing):
+    with announcing(name="door"):
+        assert eventually(lambda: home.latest(f"{TOPIC}/warnings")) == b'["no_count"]'
+
+
+def test_a_new_name_or_prefix_leaves_no_old_device(home, announcing):
+    for prefix, name in ("homeassistant", "door"), ("homeassistant", "gate"), ("home", "gate"):
+        with announcing(make_tick(), name=name, discovery_prefix=prefix):
+            eventually(lambda: announced(home) == {(prefix, f"sniffd-sniffer-{name}")})  # noqa: B023
+
+
+def test_a_namesake_is_reported_once_and_keeps_the_device_when_we_take_another_name(
+    home, announcing, caplog, tmp_path
+):
+    with announcing(make_tick(), name="door") as ours:
+        eventually(lambda: shown(home))
+        assert ours.clashes() == {}
+        for _ in range(2):
+            home.publish(f"{TOPIC}/state", json.dumps({"format_version": 1, "devices": 12}))
+        assert "same name at the MQTT broker, door" in eventually(ours.clashes)[""]
+        eventually(lambda: "door" not in (tmp_path / "home-assistant.json").read_text())
+    assert caplog.text.count("mqtt.name") == 1
+    with announcing(make_tick(), name="gate"):
+        eventually(lambda: home.latest("sniffd/sniffers/gate/state"))
+    assert {device for _, device in announced(home)} == {"sniffd-sniffer-door", "sniffd-sniffer-gate"}
