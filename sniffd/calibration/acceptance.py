@@ -91,7 +91,7 @@ def _judge_all(data: CalibrationData, limit_dbm: int) -> Verdict:
     if fit.mean_error >= data.error_of_a_guess:
         return Verdict(
             f"{unused} it is no better than a fixed guess, which is off by {data.error_of_a_guess:.1f}. "
-            "Remove any wrong count, and check where the sniffer stands."
+            "Remove any wrong count, and check where the sensor stands."
         )
     if fit.mean_error >= max(error_of_devices, error_then):
         return Verdict(f"{unused} the count of devices is off by only {error_of_devices:.1f}.")

@@ -44,7 +44,7 @@ _DO_WITHOUT_SIGNAL = (
 )
 ADVICE: dict[str, Advice] = {
     Reason.NOT_LISTENING: Advice(
-        "no capture covers this time", "in a replay, add the files that are missing, if any"
+        "nothing was listening at this time", "if it is a recording, check that none of its files is missing"
     ),
     Reason.FRAMES_UNREADABLE: Advice("most probe requests are corrupt or malformed", _CHECK_RECEPTION),
     Reason.PARTIAL_WINDOW: Advice(
@@ -71,17 +71,16 @@ ADVICE: dict[str, Advice] = {
         _DO_WITHOUT_SIGNAL,
     ),
     Reason.RADIO_MISSING: Advice(
-        "one of the adapters or sniffers is not listening, so less is heard",
-        "see which one on the room's page or in the log, "
-        "or in a replay check that every sniffer's files cover this time",
+        "one of the adapters or sensors is not listening, so less is heard",
+        "see which one under Health or in the log, and check that it has power and runs",
     ),
     Reason.SNIFFERS_DISAGREE: Advice(
-        "the sniffers do not hear the same scans at the same time, so phones may be counted twice",
+        "the sensors do not hear the same scans at the same time, so phones may be counted twice",
         "check their clocks, and that they are in one room and share a channel",
     ),
     Reason.MIXED_SNIFFERS: Advice(
         "two files cover the same time and channel with different frames, so phones may be counted twice",
-        "give each sniffer's files as --sniffer NAME=FILE",
+        "give each sensor's files as --sniffer NAME=FILE",
     ),
     Reason.LARGE_CROWD: Advice(
         f"over {MAX_TESTED_DEVICES:,} devices are heard, which is more than the estimate was tested on",
@@ -102,6 +101,11 @@ ADVICE: dict[str, Advice] = {
         "or stop counting joined devices (capture.data_frames = false)",
     ),
 }
+
+
+def causes(warnings: Iterable[str]) -> str:
+    """For a page, which shows no reason's name. A later version may have stored one that this one lacks."""
+    return "; ".join(ADVICE[reason].cause if reason in ADVICE else "an unknown reason" for reason in warnings)
 
 
 def why_lost(warnings: Iterable[str]) -> Advice | None:

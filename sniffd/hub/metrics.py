@@ -14,11 +14,11 @@ from sniffd.outputs.metrics import by_room
 _BY_REASON = ("sniffer", "reason")
 # metric: (field of SnifferHealth, help)
 _SNIFFER_METRICS = {
-    "sniffd_sniffer_up": ("up", "1 while the sniffer's bursts are counted."),
-    "sniffd_sniffer_clock_offset_seconds": ("clock_offset_seconds", "How far its clock leads the fuser's."),
+    "sniffd_sniffer_up": ("up", "1 while the sensor's bursts are counted."),
+    "sniffd_sniffer_clock_offset_seconds": ("clock_offset_seconds", "How far its clock leads the hub's."),
     "sniffd_sniffer_delay_seconds": ("delay_seconds", "How much slower its last message was than usual."),
     "sniffd_sniffer_last_message_timestamp_seconds": ("last_message_time", "When one was last accepted."),
-    "sniffd_sniffer_restarts_total": ("restarts", "Times that the sniffer has started anew."),
+    "sniffd_sniffer_restarts_total": ("restarts", "Times that the sensor has started anew."),
 }
 
 
@@ -40,5 +40,5 @@ def _metrics(sniffers: Mapping[str, SnifferHealth]) -> Iterator[Metric]:
         known = {name: value for name in sniffers if (value := getattr(sniffers[name], field)) is not None}
         yield labelled_metric(metric, meaning, ["sniffer"], known)
     problems = {(name, reason): reason == sniffers[name].problem for name in sniffers for reason in PROBLEMS}
-    meaning = "1 for what is wrong with the sniffer now."
+    meaning = "1 for what is wrong with the sensor now."
     yield labelled_metric("sniffd_sniffer_problem", meaning, _BY_REASON, problems)

@@ -56,7 +56,7 @@ class BurstSender(Collector):
             self._dropped += len(due) - sent
 
     def collect(self) -> Iterator[Metric]:
-        yield CounterMetricFamily("sniffd_shared_bursts_total", "Bursts meant for the fuser.", self._bursts)
+        yield CounterMetricFamily("sniffd_shared_bursts_total", "Bursts meant for the hub.", self._bursts)
         yield CounterMetricFamily(
-            "sniffd_shared_bursts_dropped_total", "Bursts that could not be sent to the fuser.", self._dropped
+            "sniffd_shared_bursts_dropped_total", "Bursts that could not be sent to the hub.", self._dropped
         )

@@ -17,14 +17,14 @@ _MAX_DRIFT = 1e-3  # seconds a second, between two monotonic clocks
 
 PROBLEMS = {
     "silent": "nothing is heard from it; check that it runs and reaches the broker",
-    "broker_away": "the fuser cannot reach the MQTT broker, so it cannot hear it; check the broker",
+    "broker_away": "the hub cannot reach the MQTT broker, so it cannot hear it; check the broker",
     "capture_down": "its radio is down, deaf or garbled; see its own log",
     Refusal.LATE: f"its messages take over {MAX_DELAY_SECONDS} s to arrive; check the network and the broker",
-    Refusal.WRONG_CLOCK: f"its clock and the fuser's are over {MAX_CLOCK_ERROR_SECONDS} s apart; check NTP",
-    Refusal.WRONG_SECRET: "its secret is not the fuser's; join it again, or give both one fusion.secret_file",
+    Refusal.WRONG_CLOCK: f"its clock and the hub's are over {MAX_CLOCK_ERROR_SECONDS} s apart; check NTP",
+    Refusal.WRONG_SECRET: "its secret is not the hub's; join it again, or give both one fusion.secret_file",
     Refusal.UNKNOWN_VERSION: "its messages have another format; run the same sniffd on both",
-    Refusal.NAME_CLASH: "two sniffers have this name, and only one is used; give each its own mqtt.name",
-    Refusal.TOO_MANY_SNIFFERS: "the room has all the sniffers that it can take",
+    Refusal.NAME_CLASH: "two sensors have this name, and only one is used; give each its own mqtt.name",
+    Refusal.TOO_MANY_SNIFFERS: "the room has all the sensors that it can take",
 }
 
 

@@ -93,7 +93,7 @@ def test_the_history_stays_in_order_when_the_clock_steps():
         ({"warnings": ["frames_damaged"]}, {}, "warning", "or malformed. Move the adapter away"),
         ({"warnings": ["frames_dropped"]}, {}, "warning", "rests on part of it"),
         ({"warnings": ["partial_window"]}, {}, "warning", "Wait a few minutes."),
-        ({"warnings": ["not_listening"]}, {}, "problem", "No count: no capture covers this time"),
+        ({"warnings": ["not_listening"]}, {}, "problem", "No count: nothing was listening at this time"),
     ],
 )
 def test_health_is_put_in_plain_words(changes, dropped, level, words):

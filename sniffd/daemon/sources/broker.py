@@ -159,7 +159,7 @@ class SnifferFeed:
             changes, self._logged = problems.items() - self._logged.items(), problems
         for name, problem in sorted(changes):
             level = logging.WARNING if problem else logging.INFO
-            log.log(level, "room %s, sniffer %s: %s", self.room.name, name, problem or "heard")
+            log.log(level, "room %s, sensor %s: %s", self.room.name, name, problem or "heard")
         # Anyone at the broker can make a name up, so only sniffers that were once accepted are missed.
         missing = any(health.last_message_time and not health.up for health in sniffers.values())
         problem = None if any_up else self._why_no_count(problems.values())
@@ -169,7 +169,7 @@ class SnifferFeed:
         if not self._is_connected() or PROBLEMS["broker_away"] in problems:
             return "the MQTT broker cannot be reached; see the log"
         if problems:
-            return "none of the room's sniffers can be used"
+            return "none of the room's sensors can be used"
         if self.room.settings.state.folder:
             return "no sensor has been heard; get a code for one under Rooms and sensors"
-        return f'no sniffer has been heard; check that they run with fusion.room = "{self.room.name}"'
+        return f'no sensor has been heard; check that they run with fusion.room = "{self.room.name}"'

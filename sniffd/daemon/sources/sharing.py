@@ -23,7 +23,7 @@ def shared(radio: Source, room_name: str) -> Source:
     secret, broker = read_site_secret(settings.fusion), Broker(settings.mqtt)
     sender = BurstSender(broker.publish, bursts_topic(room_name, name), secret, settings.capture.data_frames)
     room.counter.start_pipeline(1, tokenizer=RoomTokenizer(secret, room_name), on_bursts=sender.queue)
-    log.info("sharing with the room %s, as the sniffer %s", room_name, name)
+    log.info("sharing with the room %s, as the sensor %s", room_name, name)
 
     def send() -> None:
         status = room.status()

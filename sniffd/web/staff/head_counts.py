@@ -10,6 +10,7 @@ from starlette.requests import Request
 from sniffd.calibration.setup import Setup
 from sniffd.calibration.typed_times import parse_time, unix_time
 from sniffd.core.errors import UserError
+from sniffd.core.reasons import causes
 from sniffd.daemon.accounts import Right
 from sniffd.daemon.room import Room
 from sniffd.history.file import History
@@ -73,6 +74,7 @@ def list_head_counts(room: Room, request: Request) -> dict[str, object]:
             "people": people,
             "devices": tick.devices,
             "warnings": tick.warnings,
+            "doubt": causes(tick.warnings),
             "data_frames": tick.joined_devices is not None,
             "odd": (tick.time, people) in verdict.odd,
             "confirmed": confirmed,

@@ -10,7 +10,7 @@ from sniffd.outputs.status import Status
 _NOTABLE_LOSS = 0.01
 _AT_WORK = {
     "radio": "The radio is listening",
-    "sniffers": "Sniffers are reporting",
+    "sniffers": "Sensors are reporting",
     "recording": "A recording is playing",
     "simulation": "The simulation is running",
 }
@@ -21,7 +21,7 @@ class Finding(NamedTuple):
     text: str
 
 
-def assess(status: Status, now: float) -> list[Finding]:
+def assess(status: Status, now: float, clash: str | None = None) -> list[Finding]:
     """Worst first. The page shows what stands between backticks as code."""
     findings = [
         *_of_capture(status, now),
@@ -30,6 +30,8 @@ def assess(status: Status, now: float) -> list[Finding]:
         *_of_estimates(status),
         *(Finding("warning", warning) for warning in status.calibration_warnings),
     ]
+    if clash:
+        findings.append(Finding("warning", clash))
     if status.history and (problem := status.history.problem):
         findings.append(Finding("warning", f"The history is not being saved: {problem}."))
     return sorted(findings, key=lambda finding: ("problem", "warning", "good").index(finding.level))
@@ -49,7 +51,7 @@ def _of_capture(status: Status, now: float) -> Iterator[Finding]:
 
 def _of_receivers(status: Status) -> Iterator[Finding]:
     for name, problem in status.reception.sniffers.items():
-        yield Finding("warning" if problem else "good", f"Sniffer {name}: {problem or 'listening'}.")
+        yield Finding("warning" if problem else "good", f"Sensor {name}: {problem or 'listening'}.")
     if status.capture_up:  # or else the problem names them all
         for adapter, problem in status.reception.adapters.items():
             if problem:

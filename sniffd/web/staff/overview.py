@@ -1,6 +1,7 @@
 """What a hub's page of all its rooms shows. It is served as `overview.json`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
 
 from sniffd.outputs.status import Status
 from sniffd.outputs.totals import Total, floor_totals
@@ -17,11 +18,18 @@ def sections(rooms: Sequence[Status]) -> list[tuple[str, Total]]:
     return floors + ([("Other rooms" if floors else "Rooms", Total(others))] if others else [])
 
 
-def overview_data(rooms: Sequence[Status]) -> dict[str, object]:
+def layout(rooms: Sequence[Status]) -> str:
+    """Changes whenever a room is added, removed, renamed or moved, and so the page must be loaded again."""
+    described = [(room.name, room.title, room.settings.room.floor) for room in rooms]
+    return sha256(repr(described).encode()).hexdigest()[:16]
+
+
+def overview_data(rooms: Sequence[Status], clashes: Mapping[str, str]) -> dict[str, object]:
     return {
         "building": _figures(Total(rooms)),
         "sections": [_figures(total) for _, total in sections(rooms)],
-        "rooms": {room.name: status_report(room) for room in rooms},
+        "layout": layout(rooms),
+        "rooms": {room.name: status_report(room, clashes.get(room.name)) for room in rooms},
     }
 
 

@@ -1,6 +1,6 @@
 """What the staff's port answers. Starlette runs each plain function on a thread."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
 
@@ -29,17 +29,18 @@ from sniffd.web.staff.head_counts import (
 )
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.joining import joining_routes
-from sniffd.web.staff.layout import NO_STORE, staff_page
+from sniffd.web.staff.layout import NO_STORE, refusals_as_pages, staff_page
 from sniffd.web.staff.limit import limit_routes
-from sniffd.web.staff.overview import overview_data, sections
+from sniffd.web.staff.overview import layout, overview_data, sections
 from sniffd.web.staff.reports import report
 from sniffd.web.staff.settings import settings_routes
 from sniffd.web.staff.sign import door_sign
 from sniffd.web.staff.sign_in import sign_in_routes
 from sniffd.web.staff.status_json import last_day, status_report
 
+Clashes = Callable[[], Mapping[str, str]]  # as from HomeAssistant.clashes
+
 _JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
-    "/status.json": ("GET", lambda room, request: _status(room, brief="brief" in request.query_params)),
     "/chart.json": ("GET", chart_data),
     "/head-counts.json": ("GET", list_head_counts),
     "/head-counts/add": ("POST", add_head_count),
@@ -56,6 +57,7 @@ def staff_routes(
     collectors: Iterable[Collector] = (),
     site: Site | None = None,
     check_machine: Callable[[], list[Finding]] = list,
+    clashes: Clashes = dict,
 ) -> list[Route]:
     """A daemon's only room is at /. Rooms with names have a page of them all there, and /rooms/NAME/."""
     site = site or Site.unchangeable(rooms[0].settings, is_hub=bool(rooms[0].name))
@@ -70,7 +72,7 @@ def staff_routes(
         *backup_routes(site),
     ]
     if not site.is_hub:
-        return routes + joining_routes(site) + _room_routes(site, rooms[0], "")
+        return routes + joining_routes(site) + _room_routes(site, rooms[0], "", clashes)
 
     from sniffd.web.staff.hub import hub_routes  # its cryptography takes 6 MiB
 
@@ -78,15 +80,20 @@ def staff_routes(
         return [room.status() for room in rooms]
 
     def by_floor(name: str, scripts: Iterable[str], request: Request) -> Response:
-        return staff_page(request, name, scripts, sections=sections(statuses()), max_people=MAX_PEOPLE)
+        now = statuses()
+        return staff_page(
+            request, name, scripts, sections=sections(now), layout=layout(now), max_people=MAX_PEOPLE
+        )
 
     def briefly(_: Request) -> Response:
-        return JSONResponse({room.name: _status(room, brief=True) for room in rooms}, headers=NO_STORE)
+        return JSONResponse(overview_data(statuses(), clashes())["rooms"], headers=NO_STORE)
 
     routes += [
         Route("/", partial(by_floor, "overview", ["period.js", "overview.js"])),
         Route("/head-counts", partial(by_floor, "round", ["entering.js", "round.js"])),
-        Route("/overview.json", lambda _: JSONResponse(overview_data(statuses()), headers=NO_STORE)),
+        Route(
+            "/overview.json", lambda _: JSONResponse(overview_data(statuses(), clashes()), headers=NO_STORE)
+        ),
         Route("/rooms.json", briefly),
         *_report_routes(rooms, ""),
         *hub_routes(site),
@@ -94,7 +101,7 @@ def staff_routes(
     ]
     for room in rooms:
         routes.append(Route(f"/rooms/{room.name}", RedirectResponse(f"{room.name}/", 301)))
-        routes += _room_routes(site, room, f"/rooms/{room.name}")
+        routes += _room_routes(site, room, f"/rooms/{room.name}", clashes)
         routes += settings_routes(site, room.name, f"/rooms/{room.name}")
     return routes
 
@@ -111,7 +118,7 @@ def metrics_route(collectors: Iterable[Collector]) -> Route:
     return Route("/metrics", scrape)
 
 
-def _room_routes(site: Site, room: Room, prefix: str) -> list[Route]:
+def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[Route]:
     """The page links to its neighbours by relative URLs, so they work under any prefix."""
 
     def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
@@ -129,6 +136,7 @@ def _room_routes(site: Site, room: Room, prefix: str) -> list[Route]:
     ]
     return [
         Route(f"{prefix}/", lambda request: staff_page(request, "room", scripts, room=room.status())),
+        Route(f"{prefix}/status.json", partial(as_json, partial(_status, clashes))),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
         Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
         *_report_routes([room], prefix),
@@ -141,13 +149,17 @@ def _room_routes(site: Site, room: Room, prefix: str) -> list[Route]:
 
 
 def _report_routes(rooms: Sequence[Room], prefix: str) -> list[Route]:
-    return [Route(f"{prefix}/report.{format}", partial(report, rooms, format)) for format in ("csv", "html")]
+    return [
+        Route(f"{prefix}/report.{format}", refusals_as_pages(partial(report, rooms, format)))
+        for format in ("csv", "html")
+    ]
 
 
-def _status(room: Room, brief: bool) -> dict[str, object]:
+def _status(clashes: Clashes, room: Room, request: Request) -> dict[str, object]:
     """A `brief` one leaves out the history, which is nearly all of its size."""
     status = room.status()
-    return status_report(status) | ({} if brief else {"history": last_day(room.store, status.now)})
+    past = {} if "brief" in request.query_params else {"history": last_day(room.store, status.now)}
+    return status_report(status, clashes().get(room.name)) | past
 
 
 def _checkup(check_machine: Callable[[], list[Finding]], request: Request) -> Response:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, JsonValue, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -21,9 +21,12 @@ from sniffd.daemon.site import Site
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.scrape_job import ScrapeJob, scrape_job
 from sniffd.settings import Settings
+from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.opening_hours import WEEKDAYS, in_words, read_week
 from sniffd.settings.page import Place
-from sniffd.settings.room import machine_timezone
+from sniffd.settings.room import RoomSettings, machine_timezone
 from sniffd.settings.rooms import OWN_TO_A_ROOM, room_title
+from sniffd.settings.secrets import SECRETS
 from sniffd.web.access import read_change, require
 from sniffd.web.staff.head_counts import MAX_PEOPLE
 from sniffd.web.staff.layout import NO_STORE, owner_page
@@ -41,6 +44,10 @@ class _Change(BaseModel):
     place: Place | None = None
 
 
+class _Hours(BaseModel):
+    hours: list[str]
+
+
 class FieldState(NamedTuple):
     value: object
     fixed_by: str | None
@@ -55,6 +62,7 @@ def settings_routes(site: Site, room: str = "", prefix: str = "") -> list[Route]
         Route(f"{prefix}/settings", partial(_save, site, room), methods=["POST"]),
     ]
     if not room:
+        routes.append(Route("/settings/week", _week, methods=["POST"]))
         routes.append(Route("/settings/test-mqtt", partial(_test_mqtt, site), methods=["POST"]))
         routes.append(Route("/settings/scrape/{name}", partial(_scrape_file, site)))
         routes.append(Route("/settings/broker/{name}", partial(_broker_file, site)))
@@ -95,11 +103,15 @@ def _field_states(site: Site, room: str, settings: Settings) -> Callable[[str], 
     fixed = site.fixed(room)
     on_page = site.page.rooms.get(room, {}) if room else site.page.settings
 
+    defaults = Settings(mqtt=MqttSettings(default_name=settings.mqtt.default_name))
+
     def state_of(name: str) -> FieldState:
         section, key = name.split(".")
         in_effect = getattr(getattr(settings, section), key)
-        shared = site.settings if room and name not in OWN_TO_A_ROOM else Settings()
+        shared = site.settings if room and name not in OWN_TO_A_ROOM else defaults
         otherwise = getattr(getattr(shared, section), key)
+        if name in SECRETS:  # the page learns only whether there is one
+            return FieldState(name in on_page, fixed.get(name), None)
         if name in fixed or isinstance(in_effect, bool):
             return FieldState(in_effect, fixed.get(name), otherwise)
         return FieldState(on_page.get(name), None, otherwise)
@@ -119,6 +131,16 @@ def _save(site: Site, room: str, request: Request) -> Response:
     change = _read_change(request)
     site.change(change.values, room, change.place)
     return JSONResponse({"restarting": site.restarting.is_set()})
+
+
+def _week(request: Request) -> Response:
+    """How opening hours would be read. Hours that are half typed are no failure of the request."""
+    typed = read_change(request, Right.CHANGE_SETTINGS, _Hours, '{"hours": [TEXT]}')
+    try:
+        week = read_week(RoomSettings(opening_hours=tuple(typed.hours)).opening_hours)
+    except ValidationError as error:
+        return JSONResponse({"problem": error.errors()[0]["msg"].removeprefix("Value error, ")})
+    return JSONResponse({"days": list(zip(WEEKDAYS, map(in_words, week), strict=True))})
 
 
 def _test_mqtt(site: Site, request: Request) -> Response:

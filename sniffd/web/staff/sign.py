@@ -15,7 +15,7 @@ from sniffd.web.public.rooms import Reader, is_left_out
 def door_sign(read: Reader, request: Request) -> Response:
     status = read()
     settings, address = status.settings, _visitors_address(status, request)
-    # A fuser learns from the counts alone whether its sniffers read data frames.
+    # A hub learns from the counts alone whether its sensors read data frames.
     maybe_joined = status.source == "sniffers" and (not status.tick or status.tick.joined_devices is not None)
     return page(
         "staff",

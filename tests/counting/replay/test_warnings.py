@@ -183,4 +183,4 @@ def test_every_format_of_a_replay_shows_a_gap_and_one_summary_follows(tmp_path):
         if line.endswith(f" {START + 900}")
     }
     assert in_gap == {"sniffd_capture_up", "sniffd_estimate_warning", "sniffd_probe_requests_total"}
-    assert table.stderr.count("not_listening, in 26 of 54 ticks: no capture covers this time") == 1
+    assert table.stderr.count("not_listening, in 26 of 54 ticks: nothing was listening") == 1

@@ -181,7 +181,7 @@ def test_with_no_sniffer_heard_the_count_is_absent(site):
 
 def test_an_empty_room_is_zero_and_not_absent():
     site = Site(SETTINGS, START)
-    assert "no sniffer has been heard" in site.room.status().problem
+    assert "no sensor has been heard" in site.room.status().problem
     site.start("door")
     assert site.run(40).devices == 0
 

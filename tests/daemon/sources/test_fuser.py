@@ -152,7 +152,7 @@ def test_each_room_has_its_page_and_its_sensor_and_an_unheard_room_has_no_count(
     assert 'href="rooms/hall/"' in site.fuser.get("/")[1]
     assert site.fuser.get("/rooms/lab")[0] == site.fuser.get("/rooms/lab/healthz")[0] == 200
     status, text = site.fuser.get("/healthz")
-    assert (status, text.partition(";")[0]) == (503, "hall: no sniffer has been heard")
+    assert (status, text.partition(";")[0]) == (503, "hall: no sensor has been heard")
     assert 'sniffd_devices{room="hall"}' not in site.fuser.metrics()
     assert json.loads(eventually(lambda: site.subscriber.latest("sniffd/rooms/lab/state")))["devices"] > 0
     assert eventually(lambda: site.subscriber.latest("homeassistant/sensor/sniffd-room-hall/devices/config"))
@@ -214,7 +214,7 @@ def test_a_restarted_fuser_names_a_sniffer_that_died_before(site):
     assert site.daemons["window"].stop() == 0
     second = Daemon(["fuse", "--config", config], site.folder / "second.log")
     try:
-        eventually(lambda: "Sniffer window: nothing is heard" in second.get("/rooms.json")[1])
+        eventually(lambda: "Sensor window: nothing is heard" in second.get("/rooms.json")[1])
         eventually(lambda: second.metrics()['sniffd_estimate_warning{reason="radio_missing",room="lab"}'])
         metrics = second.metrics()
         assert metrics['sniffd_room_capacity_people{room="lab"}'] == 24

@@ -288,10 +288,10 @@ def test_the_fuser_shows_every_room_and_each_links_back_and_names_stay_text(brow
     assert hall == "hall \N{EN DASH} No count"
     assert texts(browser, "#attention li") == [
         "hall: No count: waiting for the first estimate.",
-        f"{MARKUP}: Sniffer {MARKUP}: it is silent.",
+        f"{MARKUP}: Sensor {MARKUP}: it is silent.",
     ]
     press(browser, "[data-room=lab] a")
-    eventually(lambda: f"Sniffer {MARKUP}: it is silent." in texts(browser, "#health li"))
+    eventually(lambda: f"Sensor {MARKUP}: it is silent." in texts(browser, "#health li"))
     assert (texts(browser, "h1"), texts(browser, "img")) == ([MARKUP], [])
     assert browser.title == f"{MARKUP} · sniffd"
     assert "radio" not in visible_text(browser)

@@ -12,7 +12,6 @@ async function changeBackground(action) {
   update(outcome, ...prose(text));
 }
 
-// Inside another site's frame, that site could trick the viewer into pressing the buttons.
-byId("background").hidden = window.top !== window;
+byId("background").hidden = IS_FRAMED || !("allowed" in byId("background").dataset);
 byId("empty-now").onclick = () => changeBackground("learn");
 byId("undo-empty").onclick = () => changeBackground("undo");

@@ -5,7 +5,6 @@ const FRESH_MILLISECONDS = 6000;
 const TIMEOUT_MILLISECONDS = 10000;
 const SAVING_MILLISECONDS = 600_000; // a browser may first ask where to save a file
 const SINGULAR = { devices: "device", people: "person" };
-const STATES = { good: "Counting", warning: "Counting, see Health", problem: "Not counting" };
 
 const byId = (id) => document.getElementById(id);
 const whole = (count) => Math.round(count).toLocaleString();
@@ -27,6 +26,7 @@ const findingItem = ({ level, text }) => element("li", level, element("span", ""
 // Replaces only the children that differ, so that selected text and the focus survive an update.
 function update(parent, ...children) {
   const nodes = children.filter((child) => child !== "").map((child) => (child instanceof Node ? child : new Text(child)));
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
   while (parent.childNodes.length > nodes.length) parent.lastChild.remove();
   nodes.forEach((node, index) => {
     const old = parent.childNodes[index];
@@ -34,6 +34,9 @@ function update(parent, ...children) {
     else if (node.cloneNode().isEqualNode(old.cloneNode())) update(old, ...node.childNodes);
     else old.replaceWith(node);
   });
+  // If the focused button has gone, the keyboard goes on from its card and not from the top of the page.
+  const card = focused && !focused.isConnected && parent.closest(".card");
+  if (card) Object.assign(card, { tabIndex: -1 }).focus({ preventScroll: true });
 }
 
 function duration(seconds) {

@@ -1,7 +1,6 @@
 // What the two pages that take head counts share.
 
-// Inside another site's frame, that site could trick the viewer into pressing the buttons.
-const FRAMED = window.top !== window ? "Open this page on its own to enter head counts." : null;
+const FRAMED = IS_FRAMED ? "Open this page on its own to enter head counts." : null;
 const RETRY_MILLISECONDS = 600_000; // after that, the same number is a new count
 
 // A second try keeps the name of the first, by which the daemon knows it if only the reply was lost.
@@ -10,3 +9,9 @@ function namedAddition(last, people, time) {
   return isRetry ? last : { people, time, request: crypto.getRandomValues(new Uint32Array(2)).join("-"), at: Date.now() };
 }
 
+
+// The second of two taps on Save finds the field cleared by the first. Later, an empty field is an error.
+const JUST_CLEARED_MILLISECONDS = 2000;
+let clearedAt = -Infinity;
+document.addEventListener("reset", () => (clearedAt = performance.now()));
+const wasJustSaved = (field) => field.value === "" && !field.validity.badInput && performance.now() - clearedAt < JUST_CLEARED_MILLISECONDS;

@@ -31,6 +31,8 @@ function showErrors(form, error) {
 async function work(form, action) {
   if (form.ariaBusy === "true") return;
   form.ariaBusy = true;
+  // What an earlier press led to, in any form, must not be taken for the outcome of this one.
+  for (const outcome of document.querySelectorAll(".outcome.good")) update(outcome);
   showErrors(form);
   try {
     showOutcome(form, "good", (await action()) ?? "");

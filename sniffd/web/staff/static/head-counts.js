@@ -32,10 +32,9 @@ function actionButton(name, text, value, label) {
 }
 
 function entryRow(entry, changeable) {
-  const { id, local_time, people, devices, warnings, data_frames } = entry;
+  const { id, local_time, people, devices, doubt, data_frames } = entry;
   const source = data_frames ? " with data frames" : "";
-  const doubt = warnings.length ? `, in doubt: ${warnings.join(", ").replaceAll("_", " ")}` : "";
-  const note = element("span", "", `${amount("devices", devices)}${source}${doubt}`);
+  const note = element("span", "", `${amount("devices", devices)}${source}${doubt && `, in doubt: ${doubt}`}`);
   const counts = element("div", "", element("b", "", amount("people", people)), ", ", note);
   if (markOf(entry)) counts.append(element("em", "", ...prose(markOf(entry))));
   const actions = [["remove", "Remove"], ["edit", "Edit"], ...(isQueried(entry) ? [["confirm", "It is right"]] : [])];
@@ -135,6 +134,7 @@ async function removeEntries(ids, what) {
   if (!(await changeHeadCounts("remove", { ids }))) return;
   if (ids.includes(card.editing?.id)) resetForm();
   tellDone("good", `Removed: ${what}.`, actionButton("restore", "Undo", ids.join()));
+  byId("outcome").querySelector("button").focus({ preventScroll: true });
 }
 
 const ACTIONS = {
@@ -159,8 +159,7 @@ const ACTIONS = {
 byId("head-count").onsubmit = async (event) => {
   event.preventDefault();
   const [field, when] = [byId("people"), byId("counted-at")];
-  // The second of two taps on Save finds the field cleared by the first.
-  if (field.value === "" && !field.validity.badInput && byId("outcome").textContent.startsWith("Saved")) return;
+  if (wasJustSaved(field) && byId("outcome").textContent.startsWith("Saved")) return;
   if (!field.validity.valid) return tellDone("problem", "Enter the number of people, as a whole number.");
   if (!when.validity.valid) return tellDone("problem", "Enter both the day and the time, or neither.");
   const [people, time] = [field.valueAsNumber, when.value.replace("T", " ") || null];

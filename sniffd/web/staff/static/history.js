@@ -3,24 +3,30 @@
 const LISTED_GAPS = 3;
 const CHART_MILLISECONDS = { day: 60_000, week: 300_000, month: 900_000 }; // how long one is kept at most
 
-const view = { span: "day", back: 0, chart: null, chosenTime: null, capacity: null, tickTime: null, askedAt: 0 };
+const view = { span: "day", back: 0, chart: null, chosenTime: null, capacity: null, basis: null, askedAt: 0 };
 
 async function loadChart() {
   const query = () => `chart.json?span=${view.span}&back=${view.back}`;
   const asked = query();
   view.askedAt = Date.now();
   const chart = await ask(asked).catch(() => null); // the count's card says what is wrong
-  if (!chart) view.askedAt = 0;
+  if (!chart) expireChart();
   if (!chart || asked !== query()) return;
   view.chart = chart;
   showChart();
   showChartText();
 }
 
-// The day follows each tick. The longer spans are more work for a Pi, and change little.
+function expireChart() {
+  view.askedAt = 0;
+}
+
+// The day follows each tick. The longer spans are more work for a Pi, and change little
+// unless the settings do, or the count stops or starts, as in a restart.
 function refreshChart({ latest, room }) {
-  const isNew = view.span === "day" && view.back === 0 && latest?.time !== view.tickTime;
-  Object.assign(view, { capacity: room.capacity, tickTime: latest?.time });
+  const basis = { room: JSON.stringify([room, Boolean(latest)]), time: latest?.time };
+  const isNew = basis.room !== view.basis?.room || (view.span === "day" && view.back === 0 && basis.time !== view.basis.time);
+  Object.assign(view, { capacity: room.capacity, basis });
   if (isNew || Date.now() - view.askedAt > CHART_MILLISECONDS[view.span]) loadChart();
 }
 
@@ -102,5 +108,6 @@ for (const type of ["pointerdown", "pointermove"]) {
 }
 // A finger leaves as soon as it is lifted, so its choice stays.
 byId("chart").addEventListener("pointerleave", (event) => event.pointerType === "mouse" && choose(Infinity));
+document.addEventListener("visibilitychange", expireChart); // a hidden page may have missed a restart
 new ResizeObserver(showChart).observe(byId("chart"));
 

@@ -7,8 +7,7 @@ function showLimit(state) {
   const isFirst = !limitCard.state;
   limitCard.state = state;
   const { steps, limit_dbm, suggested_dbm, advice } = state;
-  // Inside another site's frame, that site could trick the viewer into pressing the buttons.
-  const obstacle = state.obstacle ?? (window.top === window ? null : "Open this page on its own to move the limit.");
+  const obstacle = state.obstacle ?? (IS_FRAMED ? "Open this page on its own to move the limit." : null);
   const at = steps.findIndex((step) => step.limit_dbm === limit_dbm);
   const marks = steps.map((_, index) => {
     const mark = element("span", index <= at ? "reached" : "");
@@ -114,8 +113,7 @@ byId("limit-back").onclick = () => changeLimit(() => countForLimit(0, true));
 byId("limit-in-use").onsubmit = (event) => {
   event.preventDefault();
   const field = byId("limit-people");
-  // The second of two taps on Save finds the field cleared by the first.
-  if (field.value === "" && !field.validity.badInput && byId("limit-outcome").textContent.startsWith("Saved")) return;
+  if (wasJustSaved(field) && byId("limit-outcome").textContent.startsWith("Saved")) return;
   changeLimit(async () => {
     if (!field.validity.valid) throw new Error("enter the number of people, as a whole number");
     return countForLimit(field.valueAsNumber);

@@ -41,10 +41,8 @@ function attentionItems(rooms) {
 
 // An old count must not pass for the present one, so an error empties every figure.
 follow("overview.json", (data, error) => {
-  const shown = [...document.querySelectorAll("[data-room]")].map((card) => card.dataset.room);
-  // A display on a wall must learn of a room that was added or removed.
-  if (data && String(Object.keys(data.rooms).sort()) !== String(shown.sort())) return location.reload();
-  if (!shown.length) return;
+  if (data && data.layout !== document.querySelector("main").dataset.layout) return location.reload();
+  if (byId("no-rooms")) return;
   byId("source").hidden = !Object.values(data?.rooms ?? {}).some(({ simulated }) => simulated);
   update(byId("source"), "Simulated building");
   update(byId("building"), ...totalLines(data?.building ?? NO_COUNT));

@@ -53,8 +53,7 @@ function setUp(card) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const field = form.elements.people;
-    // The second of two taps on Save finds the field cleared by the first.
-    if (field.value === "" && !field.validity.badInput && outcome.textContent.startsWith("Saved")) return;
+    if (wasJustSaved(field) && outcome.textContent.startsWith("Saved")) return;
     if (!field.validity.valid) return tell("problem", "Enter the number of people, as a whole number.");
     unanswered = namedAddition(unanswered, field.valueAsNumber, null);
     const answer = await change("add", { people: unanswered.people, request: unanswered.request });

@@ -1,5 +1,7 @@
 // Saves the forms of settings, on their own page and in the set-up.
 
+const TYPING_MILLISECONDS = 400;
+
 const publicPort = () => byId("port").value.trim();
 
 // null takes a setting back, and undefined leaves it as it is.
@@ -34,7 +36,8 @@ async function save(form) {
   if (values["public.listen"] && !(/^\d+$/.test(publicPort()) && publicPort() > 0 && publicPort() < 65536)) {
     throw Object.assign(new Error(), { fields: { port: "type a number up to 65535, such as 9804" } });
   }
-  const { restarting } = await ask("settings", { values, place: now.place === before.place ? null : now.place });
+  const place = now.place === before.place ? null : now.place;
+  const { restarting } = await ask("settings", { values, place });
   lastSaved.set(form, now);
   if (isPortOff) byId("public-problem").remove();
   if (restarting) {
@@ -42,6 +45,7 @@ async function save(form) {
     await untilRunning();
   }
   form.dispatchEvent(new Event("saved"));
+  if (!place && Object.values(values).every((value) => value === undefined)) return "Nothing was changed.";
   return restarting ? "Saved. The count is building up again, which takes a few minutes." : "Saved.";
 }
 
@@ -51,6 +55,25 @@ for (const form of document.querySelectorAll("[data-settings]")) {
   onSubmit(form, () => save(form));
   form.addEventListener("input", () => showOutcome(form, "", ""));
 }
+
+// Shows the hours as sniffd reads them, while they are typed. An empty field has those of its placeholder.
+async function showWeek() {
+  const [field, week] = [byId("room.opening_hours"), byId("week")];
+  const typed = field.value;
+  const hours = valueOf(field) ?? field.placeholder.split("\n").filter(Boolean);
+  const { days, problem } = await ask(`${ROOT}settings/week`, { hours }).catch((error) => ({ problem: error.message }));
+  if (typed !== field.value) return;
+  const rows = (days ?? []).map(([day, words]) => element("div", "", element("dt", "", day), element("dd", "", words)));
+  update(week, days ? element("dl", "", ...rows) : element("p", "", sentence(problem)));
+}
+
+let weekTimer = setTimeout(showWeek);
+byId("room.opening_hours").addEventListener("input", ({ target }) => {
+  target.ariaInvalid = false;
+  update(byId("room.opening_hours-error"));
+  clearTimeout(weekTimer);
+  weekTimer = setTimeout(showWeek, TYPING_MILLISECONDS);
+});
 
 function offerJoinedDevices() {
   const { place, "capture.data_frames": joined } = byId("joined").closest("form").elements;
@@ -65,6 +88,7 @@ if (byId("joined")) {
 function linkToVisitors() {
   byId("public-links").hidden = !byId("public.listen").checked;
   byId("visitors").href = byId("public.url").value || `${byId("public-links").dataset.scheme}://${location.hostname}:${publicPort()}/`;
+  byId("display").href = byId("visitors").href.replace(/\/?$/, "/display");
 }
 
 if (byId("public")) {

@@ -27,7 +27,12 @@ function showCount({ latest, problem, room }) {
   update(byId("details"), ...details.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));
 }
 
-function showHealth({ health }, state = STATES[health[0].level]) {
+function stateOf(level) {
+  if (level !== "warning") return level === "good" ? "Counting" : "Not counting";
+  return element("span", "", "Counting, ", Object.assign(element("a", "", "see Health"), { href: "#health-card" }));
+}
+
+function showHealth({ health }, state = stateOf(health[0].level)) {
   update(byId("health"), ...health.map(findingItem));
   Object.assign(byId("state"), { className: `pill ${health[0].level}`, hidden: false });
   update(byId("state"), state);
@@ -39,6 +44,7 @@ function showFailure(error) {
   showCount(report);
   showHealth(report, error instanceof SignedOut ? "Signed out" : "No answer");
   expireHeadCounts();
+  expireChart();
 }
 
 byId("limit").addEventListener("changed", expireHeadCounts);
