@@ -181,10 +181,9 @@ def test_closed_standard_streams_are_taken_for_empty_ones():
     assert_refused(done, "standard input is empty")
 
 
-def test_a_huge_record_is_refused_before_the_estimator_is_loaded(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+def test_a_huge_record_is_refused_before_the_estimator_is_loaded(tmp_path):
     (tmp_path / "huge.pcap").write_bytes(pcap_bytes([]) + b"\xff" * 16)
-    done = sniffd("replay", tmp_path / "huge.pcap")
+    done = sniffd("replay", tmp_path / "huge.pcap", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "huge.pcap claims a record" in done.stderr.splitlines()[-1]
     assert "sniffd.capture.pcap" in done.stderr
     assert "scipy" not in done.stderr

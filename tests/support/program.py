@@ -13,10 +13,12 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from sniffd.calibration.head_counts import read_head_counts
+from tests.support.forks import Fork
 from tests.support.https import INSTALLED_HTTP_TOML, TOKEN, TRUSTING
 
 ROOT = Path(__file__).parents[2]
@@ -32,9 +34,19 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
 
 
-def sniffd(*arguments, **options):
-    options = {"capture_output": True, "text": True, "timeout": 300} | options
-    return subprocess.run([*SNIFFD, *map(str, arguments)], **options)
+def sniffd(*arguments, cwd=None, **options):
+    """With other options, which are those of subprocess.run, it is started anew and not forked."""
+    if options:
+        options = {"capture_output": True, "text": True, "timeout": 300} | options
+        return subprocess.run([*SNIFFD, *map(str, arguments)], cwd=cwd, **options)
+    with TemporaryDirectory() as folder:
+        streams = Path(folder, "stdout"), Path(folder, "stderr")
+        process = Fork(arguments, *streams, cwd)
+        try:
+            status = process.wait(300)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(process.args, status, *(path.read_text() for path in streams))
 
 
 def replay_ticks(*arguments):
@@ -123,13 +135,18 @@ class Daemon:
         is_installed = config and config.is_file() and INSTALLED_HTTP_TOML in config.read_text()
         self.url = f"{'https' if is_installed else 'http'}://127.0.0.1:{self.port}"
         self.log_path = log_path
-        self._command = [*prefix, *SNIFFD, *map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
+        self._prefix, self._arguments = prefix, [*map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
         self.start()
 
     def start(self):
         """After `stop`, it comes back on the same port."""
+        if not self._prefix:
+            self.process = Fork(self._arguments, self.log_path, self.log_path)
+            return
         with self.log_path.open("w") as log:
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                [*self._prefix, *SNIFFD, *self._arguments], stdout=log, stderr=log
+            )
 
     @property
     def log(self):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,9 @@ def test_stopping_leaves_no_worker_and_no_traceback(capture, stop, monkeypatch):
     monkeypatch.setenv("SNIFFD_WINDOW_INTERVAL_SECONDS", "1")
     command = [*SNIFFD, "replay", capture, "--format", "jsonl", "--workers", "2"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, **pipes, start_new_session=True) as process:
+    # A shell's background job ignores Ctrl-C, and so would what it starts.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, **pipes, start_new_session=True, preexec_fn=heed_ctrl_c) as process:
         for _ in range(300):
             assert process.stdout.readline()
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()

@@ -89,8 +89,8 @@ def test_a_port_in_use_is_named(network):
 def test_no_thread_pool_is_started(tap, start_live, monkeypatch):
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         monkeypatch.delenv(pool, raising=False)
-    daemon = start_live()
+    daemon = start_live(prefix=["env"])  # started anew, so that it loads numpy itself
     tap.send(*probes(300))
     await_metric(daemon, "window_addresses", 300)
-    own_threads = ("main", "log", "http", "capture", "estimation")
+    own_threads = ("main", "log", "http", "capture", "estimation", "chores")
     eventually(lambda: len(list(Path(f"/proc/{daemon.process.pid}/task").iterdir())) == len(own_threads))
