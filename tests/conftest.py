@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.https import INSTALLED_HTTP_TOML
+from tests.support.missing import advice
 from tests.support.mosquitto import Mosquitto
 from tests.support.owner import Visitor
 from tests.support.program import PUBLIC_DATA, Daemon, eventually
@@ -20,6 +21,13 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in ("test_fuser.py", "test_home_assistant.py"))
 
 
+def pytest_unconfigure(config):
+    """Comes after pytest's own last line."""
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    if terminal and (skipped := terminal.stats.get("skipped")):
+        terminal.write_line(advice([report.longrepr[2].removeprefix("Skipped: ") for report in skipped]))
+
+
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
     for variable in list(os.environ):
@@ -30,7 +38,7 @@ def _no_settings_from_outside(monkeypatch):
 @pytest.fixture(scope="session")
 def public_data():
     if not (PUBLIC_DATA / "brno").is_dir():
-        pytest.skip("the public captures are absent; PUBLIC_CAPTURES names their folder")
+        pytest.skip("set PUBLIC_CAPTURES to a folder of the public captures")
     return PUBLIC_DATA
 
 
