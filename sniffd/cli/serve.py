@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from sniffd.core.errors import UserError
-from sniffd.daemon.backup.handover import answer_requests, holding_files
+from sniffd.daemon.backup.control import answering_commands
 from sniffd.daemon.chores import Chore, run_chores
 from sniffd.daemon.site import Site
 from sniffd.daemon.sources import Source
@@ -28,7 +28,7 @@ _POLL_SECONDS = 1.0
 
 def serve(site: Site, make_source: Callable[[], Source]) -> None:
     """Runs until a signal arrives, or raises an error if a thread fails."""
-    with holding_files(site):
+    with answering_commands(site):
         while _serve_until_restart(site, make_source()):
             log.info("starting again, with the changed settings")
             site.finish_restart()
@@ -47,8 +47,6 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
             Chore(_POLL_SECONDS, [room.save_if_due for room in stored], at_start=save, at_stop=save)
         )
         chores.append(Chore(_POLL_SECONDS, [room.update_forecast for room in stored]))
-    if site.folder:
-        workers["backup"] = partial(answer_requests, site)
 
     broker = site.broker = source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None)
     if broker:
@@ -76,7 +74,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
 
     chores += systemd_chores(describe, source.heartbeats, site.restarting)
     workers |= {**source.workers, "chores": partial(run_chores, chores)}
-    return supervise(workers, ["chores", "backup", *source.slow_to_stop], site.restarting)
+    return supervise(workers, ["chores", *source.slow_to_stop], site.restarting)
 
 
 def _check_machine(site: Site) -> list[Finding]:

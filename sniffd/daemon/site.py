@@ -4,13 +4,15 @@ import logging
 import socket
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import JsonValue
 
 from sniffd.core.errors import SettingsError, UserError
+from sniffd.daemon.backup.job import Job
 from sniffd.daemon.room import Room
 from sniffd.daemon.startup import check_that_it_starts
 from sniffd.hub.invitations import Invitations
@@ -36,6 +38,7 @@ class Site:
         self.rooms: Sequence[Room] = ()
         self.broker: Broker | None = None
         self.invitations = Invitations()  # a hub's
+        self.backup_job = Job()
         self.public_problem: str | None = None  # why the visitors' port is off against the settings
         self.restarting = threading.Event()
         self._while_stopped: list[Callable[[], None]] = []
@@ -112,6 +115,22 @@ class Site:
         with self._changing:
             self._while_stopped += filter(None, [while_stopped])
             self.restarting.set()
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """The daemon's threads stop for the block, and then start with the files as they are by then."""
+        has_stopped, may_start = threading.Event(), threading.Event()
+
+        def wait() -> None:
+            has_stopped.set()
+            may_start.wait()
+
+        self.restart(wait)
+        try:
+            has_stopped.wait()
+            yield
+        finally:
+            may_start.set()
 
     def finish_restart(self) -> None:
         """For the daemon, while none of its threads runs."""

@@ -3,22 +3,28 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from sniffd.daemon.backup.replacing import last_restore
+from sniffd.daemon.backup.replacing import pending_restore
 from sniffd.history.file import open_history
+from sniffd.settings.page import PageSettings
 from tests.support.backups import (
     RADIO,
+    PowerCut,
     back_up,
     card,
+    fail_at,
     files_in,
     hub_card,
+    installation,
     members,
-    prepare,
+    read_only,
+    restore,
     used_hub,
     used_sensor,
 )
@@ -87,12 +93,32 @@ def test_a_hub_gives_the_same_reports_on_a_new_card(tmp_path, mosquitto, start_d
     assert "Great Hall" in expected
 
 
-def test_a_daemon_finishes_a_restore_that_a_power_cut_broke_off(tmp_path, tap, start_daemon):
-    new = card(tmp_path / "new", RADIO)
-    target = prepare(back_up(used_sensor(tmp_path / "old")), new)
-    target.page_file.rename(f"{target.page_file}.{last_restore(target).kept}")
+def test_a_daemon_finishes_a_restore_that_a_power_cut_broke_off(tmp_path, tap, start_daemon, monkeypatch):
+    backup, new = back_up(used_sensor(tmp_path / "old")), card(tmp_path / "new", RADIO)
+    with monkeypatch.context() as patch, pytest.raises(PowerCut):
+        fail_at(patch, 1, PowerCut())
+        restore(backup, new)
     assert "Café 6,2026-03-02" in report(start_daemon("run", "--config", new))
-    assert last_restore(target).state == "done"
+    assert pending_restore(installation(new)) is None
+
+
+def test_a_disk_that_can_only_be_read_is_backed_up(tmp_path):
+    old, backup = used_sensor(tmp_path / "old"), tmp_path / "lab.zip"
+    PageSettings(settings={"room.floor": "2"}).write(old.parent / "state")
+    with read_only(old.parent):
+        assert "12 head counts" in succeeds("backup", backup, "--config", old)
+        assert_refused(sniffd("backup", old.with_name("a.zip"), "--config", old), "a.zip: Read-only")
+    assert "12 head counts" in restore(backup, card(tmp_path / "new"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_backup_leaves_nothing(tmp_path, number):
+    old = used_sensor(tmp_path / "old")
+    before = set(tmp_path.rglob("*"))
+    killing = f"import os, zipfile; zipfile.ZipFile.writestr = lambda *_: os.killpg(0, {number.value})"
+    command = [*patched(killing), *SNIFFD, "backup", tmp_path / "lab.zip", "--config", old]
+    assert subprocess.run(command, start_new_session=True, capture_output=True).returncode
+    assert set(tmp_path.rglob("*")) == before
 
 
 def test_a_daemon_without_a_state_folder_is_backed_up_but_not_restored(tmp_path, tap, start_daemon):

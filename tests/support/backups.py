@@ -1,16 +1,21 @@
 """Made-up sites to back up, new cards to restore them on, and backups that were tampered with."""
 
+import itertools
 import json
 import shutil
+import subprocess
 import zipfile
+from contextlib import contextmanager, nullcontext
 from hashlib import sha256
+from pathlib import Path
+
+import pytest
 
 from sniffd.calibration.setup import Setup
-from sniffd.daemon.backup.archive import Archive, write_archive
+from sniffd.daemon.backup.archive import Archive
 from sniffd.daemon.backup.installation import Installation
-from sniffd.daemon.backup.making import collected
-from sniffd.daemon.backup.replacing import finish, last_restore
-from sniffd.daemon.backup.restoring import prepare_restore
+from sniffd.daemon.backup.making import write_backup
+from sniffd.daemon.backup.restoring import restore_backup
 from sniffd.settings.loading import load_settings, read_configuration
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.program import STORED
@@ -79,22 +84,42 @@ def installation(config, is_hub=False):
 
 def back_up(config, secrets=False, is_hub=False, rooms=()):
     path = config.parent.with_suffix(".zip")
-    with collected(installation(config, is_hub), secrets, rooms) as backup, path.open("wb") as out:
-        write_archive(out, backup.manifest, backup.files)
+    with path.open("wb") as out:
+        write_backup(out, installation(config, is_hub), path.with_suffix(".db"), secrets, rooms)
     return path
-
-
-def prepare(path, config, is_hub=False):
-    with path.open("rb") as file:
-        prepare_restore(Archive(file, path.name), target := installation(config, is_hub))
-    return target
 
 
 def restore(path, config, is_hub=False):
     """Returns what the owner is told."""
-    finish(target := prepare(path, config, is_hub))
-    assert last_restore(target).state == "done"
-    return " ".join(last_restore(target).notes)
+    with path.open("rb") as file:
+        return " ".join(restore_backup(Archive(file, path.name), installation(config, is_hub), nullcontext))
+
+
+class PowerCut(BaseException):
+    pass
+
+
+def fail_at(monkeypatch, step, error):
+    """The renaming with this number raises the error."""
+    steps, rename = itertools.count(), Path.rename
+
+    def failing(path, target):
+        if next(steps) == step:
+            raise error
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", failing)
+
+
+@contextmanager
+def read_only(folder):
+    """As the kernel leaves a failing card."""
+    if subprocess.run(["mount", "--bind", "-o", "ro", folder, folder], capture_output=True).returncode:
+        pytest.skip("needs the right to mount")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def members(path):
@@ -121,8 +146,4 @@ def forged(path, changed=None, **fields):
 
 
 def files_in(folder):
-    return {
-        str(path.relative_to(folder)): path.read_bytes()
-        for path in folder.rglob("*")
-        if path.is_file() and path.name != "running.lock"
-    }
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

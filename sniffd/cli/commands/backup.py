@@ -1,6 +1,9 @@
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +12,9 @@ import typer
 from sniffd.cli.installed import Hub, installed_config
 from sniffd.cli.options import Config
 from sniffd.core.errors import UserError
-from sniffd.core.state_files import acting_as_owner
+from sniffd.core.state_files import acting_as_owner, nearest_existing
 from sniffd.core.user_files import cannot_read, expand_home, writing
-from sniffd.daemon.backup.archive import HISTORY, Archive, write_archive
+from sniffd.daemon.backup.archive import Archive
 from sniffd.daemon.backup.disk import new_private_file, size_text, sync_folder
 from sniffd.daemon.backup.installation import Installation
 from sniffd.settings.loading import read_configuration
@@ -22,7 +25,7 @@ from sniffd.settings.state import INSTALLED_HUB, INSTALLED_SENSOR
 def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The .zip file to write. It must be new.")],
     secrets: Annotated[
-        bool, typer.Option("--secrets", help="Also hold the accounts, the broker's password and a hub's key.")
+        bool, typer.Option("--secrets", help="Also hold the accounts, passwords and keys.")
     ] = False,
     config: Config = None,
     hub: Hub = False,
@@ -31,8 +34,8 @@ def backup(
 
     The daemon may run meanwhile. Without --config it is for the installed service.
     """
-    from sniffd.daemon.backup.handover import have_ticks_saved
-    from sniffd.daemon.backup.making import collected
+    from sniffd.daemon.backup.control import have_counts_saved
+    from sniffd.daemon.backup.making import write_backup
 
     file, installation = expand_home(file), _installation(config, hub)
     if file.is_dir():
@@ -40,24 +43,22 @@ def backup(
     if str(file) == "-":
         raise UserError("a backup is not written to standard output; name a file")
     _refuse_existing(file)
-    folder = installation.own_settings.state.folder
+    folder = installation.configuration.settings.state.folder
     if folder and not (expand_home(folder).is_absolute() or installation.folder.exists()):
         raise UserError(f"state.folder: there is no {installation.folder}; run this where the daemon runs")
-    # It has its name only once it is whole.
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    with writing(file):
-        with new_private_file(draft) as out:
-            with _as_service(installation):
-                is_all_saved = have_ticks_saved(installation)
-                with collected(installation, secrets) as made:
-                    write_archive(out, made.manifest, made.files)
-            _refuse_existing(file)  # minutes may have passed
+    is_all_saved = have_counts_saved(installation)
+    with writing(file), _scratch_folder_beside(file) as scratch:
+        with new_private_file(draft := scratch / "backup.zip") as out:
+            notes = write_backup(out, installation, scratch / "history.db", secrets)
+        _refuse_existing(file)  # minutes may have passed
         _hand_to_caller(draft)
         draft.rename(file)
         sync_folder(file.parent)
-    print(f"The backup is in {file} ({size_text(file.stat().st_size)}).", *made.notes, sep="\n")
-    if HISTORY in made.files and not is_all_saved:
-        print("Counts that a running daemon has not saved yet are missing: as a rule, five minutes at most.")
+    print(f"The backup is in {file} ({size_text(file.stat().st_size)}).", *notes, sep="\n")
+    if installation.history and not is_all_saved:
+        print(
+            "Counts that the daemon has not saved are missing: five minutes at most, unless its disk fails."
+        )
     if not (config or installation.is_hub) and INSTALLED_HUB.exists():
         print("This machine is a hub too. Back that up with --hub.")
 
@@ -73,9 +74,9 @@ def restore(
 
     A running daemon takes it up by itself. Without --config it is for the installed service.
     """
-    from sniffd.daemon.backup.handover import have_restore_finished
-    from sniffd.daemon.backup.replacing import all_kept, last_restore
-    from sniffd.daemon.backup.restoring import prepare_putting_back, prepare_restore
+    from sniffd.daemon.backup.control import daemon_stopped, is_daemon_running
+    from sniffd.daemon.backup.replacing import all_kept
+    from sniffd.daemon.backup.restoring import put_back, restore_backup
 
     file, installation = expand_home(file), _installation(config, hub)
     if file.is_dir():
@@ -87,21 +88,16 @@ def restore(
             opened, real_path = stack.enter_context(file.open("rb")), file.resolve()
         except OSError as error:
             raise UserError(cannot_read(file, error)) from None
-        stack.enter_context(_as_service(installation))
-        installation.refuse_another_daemon()
-        have_restore_finished(installation)  # one that was cut off
+        folder = installation.folder  # a restore needs one
+        # The daemon's user must be able to read what root writes.
+        stack.enter_context(acting_as_owner(_home(installation) or folder))
+        by_daemon, stopped = is_daemon_running(installation), partial(daemon_stopped, installation)
         if named := [kept for kept in all_kept(installation) if real_path in map(Path.resolve, kept.files)]:
-            prepare_putting_back(named[0], installation)
+            notes = put_back(named[0], installation, stopped)
         else:
-            prepare_restore(Archive(opened, str(file)), installation)
-        by_daemon = have_restore_finished(installation)
-        done = last_restore(installation)
-        if done is None:
-            raise UserError(f"cannot record how the restore ended; free some space in {installation.folder}")
-        if done.state == "failed":
-            raise UserError(f"the restore failed, and nothing was changed: {done.notes[0]}")
-        replaced = next(kept for kept in all_kept(installation) if kept.ending == done.kept).files
-    print(*done.notes, sep="\n")
+            notes = restore_backup(Archive(opened, str(file)), installation, stopped)
+        replaced = all_kept(installation)[0].files
+    print(*notes, sep="\n")
     print("The running daemon has taken it up." if by_daemon else "The daemon uses it from its next start.")
     print("\nWhat it replaced is kept:", *replaced, sep="\n  ")
     options = " --hub" * hub + (f" --config {config}" if config else "")
@@ -119,28 +115,30 @@ def _installation(config: Path | None, hub: bool) -> Installation:
     if (path := installed_config(config, hub)) is None:
         raise UserError("sniffd is not installed as a service here; pass its settings with --config")
     sensor = Installation(read_configuration(path))
+    if (home := _home(sensor)) and not os.access(nearest := nearest_existing(home), os.R_OK):
+        raise UserError(f"cannot read {nearest}: it is the service's; use sudo")
     if path.absolute() == INSTALLED_SENSOR and not hub:
         return sensor
-    is_hub = hub or path.absolute() == INSTALLED_HUB or bool(sensor.own_settings.fusion.rooms)
-    with suppress(UserError), _as_service(sensor):  # the command itself reports a fault of these files
-        is_hub = is_hub or bool(PageSettings.read(sensor.own_settings.state.folder).rooms)
+    is_hub = hub or path.absolute() == INSTALLED_HUB or bool(sensor.configuration.settings.fusion.rooms)
+    with suppress(UserError):  # the command itself reports a fault of these files
+        is_hub = is_hub or bool(PageSettings.read(sensor.configuration.settings.state.folder).rooms)
         is_hub = is_hub or bool(sensor.history and rooms_in(sensor.history))
     return Installation(read_configuration(path, is_hub=is_hub))
 
 
-@contextmanager
-def _as_service(installation: Installation) -> Iterator[None]:
-    """Root acts as the daemon's user, who must be able to read what is written."""
+def _home(installation: Installation) -> Path | None:
+    """A file or folder of the daemon's user, or where it will be."""
     places = [*filter(None, [installation.folder if installation.has_folder else None, installation.history])]
-    home = next(filter(os.path.lexists, places), places[0] if places else None)
-    with ExitStack() as stack:
-        if home and os.geteuid() != 0:
-            nearest = next(each for each in (home, *home.parents) if os.path.lexists(each))
-            if not os.access(nearest, os.R_OK):
-                raise UserError(f"cannot read {nearest}: it is the service's; use sudo")
-        elif home:
-            stack.enter_context(acting_as_owner(home))
-        yield
+    return next(filter(os.path.lexists, places), places[0] if places else None)
+
+
+@contextmanager
+def _scratch_folder_beside(file: Path) -> Iterator[Path]:
+    """A second process removes it once its input closes, which happens even if this one is killed."""
+    folder = tempfile.mkdtemp(prefix=".sniffd-backup-", dir=file.parent)
+    remover = ["/bin/sh", "-c", 'trap "" HUP INT TERM; read _; command -p rm -rf -- "$0"', folder]
+    with subprocess.Popen(remover, stdin=subprocess.PIPE, start_new_session=True):
+        yield Path(folder)
 
 
 def _hand_to_caller(path: Path) -> None:

@@ -16,14 +16,14 @@ from pydantic import AwareDatetime, BaseModel, Field, NonNegativeInt, Validation
 from sniffd.core.errors import UserError
 
 FORMAT, FORMAT_VERSION = "sniffd backup", 1
-MANIFEST, SETTINGS, HISTORY, ACCOUNTS = "manifest.json", "settings.json", "history.db", "accounts.json"
+MANIFEST, SETTINGS, HISTORY = "manifest.json", "settings.json", "history.db"
 MAX_BYTES = 64 << 30
 
 _MAX_SMALL_BYTES = 4 << 20  # for all but the history
 _MAX_FILES = 256
 _MOST_COMPRESSION = 200  # the counts of an empty room shrink far less
 _CHUNK_BYTES = 1 << 20
-_MEMBER = r"^(settings\.json|history\.db|accounts\.json|models/[0-9a-f]{16}\.json)$"
+_MEMBER = r"^([a-z_-]+\.json|history\.db|models/[0-9a-f]{16}\.json)$"
 _ANOTHER_COPY = "use another copy"
 _BY_FIRST_BYTES = {
     b"PK": f"is cut short or damaged; copy it again, or {_ANOTHER_COPY}",

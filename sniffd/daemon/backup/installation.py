@@ -1,26 +1,40 @@
-"""The sensor or hub that is backed up or restored: its files, and the locks on them."""
+"""The sensor or hub that is backed up or restored, and its files."""
 
 import fcntl
 import os
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
 
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import cannot_read, expand_home, writing
-from sniffd.daemon.backup.disk import with_ending
-from sniffd.settings import Settings
+from sniffd.daemon.accounts import ACCOUNTS_FILE, MAX_ACCOUNTS, StoredAccounts, is_same_name
 from sniffd.settings.page import FILE_NAME
 from sniffd.settings.resolver import Configuration
 
-# The endings of files that are still being made.
-COPYING, RESTORING = "copying", "restoring"
-_RUNNING_FILE = "running.lock"
+
+class StateFile(NamedTuple):
+    name: str
+    model: type[BaseModel]
+    is_secret: bool = False  # then a backup holds it only on request
+    # Joins the present record and the backup's. Without it the backup's replaces the file, which is kept.
+    merge: Callable[[Any, Any], BaseModel] | None = None
+
+
+def with_new_accounts(present: StoredAccounts, backed_up: StoredAccounts) -> StoredAccounts:
+    """No present account is changed or removed, so that nobody is locked out."""
+    names = [account.name for account in present.accounts]
+    new = [each for each in backed_up.accounts if not any(is_same_name(each.name, name) for name in names)]
+    return StoredAccounts(accounts=[*present.accounts, *new][:MAX_ACCOUNTS])
+
+
+# The files of the state folder that a backup holds, besides the settings.
+STATE_FILES = (StateFile(ACCOUNTS_FILE, StoredAccounts, is_secret=True, merge=with_new_accounts),)
 
 
 class BusyError(UserError):
@@ -41,26 +55,20 @@ class Installation:
         return "hub" if self.is_hub else "sensor"
 
     @cached_property
-    def own_settings(self) -> Settings:
-        """Without the page's."""
-        return self.configuration.settings
-
-    @cached_property
     def history(self) -> Path | None:
         """If it is a link, then the file that it leads to."""
-        file = self.own_settings.history.file
+        file = self.configuration.settings.history.file
         return file and Path(os.path.realpath(expand_home(file)))
 
     @property
     def has_folder(self) -> bool:
-        return self.own_settings.state.folder is not None
+        return self.configuration.settings.state.folder is not None
 
     @cached_property
     def folder(self) -> Path:
-        if (folder := self.own_settings.state.folder) is None:
-            raise UserError(
-                f"{self.configuration.file} names no folder to restore to; set state.folder, and restart"
-            )
+        if (folder := self.configuration.settings.state.folder) is None:
+            file = self.configuration.file
+            raise UserError(f"{file} names no folder to restore to; set state.folder, and restart sniffd")
         return expand_home(folder).absolute()
 
     @property
@@ -72,74 +80,22 @@ class Installation:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """One backup or restore at a time. The kernel frees the lock after a crash."""
-        if not (self.history or self.has_folder):
+    def locked(self, alone: bool = False, wait: bool = False) -> Iterator[None]:
+        """A restore works alone. The lock is on the folder, so it writes nothing, and a crash frees it."""
+        if not (self.has_folder and self.folder.exists()):
             yield
             return
-        folder = self.history.parent if self.history else self.folder
         try:
-            descriptor = os.open(folder, os.O_RDONLY)
+            descriptor = os.open(self.folder, os.O_RDONLY)
         except OSError as error:
-            raise UserError(cannot_read(folder, error)) from error
+            raise UserError(cannot_read(self.folder, error)) from error
         try:
-            if not _lock_at_once(descriptor):
-                raise BusyError
-            if self.history:
-                for ending in (COPYING, f"{COPYING}-journal"):  # from one that was cut off
-                    with_ending(self.history, ending).unlink(missing_ok=True)
-            yield
-        finally:
-            os.close(descriptor)
-
-    @contextmanager
-    def as_daemon(self) -> Iterator[None]:
-        """Tells commands that a daemon uses the files. It waits for a command that is replacing them."""
-        with self._running_file() as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
-            yield
-
-    @contextmanager
-    def using_history(self) -> Iterator[None]:
-        """Shows a daemon that has another state folder, or none. An abstract socket leaves no file behind."""
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as holder:
-            with suppress(OSError):  # another daemon shows it already
-                holder.bind(self._history_socket)
-            yield
-
-    def refuse_another_daemon(self) -> None:
-        """One that uses the history but not the folder would write on, with the settings that it has."""
-        with self.without_daemon() as no_daemon, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as caller:
-            if self.history and no_daemon and caller.connect_ex(self._history_socket) == 0:
-                raise UserError(
-                    f"a sniffd that was started with another state.folder, or none, uses {self.history}; "
-                    "stop it, or restart it with these settings, and try again"
+            try:
+                fcntl.flock(
+                    descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB * (not wait)
                 )
-
-    @property
-    def _history_socket(self) -> str:
-        return f"\0sniffd/history/{sha256(os.fsencode(self.history or '')).hexdigest()}"
-
-    @contextmanager
-    def without_daemon(self) -> Iterator[bool]:
-        """False if a daemon runs. Otherwise none starts during the block."""
-        with self._running_file() as descriptor:
-            yield _lock_at_once(descriptor)
-
-    @contextmanager
-    def _running_file(self) -> Iterator[int]:
-        self.make_folder()
-        with writing(path := self.folder / _RUNNING_FILE):
-            descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
-        try:
-            yield descriptor
+            except BlockingIOError:
+                raise BusyError from None
+            yield
         finally:
             os.close(descriptor)
-
-
-def _lock_at_once(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

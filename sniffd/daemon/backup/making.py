@@ -1,50 +1,37 @@
-"""Makes a backup, whether or not the daemon runs."""
+"""Makes a backup, whether or not the daemon runs. It writes nothing beside the files that it reads."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO
 
 from sniffd.core.errors import DamageError, UserError
+from sniffd.core.state_files import read_state
 from sniffd.core.user_files import cannot_read
 from sniffd.core.version import __version__
-from sniffd.daemon.accounts import Accounts, StoredAccounts
-from sniffd.daemon.backup.archive import ACCOUNTS, HISTORY, SETTINGS, Manifest
+from sniffd.daemon.backup.archive import HISTORY, SETTINGS, Manifest, write_archive
 from sniffd.daemon.backup.disk import require_space, with_ending
-from sniffd.daemon.backup.installation import COPYING, Installation
+from sniffd.daemon.backup.installation import STATE_FILES, Installation
 from sniffd.daemon.backup.replacing import pending_restore
 from sniffd.daemon.backup.settings import settings_to_back_up
 from sniffd.daemon.room import Room
 from sniffd.history.copies import Contents, checked_contents, copy_history
 from sniffd.history.file import open_history
-from sniffd.settings.page import PageSettings
 from sniffd.settings.room import RoomSettings
 
 
-class Backup(NamedTuple):
-    manifest: Manifest
-    files: dict[str, bytes | Path]
-    notes: list[str]  # what it holds, in sentences
+def write_backup(
+    out: IO[bytes], installation: Installation, copy: Path, secrets: bool, rooms: Sequence[Room] = ()
+) -> list[str]:
+    """Returns what it holds, in sentences.
 
-
-@contextmanager
-def collected(installation: Installation, secrets: bool, rooms: Sequence[Room] = ()) -> Iterator[Backup]:
-    """For `write_archive`. `rooms` are the daemon's, if it is the caller."""
-    with installation.alone():
+    The history is copied to `copy` meanwhile. `rooms` are the daemon's, if it is the caller.
+    """
+    with installation.locked():
         if installation.has_folder and pending_restore(installation):
             raise UserError("a restore has not ended yet; start sniffd, which finishes it, and try again")
-        if installation.history is None:
-            yield _backup(installation, secrets, None, None)
-            return
-        copy = with_ending(installation.history, COPYING)
         try:
-            for room in rooms:
-                room.save()
-            remarks = _copy_what_is_readable(installation.history, copy)
-            _add_unsaved(rooms, copy)
-            backup = _backup(installation, secrets, copy, checked_contents(copy))
-            yield backup._replace(notes=backup.notes + remarks)
+            return _write_backup(out, installation, copy, secrets, rooms)
         finally:
             copy.unlink(missing_ok=True)
 
@@ -58,13 +45,65 @@ def describe(contents: Contents, room: RoomSettings) -> str:
     return f"the counts{rooms} up to {room.local(contents.last_tick):%Y-%m-%d %H:%M}, with {head_counts}"
 
 
+def _write_backup(
+    out: IO[bytes], installation: Installation, copy: Path, secrets: bool, rooms: Sequence[Room]
+) -> list[str]:
+    page, models, left_out = settings_to_back_up(installation.configuration, secrets)
+    files: dict[str, bytes | Path] = {f"models/{name}.json": content for name, content in models.items()}
+    notes = [f"It holds the {installation.kind}'s settings{' and its own model' * bool(models)}."]
+    if installation.history:
+        notes += _copy_history(installation.history, copy, rooms)
+        files[HISTORY], contents = copy, checked_contents(copy)
+        zone = RoomSettings.model_validate({"timezone": page.settings.get("room.timezone")})
+        notes.append(f"It holds {describe(contents, zone)}.")
+        # Without a state folder such a hub has its rooms from --rooms, which only the daemon sees.
+        if installation.is_hub and not (page.rooms or installation.has_folder):
+            page = page.model_copy(update={"rooms": {name: {} for name in contents.rooms if name}})
+            notes.append("The rooms are those of the history. Files that `--rooms` names are not in it.")
+    elif page.rooms or page.settings.keys() - {"room.timezone"}:
+        notes.append("It holds no counts, since `history.file` is not set.")
+    else:
+        raise UserError(
+            f"there is nothing to back up: {installation.configuration.file} names no history, "
+            "and sets nothing of a room; check that it is the right file"
+        )
+    if installation.is_hub and not page.rooms:
+        notes.append("The hub has no rooms. If it is started with `--rooms`, back it up on its page.")
+    files[SETTINGS] = page.model_dump_json(indent=2).encode()
+    for file in STATE_FILES if installation.has_folder else ():
+        record = read_state(installation.folder / file.name, file.model)
+        if record and file.is_secret and not secrets:
+            left_out.append(Path(file.name).stem)
+        elif record:
+            files[file.name] = record.model_dump_json(indent=2).encode()
+    manifest = Manifest(
+        made_by=f"sniffd {__version__}",
+        made=datetime.now(UTC).replace(microsecond=0),
+        kind=installation.kind,
+        holds_secrets=secrets,
+        left_out=left_out,
+    )
+    write_archive(out, manifest, files)
+    if secrets:
+        return [*notes, "It holds secrets, so guard it like a password."]
+    return [*notes, "It holds no secrets: no accounts, passwords or keys."]
+
+
+def _copy_history(history: Path, copy: Path, rooms: Sequence[Room]) -> list[str]:
+    for room in rooms:
+        room.save()
+    remarks = _copy_what_is_readable(history, copy)
+    _add_unsaved(rooms, copy)
+    return remarks
+
+
 def _copy_what_is_readable(history: Path, copy: Path) -> list[str]:
     rescued = with_ending(history, "rescued")
     try:
         size = history.stat().st_size
     except OSError as error:
         raise UserError(f"history.file: {cannot_read(history, error)}") from error
-    require_space(history.parent, size, "a backup's copy of the history")
+    require_space(copy.parent, size, "a backup's copy of the history")
     try:
         copy_history(history, copy)
         if rescued.exists():  # the daemon has found damage, which a copy may not show
@@ -88,46 +127,3 @@ def _add_unsaved(rooms: Sequence[Room], copy: Path) -> None:
             with open_history(copy, room.name, write=True) as history:
                 history.head_counts.note_setup(room.calibrator.setup, [tick.time for tick in ticks])
                 history.add(ticks)
-
-
-def _backup(
-    installation: Installation, secrets: bool, copy: Path | None, contents: Contents | None
-) -> Backup:
-    page, models, left_out = settings_to_back_up(installation.configuration, secrets)
-    if installation.is_hub and contents and not (page.rooms or installation.has_folder):
-        page = page.model_copy(update={"rooms": {name: {} for name in contents.rooms if name}})
-    if not (contents or page.rooms or page.settings.keys() - {"room.timezone"}):
-        raise UserError(
-            f"there is nothing to back up: {installation.configuration.file} names no history, "
-            "and sets nothing of a room; check that it is the right file"
-        )
-    files: dict[str, bytes | Path] = {SETTINGS: page.model_dump_json(indent=2).encode()}
-    files |= {f"models/{name}.json": content for name, content in models.items()}
-    accounts = Accounts(installation.own_settings.state.folder).all
-    if accounts and secrets:
-        files[ACCOUNTS] = StoredAccounts(accounts=accounts).model_dump_json(indent=2).encode()
-    elif accounts:
-        left_out.append("accounts")
-    notes = [f"It holds the {installation.kind}'s settings{' and its own model' * bool(models)}."]
-    own = installation.own_settings
-    if page.rooms and not (own.fusion.room_files() or PageSettings.read(own.state.folder).rooms):
-        notes.append("The rooms are those of the history. Files that `--rooms` names are not in it.")
-    if copy and contents:
-        files[HISTORY] = copy
-        zone = RoomSettings.model_validate({"timezone": page.settings.get("room.timezone")})
-        notes.append(f"It holds {describe(contents, zone)}.")
-    else:
-        notes.append("It holds no counts, since `history.file` is not set.")
-    notes.append(
-        "It holds secrets, so guard it like a password."
-        if secrets
-        else "It holds no secrets: no accounts, no broker's password and no key of a hub."
-    )
-    manifest = Manifest(
-        made_by=f"sniffd {__version__}",
-        made=datetime.now(UTC).replace(microsecond=0),
-        kind=installation.kind,
-        holds_secrets=secrets,
-        left_out=left_out,
-    )
-    return Backup(manifest, files, notes)

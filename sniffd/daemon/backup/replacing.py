@@ -1,11 +1,11 @@
-"""Puts restored files in place, and keeps those that they replace.
+"""Puts new files in the place of the present ones, which are kept.
 
-Each new file waits beside its place. Once all are whole, `restore.json` says so. From then on only names
-change, and every step can be repeated, so whoever comes after a power cut finishes the restore.
+Each new file waits beside its place, under an ending. While the files change names, `restore.json` has the
+two endings. Every step can be repeated, so the next start finishes what a power cut broke off.
 """
 
-import logging
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,25 +16,20 @@ from pydantic import BaseModel, Field
 from sniffd.core.errors import UserError
 from sniffd.core.state_files import read_state, write_state
 from sniffd.core.user_files import writing
-from sniffd.daemon.accounts import ACCOUNTS_FILE, MAX_ACCOUNTS, Account, Accounts, StoredAccounts
 from sniffd.daemon.backup.disk import sync_folder, with_ending
-from sniffd.daemon.backup.installation import RESTORING, Installation
+from sniffd.daemon.backup.installation import STATE_FILES, Installation
 from sniffd.settings.page import PageSettings
 
-log = logging.getLogger(__name__)
-
-RECORD_FILE = "restore.json"
+UNPACKED = "restoring"  # the ending of a backup's files
+_RECORD_FILE = "restore.json"
 _KEPT_FORMAT, _KEPT_PATTERN = "before-%Y%m%dT%H%M%SZ", r"before-\d{8}T\d{6}Z"
 
 
 class Restore(BaseModel):
-    """The latest one."""
-
     format_version: Literal[1] = 1
-    state: Literal["ready", "done", "failed"] = "ready"
-    incoming: str = Field(pattern=f"^({RESTORING}|{_KEPT_PATTERN})$")  # the ending of the new files
+    state: Literal["ready"] = "ready"
+    incoming: str = Field(pattern=f"^({UNPACKED}|{_KEPT_PATTERN})$")  # the ending of the new files
     kept: str = Field(pattern=f"^{_KEPT_PATTERN}$")  # the ending that the old ones get
-    notes: list[str]  # for the owner, in sentences
 
 
 class Kept(NamedTuple):
@@ -47,129 +42,92 @@ class Kept(NamedTuple):
     def time(self) -> datetime:
         return datetime.strptime(self.ending, _KEPT_FORMAT).replace(tzinfo=UTC)
 
-    @property
-    def size_bytes(self) -> int:
-        return sum(path.stat().st_size for path in self.files)
-
-
-def last_restore(installation: Installation) -> Restore | None:
-    with suppress(UserError):  # a record that cannot be read orders nothing
-        return read_state(installation.folder / RECORD_FILE, Restore)
-    return None
-
-
-def pending_restore(installation: Installation) -> Restore | None:
-    restore = last_restore(installation)
-    return restore if restore and restore.state == "ready" else None
+    def delete(self) -> None:
+        for path in reversed(self.files):
+            with writing(path):
+                path.unlink()
 
 
 def all_kept(installation: Installation) -> list[Kept]:
     """The latest first."""
     endings = (path.suffix[1:] for path in installation.folder.glob(f"{installation.page_file.name}.*"))
-    return [
-        Kept(ending, [new for _, new, _ in _moves(installation, ending, ending) if new.exists()][::-1])
-        for ending in sorted(endings, reverse=True)
-        if re.fullmatch(_KEPT_PATTERN, ending)
-    ]
+    kept = sorted((ending for ending in endings if re.fullmatch(_KEPT_PATTERN, ending)), reverse=True)
+    return [Kept(ending, [*_files_with(ending, _replaced(installation))]) for ending in kept]
 
 
-def delete_kept(kept: Kept) -> None:
-    for path in reversed(kept.files):
-        with writing(path):
-            path.unlink()
+def pending_restore(installation: Installation) -> Restore | None:
+    with suppress(UserError):  # any other record orders nothing
+        return read_state(installation.folder / _RECORD_FILE, Restore)
+    return None
 
 
-def order(installation: Installation, incoming: str, notes: list[str]) -> Restore:
-    """The files with this ending are whole, and are to take the place of the present ones."""
+def replace_files(installation: Installation, incoming: str) -> None:
+    """With those that have this ending. Only while no daemon uses them. Raises UserError."""
     if not installation.page_file.exists():  # what is kept is known by its settings
         PageSettings().write(installation.folder)
-    now = datetime.now(UTC)
-    while any(kept.exists() for *_, kept in _moves(installation, incoming, now.strftime(_KEPT_FORMAT))):
-        now += timedelta(seconds=1)
-    restore = Restore(incoming=incoming, kept=now.strftime(_KEPT_FORMAT), notes=notes)
-    _record(installation, restore)
-    return restore
-
-
-def finish(installation: Installation) -> None:
-    """Only while no daemon's thread uses the files. After an error they are as they were."""
-    if (restore := pending_restore(installation)) is None:
-        return
-    moves, arrived = _moves(installation, restore.incoming, restore.kept), set()
-    try:
-        for place, new, kept in moves:
-            # A journal belongs to its database, so it goes even where no other takes its place.
-            if Path(str(new).removesuffix("-journal")).exists() and place.exists() and not kept.exists():
-                _rename(place, kept)
-        for place, new, _ in reversed(moves):
-            if new.exists():
-                _rename(new, place)
-                arrived.add(place)
-        _add_accounts(installation)
-    except (OSError, UserError) as error:
-        _take_back(moves, arrived)
-        cause = (
-            f"cannot move {error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
-        )
-        log.error("the restore failed, and nothing was changed: %s", cause)
-        restore = restore.model_copy(update={"state": "failed", "notes": [cause]})
-    else:
-        restore = restore.model_copy(update={"state": "done"})
-    try:
-        _record(installation, restore)
-    except UserError:  # on a full disk; or every start would begin it again
-        (installation.folder / RECORD_FILE).unlink()
-    discard_incoming(installation)
-
-
-def discard_incoming(installation: Installation) -> None:
-    for place in filter(None, [installation.history, installation.page_file, _accounts_file(installation)]):
-        with_ending(place, RESTORING).unlink(missing_ok=True)
-
-
-def incoming_accounts_file(installation: Installation) -> Path:
-    return with_ending(_accounts_file(installation), RESTORING)
-
-
-def new_accounts(installation: Installation, offered: list[Account]) -> list[Account]:
-    """No present account is changed or removed, so that nobody is locked out."""
-    present = Accounts(installation.folder)
-    return [each for each in offered if not present.named(each.name)][: MAX_ACCOUNTS - len(present.all)]
-
-
-def _accounts_file(installation: Installation) -> Path:
-    return installation.folder / ACCOUNTS_FILE
-
-
-def _add_accounts(installation: Installation) -> None:
-    if incoming := read_state(incoming_accounts_file(installation), StoredAccounts):
-        accounts = Accounts(installation.folder).all + new_accounts(installation, incoming.accounts)
-        write_state(_accounts_file(installation), StoredAccounts(accounts=accounts))
-
-
-def _moves(installation: Installation, incoming: str, kept: str) -> list[tuple[Path, Path, Path]]:
-    """For each file: its place, the new one, and where the old one is kept."""
-    places = [(installation.history, "-journal"), (installation.history, ""), (installation.page_file, "")]
-    return [
-        (Path(f"{place}{tail}"), with_ending(place, incoming + tail), with_ending(place, kept + tail))
-        for place, tail in places
-        if place
-    ]
-
-
-def _take_back(moves: list[tuple[Path, Path, Path]], arrived: set[Path]) -> None:
-    for place, new, kept in moves:
-        if place in arrived or (place.exists() and kept.exists() and not new.exists()):
-            _rename(place, new)
-        if kept.exists():
-            _rename(kept, place)
-
-
-def _rename(path: Path, target: Path) -> None:
-    path.rename(target)
-    sync_folder(target.parent)
-
-
-def _record(installation: Installation, restore: Restore) -> None:
-    write_state(installation.folder / RECORD_FILE, restore)
+    # Later than all that is kept, even if the clock is behind.
+    time = max([datetime.now(UTC), *(kept.time + timedelta(seconds=1) for kept in all_kept(installation))])
+    write_state(
+        installation.folder / _RECORD_FILE, Restore(incoming=incoming, kept=time.strftime(_KEPT_FORMAT))
+    )
     sync_folder(installation.folder)
+    finish_replacing(installation)
+
+
+def finish_replacing(installation: Installation) -> None:
+    """After an error the files are as they were. Either way, nothing unpacked is left."""
+    failure = None
+    if restore := pending_restore(installation):
+        try:
+            for place in _replaced(installation):
+                _exchange(place, restore.incoming, restore.kept)
+            _merge_state_files(installation)
+        except (OSError, UserError) as error:
+            failure = (
+                f"cannot move {error.filename}: {error.strerror}" if isinstance(error, OSError) else error
+            )
+            for place in _replaced(installation):
+                _exchange(place, restore.kept, restore.incoming)
+        (installation.folder / _RECORD_FILE).unlink()
+        sync_folder(installation.folder)
+    discard_unpacked(installation)
+    if failure:
+        raise UserError(f"the restore failed, and nothing was changed: {failure}")
+
+
+def discard_unpacked(installation: Installation) -> None:
+    merged = [installation.folder / file.name for file in STATE_FILES if file.merge]
+    for path in _files_with(UNPACKED, [*_replaced(installation), *merged]):
+        path.unlink()
+
+
+def _replaced(installation: Installation) -> list[Path]:
+    state_files = (installation.folder / file.name for file in STATE_FILES if not file.merge)
+    return [installation.page_file, *state_files, *filter(None, [installation.history])]
+
+
+def _with_journals(path: Path) -> list[Path]:
+    """SQLite keeps an unfinished write in these, so they go wherever their database goes."""
+    return [Path(f"{path}{tail}") for tail in ("", "-journal", "-wal", "-shm")]
+
+
+def _files_with(ending: str, places: list[Path]) -> Iterator[Path]:
+    return (path for place in places for path in _with_journals(with_ending(place, ending)) if path.exists())
+
+
+def _exchange(place: Path, arriving: str, leaving: str) -> None:
+    """A database leaves after its journals and arrives before them, so it never meets another's."""
+    here, new, old = map(_with_journals, (place, with_ending(place, arriving), with_ending(place, leaving)))
+    moves = [*zip(here, old, strict=True)][::-1] if new[0].exists() else []
+    for path, target in [*moves, *zip(new, here, strict=True)]:
+        if path.exists():
+            path.rename(target)
+            sync_folder(target.parent)
+
+
+def _merge_state_files(installation: Installation) -> None:
+    for file in STATE_FILES:
+        place = installation.folder / file.name
+        if file.merge and (backed_up := read_state(with_ending(place, UNPACKED), file.model)):
+            present = read_state(place, file.model)
+            write_state(place, file.merge(present, backed_up) if present else backed_up)

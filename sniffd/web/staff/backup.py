@@ -1,13 +1,14 @@
-"""The page /backup. A large history takes minutes, so the work runs on a thread, and the page polls."""
+"""The page /backup."""
 
-import logging
+import os
 import re
 import secrets
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -20,22 +21,22 @@ from starlette.routing import Route
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import writing
 from sniffd.daemon.accounts import Right
-from sniffd.daemon.backup.archive import MAX_BYTES, Archive, write_archive
+from sniffd.daemon.backup.archive import MAX_BYTES, Archive
 from sniffd.daemon.backup.disk import new_private_file, require_space, size_text
-from sniffd.daemon.backup.handover import DOWNLOAD_PATTERN, installation_of
-from sniffd.daemon.backup.installation import BusyError
-from sniffd.daemon.backup.making import collected
-from sniffd.daemon.backup.replacing import Kept, all_kept, delete_kept, last_restore, pending_restore
-from sniffd.daemon.backup.restoring import prepare_putting_back, prepare_restore
+from sniffd.daemon.backup.installation import BusyError, Installation
+from sniffd.daemon.backup.making import write_backup
+from sniffd.daemon.backup.replacing import Kept, all_kept
+from sniffd.daemon.backup.restoring import put_back, restore_backup
 from sniffd.daemon.site import Site
 from sniffd.web.access import UPLOAD_PATH, check_write, read_change, require
 from sniffd.web.staff.layout import NO_STORE, owner_page
 from sniffd.web.staff.restored_settings import drop_setting, restored_settings
 from sniffd.web.staff.upload import receive_file
 
-log = logging.getLogger(__name__)
-
 _RIGHT = Right.CHANGE_SETTINGS
+_DOWNLOAD_SECONDS = 3600
+_IN_MEMORY = Path("/dev/shm")
+_MAX_IN_MEMORY_BYTES = 80 << 20  # of history; the service's limit of memory also counts the files there
 
 
 class _Wanted(BaseModel):
@@ -65,23 +66,21 @@ def backup_routes(site: Site) -> list[Route]:
     return [
         Route("/backup", page.show),
         Route("/backup/progress.json", page.progress),
-        Route("/backup/download/{token}", page.download),
+        Route("/backup/download/{name}", page.download),
         *(Route(path, answer, methods=["POST"]) for path, answer in posts.items()),
     ]
 
 
 class _BackupPage:
     def __init__(self, site: Site) -> None:
-        self._site, self._installation = site, installation_of(site)
-        self._working = threading.Lock()
-        self._result: dict[str, object] = {}
+        self._site, self._job, self._installation = site, site.backup_job, Installation(site.configuration)
 
     def show(self, request: Request) -> Response:
         require(request, _RIGHT)
         local = self._site.settings.room.local
         kept = [
             {"name": each.ending, "time": f"{local(each.time.timestamp()):%Y-%m-%d %H:%M:%S}"}
-            | {"size": size_text(each.size_bytes), "files": each.files}
+            | {"size": size_text(sum(path.stat().st_size for path in each.files)), "files": each.files}
             for each in all_kept(self._installation)
         ]
         values = {"is_hub": self._site.is_hub, "kept": kept, "restored": restored_settings(self._site.page)}
@@ -89,11 +88,8 @@ class _BackupPage:
 
     def progress(self, request: Request) -> Response:
         require(request, _RIGHT)
-        waits = pending_restore(self._installation) or self._site.restarting.is_set()
-        answer = {"working": self._working.locked() or bool(waits), **self._result}
-        if restore := last_restore(self._installation):
-            answer["restore"] = {"id": restore.kept, "state": restore.state, "notes": restore.notes}
-        return JSONResponse(answer, headers=NO_STORE)
+        is_working = self._job.is_working or self._site.restarting.is_set()
+        return JSONResponse({"working": is_working, **self._job.result}, headers=NO_STORE)
 
     def make(self, request: Request) -> Response:
         wanted = read_change(request, _RIGHT, _Wanted, '{"secrets": true or false}')
@@ -101,9 +97,8 @@ class _BackupPage:
 
     def download(self, request: Request) -> Response:
         require(request, _RIGHT)
-        token = request.path_params["token"]
-        path = self._installation.folder / DOWNLOAD_PATTERN.format(token)
-        if not (re.fullmatch("[0-9a-f]{16}", token) and path.exists()):
+        path = self._job.download
+        if not (path and path.name == request.path_params["name"] and path.exists()):
             raise HTTPException(HTTPStatus.NOT_FOUND, "that backup is no longer here; make a new one")
         room = self._site.settings.room
         title = "hub" if self._site.is_hub else re.sub(r"\W+", "-", room.name or "sensor").strip("-").lower()
@@ -116,28 +111,29 @@ class _BackupPage:
         return JSONResponse({})
 
     async def upload(self, request: Request) -> Response:
+        """It holds nothing up while it arrives, however long that takes."""
         check_write(request, _RIGHT, "application/zip")
         if "Content-Length" not in request.headers or "Transfer-Encoding" in request.headers:
             raise HTTPException(HTTPStatus.LENGTH_REQUIRED, "send a Content-Length")
         self._check_size(int(request.headers["Content-Length"]))
-        self._begin()
         with ExitStack() as unless_started:
-            unless_started.callback(self._working.release)
             with writing(folder := self._installation.folder):
                 # It has no name, so a power cut leaves nothing behind.
                 file = unless_started.enter_context(TemporaryFile(dir=folder))
                 await receive_file(request, file)
+            require(request, _RIGHT)
+            answer = self._start(partial(self._restore, request, file))
             unless_started.pop_all()
-        return self._run(partial(self._restore, file))
+        return answer
 
     def put_back(self, request: Request) -> Response:
-        return self._start(partial(self._put_back, self._kept(request)))
+        kept, stopped = self._kept(request), partial(self._stopped, request)
+        return self._start(lambda: {"restored": put_back(kept, self._installation, stopped)})
 
     def delete_kept(self, request: Request) -> Response:
         kept = self._kept(request)
-        with self._installation.alone():
-            self._refuse_while_working()
-            delete_kept(kept)
+        with self._installation.locked(alone=True):
+            kept.delete()
         return JSONResponse({})
 
     def _kept(self, request: Request) -> Kept:
@@ -151,57 +147,53 @@ class _BackupPage:
         if size_bytes > MAX_BYTES:
             reason = f"the file is past the {MAX_BYTES >> 30} GiB limit; check that it is the right one"
             raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
-        self._refuse_while_working()
+        if self._job.is_working:
+            raise BusyError
         require_space(self._installation.folder, size_bytes, "the file")
 
-    def _refuse_while_working(self) -> None:
-        if self._working.locked() or pending_restore(self._installation):
-            raise BusyError
-
-    def _begin(self) -> None:
-        if not self._working.acquire(blocking=False):
-            raise BusyError
-        self._result = {}
-
-    def _start(self, work: Callable[[], dict[str, object]]) -> Response:
-        self._begin()
-        return self._run(work)
-
-    def _run(self, work: Callable[[], dict[str, object]]) -> Response:
-        def run() -> None:
-            try:
-                self._result = work()
-            except UserError as error:
-                self._result = {"error": str(error)}
-            except Exception:  # the count must go on
-                log.exception("a backup or restore failed")
-                self._result = {"error": "it failed; see the log"}
-            finally:
-                self._working.release()
-
-        threading.Thread(target=run, name="backup", daemon=True).start()
+    def _start(self, work: Callable[[], Mapping[str, object]]) -> Response:
+        self._job.start(work)
         return JSONResponse({}, HTTPStatus.ACCEPTED)
 
     def _make(self, with_secrets: bool) -> dict[str, object]:
-        folder, token = self._installation.folder, secrets.token_hex(8)
-        for earlier in folder.glob(DOWNLOAD_PATTERN.format("*")):
-            earlier.unlink(missing_ok=True)
-        path = folder / DOWNLOAD_PATTERN.format(token)
-        with (
-            collected(self._installation, with_secrets, self._site.rooms) as backup,
-            writing(path),
-            new_private_file(path) as out,
-        ):
-            write_archive(out, backup.manifest, backup.files)
-        size = size_text(path.stat().st_size)
-        return {"download": f"backup/download/{token}", "size": size, "notes": backup.notes}
+        if self._job.download:
+            with suppress(OSError):  # its disk may have turned read-only
+                self._job.download.unlink()
+        path = self._job.download = self._folder_for_downloads() / f"download-{secrets.token_hex(8)}.zip"
+        with writing(path), new_private_file(path) as out:
+            notes = write_backup(
+                out, self._installation, path.with_suffix(".db"), with_secrets, self._site.rooms
+            )
+        expiry = threading.Timer(_DOWNLOAD_SECONDS, partial(path.unlink, missing_ok=True))
+        expiry.daemon = True
+        expiry.start()
+        return {
+            "download": f"backup/download/{path.name}",
+            "size": size_text(path.stat().st_size),
+            "notes": notes,
+        }
 
-    def _restore(self, file: IO[bytes]) -> dict[str, object]:
-        """The daemon's own thread sees that it is ready, and restarts."""
+    def _folder_for_downloads(self) -> Path:
+        """A failing card turns read-only, which is when a backup matters most."""
+        folder, history = self._installation.folder, self._installation.history
+        if os.access(folder, os.W_OK):
+            return folder
+        if history and history.exists() and history.stat().st_size > _MAX_IN_MEMORY_BYTES:
+            command = "sudo sniffd backup FILE" + " --hub" * self._site.is_hub
+            raise UserError(f"{folder} cannot be written; run `{command}`, with a file on another disk")
+        return _IN_MEMORY
+
+    def _restore(self, request: Request, file: IO[bytes]) -> dict[str, object]:
         with file:
-            prepare_restore(Archive(file, "this file"), self._installation)
-        return {}
+            stopped = partial(self._stopped, request)
+            return {"restored": restore_backup(Archive(file, "this file"), self._installation, stopped)}
 
-    def _put_back(self, kept: Kept) -> dict[str, object]:
-        prepare_putting_back(kept, self._installation)
-        return {}
+    @contextmanager
+    def _stopped(self, request: Request) -> Iterator[None]:
+        """Minutes may have passed since the request, in which its account may have lost the right."""
+        try:
+            require(request, _RIGHT)
+        except HTTPException:
+            raise UserError("the account that asked for the restore may no longer change settings") from None
+        with self._site.stopped():
+            yield

@@ -1,7 +1,6 @@
 """What is refused, what a desktop may do to a backup, and what an error halfway leaves."""
 
 import errno
-import itertools
 import json
 import random
 import shutil
@@ -9,25 +8,30 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
+from contextlib import nullcontext
 
 import pytest
+from pydantic import BaseModel
 
 from sniffd.core.errors import HistoryError, UserError
-from sniffd.daemon.backup.replacing import all_kept, finish, last_restore
-from sniffd.daemon.backup.restoring import prepare_putting_back
+from sniffd.core.state_files import read_state, write_state
+from sniffd.daemon.backup import making, replacing, restoring
+from sniffd.daemon.backup.installation import StateFile
+from sniffd.daemon.backup.replacing import all_kept, finish_replacing
+from sniffd.daemon.backup.restoring import put_back
 from sniffd.history.file import open_history
 from sniffd.settings.loading import load_settings
 from sniffd.settings.page import PageSettings
 from tests.support.backups import (
     START,
+    PowerCut,
     back_up,
     card,
+    fail_at,
     files_in,
     forged,
     installation,
     members,
-    prepare,
     restore,
     used_sensor,
     zipped,
@@ -53,6 +57,10 @@ def new(tmp_path):
 
 def name_and_ticks(config):
     return load_settings(config).room.name, len(all_ticks(config.parent / "history.db"))
+
+
+def put_back_latest(config):
+    put_back(all_kept(target := installation(config))[0], target, nullcontext)
 
 
 def with_setting(name, value):
@@ -153,48 +161,55 @@ def test_what_is_replaced_is_kept_and_can_be_put_back(backup, new):
     history, target = (new.parent / "history.db").read_bytes(), installation(new)
     restore(backup, new)
     for expected in (("New", 1), ("Café 6", 400), ("New", 1)):
-        [kept] = all_kept(target)
-        prepare_putting_back(kept, target)
-        finish(target)
+        assert len(all_kept(target)) == 1
+        put_back_latest(new)
         assert name_and_ticks(new) == expected
     assert (new.parent / "history.db").read_bytes() == history
 
 
-class PowerCut(BaseException):
-    pass
-
-
-def fail_at(monkeypatch, step, error):
-    steps, rename = itertools.count(), Path.rename
-
-    def failing(path, target):
-        if next(steps) == step:
-            raise error
-        return rename(path, target)
-
-    monkeypatch.setattr(Path, "rename", failing)
-
-
 @pytest.mark.parametrize("step", range(4))
 def test_after_a_power_cut_the_next_start_finishes_it(backup, new, monkeypatch, step):
-    target = prepare(backup, new)
     fail_at(monkeypatch, step, PowerCut())
     with pytest.raises(PowerCut):
-        finish(target)
-    finish(target)
+        restore(backup, new)
+    finish_replacing(installation(new))
     assert name_and_ticks(new) == ("Café 6", 400)
-    prepare_putting_back(all_kept(target)[0], target)
-    finish(target)
+    fail_at(monkeypatch, step, PowerCut())
+    with pytest.raises(PowerCut):
+        put_back_latest(new)
+    finish_replacing(installation(new))
     assert name_and_ticks(new) == ("New", 1)
 
 
 @pytest.mark.parametrize("step", range(4))
 def test_an_error_halfway_takes_it_all_back(backup, new, monkeypatch, step):
-    before, target = files_in(new.parent), prepare(backup, new)
+    before = files_in(new.parent)
     fail_at(monkeypatch, step, OSError(errno.EIO, "Input/output error", "a file"))
-    finish(target)
-    assert (last_restore(target).state, all_kept(target)) == ("failed", [])
+    with pytest.raises(UserError, match="nothing was changed: cannot move a file"):
+        restore(backup, new)
+    assert all_kept(installation(new)) == []
     assert before.items() <= files_in(new.parent).items()
+
+
+def test_a_backup_and_a_restore_do_not_overlap(backup, new):
+    for alone, action in ((False, lambda: restore(backup, new)), (True, lambda: back_up(new))):
+        with installation(new).locked(alone), pytest.raises(UserError, match="another backup or restore"):
+            action()
+
+
+def test_a_state_file_needs_only_its_place_in_the_list(tmp_path, new, monkeypatch):
+    class Roster(BaseModel):
+        names: list[str]
+
+    for module in (making, replacing, restoring):
+        monkeypatch.setattr(module, "STATE_FILES", [StateFile("roster.json", Roster)])
+    old = used_sensor(tmp_path / "old")
+    write_state(old.parent / "state/roster.json", Roster(names=["old"]))
+    write_state(path := new.parent / "state/roster.json", Roster(names=["new"]))
+    restore(back_up(old), new)
+    assert read_state(path, Roster).names == ["old"]
+    put_back_latest(new)
+    assert read_state(path, Roster).names == ["new"]
 
 
 def test_a_write_that_was_cut_off_stays_with_the_old_history(backup, new):
@@ -208,8 +223,7 @@ def test_a_write_that_was_cut_off_stays_with_the_old_history(backup, new):
     assert history.with_name("history.db-journal").exists()
     restore(backup, new)
     assert name_and_ticks(new) == ("Café 6", 400)
-    prepare_putting_back(all_kept(target := installation(new))[0], target)
-    finish(target)
+    put_back_latest(new)
     assert name_and_ticks(new) == ("New", 3001)
 
 

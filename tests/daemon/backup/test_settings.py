@@ -167,6 +167,30 @@ def test_settings_that_would_not_start_are_refused(tmp_path):
         restore(backup, new)
 
 
+@pytest.mark.parametrize("is_hub", [False, True])
+def test_a_backup_without_a_room_that_visitors_must_not_see_is_refused(tmp_path, is_hub):
+    used, blank = (used_hub, hub_card) if is_hub else (used_sensor, card)
+    backup = back_up(used(tmp_path / "old"), is_hub=is_hub)
+    new = blank(tmp_path / "new", more='public = { listen = "127.0.0.1:0", leave_out = ["Office"] }')
+    with pytest.raises(UserError, match=r"would not start here.*no room Office"):
+        restore(backup, new, is_hub)
+
+
+def test_rooms_that_were_removed_stay_removed(tmp_path):
+    old = hub_card(used_hub(tmp_path / "old").parent)
+    (hub := Site.load(old, {}, is_hub=True)).change({"room.name": "Lab"}, "lab")
+    hub.remove_room("lab")
+    restore(back_up(old, is_hub=True), new := hub_card(tmp_path / "new"), is_hub=True)
+    assert Site.load(new, {}, is_hub=True).by_room() == {}
+
+
+def test_a_hub_that_can_have_its_rooms_only_from_a_flag_gets_those_of_its_history(tmp_path):
+    old = hub_card(used_hub(tmp_path / "old").parent)
+    old.write_text(old.read_text().partition("\n")[2])
+    restore(back_up(old, is_hub=True), new := hub_card(tmp_path / "new"), is_hub=True)
+    assert Site.load(new, {}, is_hub=True).by_room().keys() == {"lab", "hall"}
+
+
 def test_a_damaged_file_of_the_page_s_settings_is_replaced(tmp_path):
     backup, new = back_up(used_sensor(tmp_path / "old")), card(tmp_path / "new")
     (new.parent / "state").mkdir()

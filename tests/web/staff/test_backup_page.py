@@ -1,13 +1,17 @@
 """The page /backup of a running daemon."""
 
 import http.client
+import shutil
 import time
 
 import pytest
 
 from sniffd.daemon.accounts import Accounts, Right
-from tests.support.backups import back_up, members, used_sensor
+from sniffd.daemon.site import Site
+from sniffd.web.staff.backup import backup_routes
+from tests.support.backups import back_up, card, members, read_only, restore, used_sensor
 from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts
+from tests.support.http_server import serving_as_installed
 from tests.support.https import TRUSTING
 from tests.support.live_daemon import patched
 from tests.support.owner import PASSWORD, TOKEN, Visitor
@@ -101,16 +105,15 @@ def test_only_an_owner_has_a_part_in_it(owner, new_site):
             assert answer.status == status
 
 
-def test_an_upload_may_be_slow_or_break_off(tap, new_site, settings_file, start_daemon, backup):
+def test_an_upload_may_be_slow_and_holds_no_backup_up(tap, new_site, settings_file, start_daemon, backup):
     impatient = patched("import sniffd.web.server; sniffd.web.server.CLIENT_TIMEOUT_SECONDS = 0.5")
     owner = Visitor.as_owner(start_daemon("run", "--config", settings_file, prefix=impatient), new_site)
     content = backup.read_bytes()
     broken = begin_upload(owner, len(content))
     broken.send(content[:100])
-    eventually(lambda: owner.get("/backup/progress.json")["working"])
-    assert "another backup or restore is at work" in owner.ask("/backup/make", {})[1]
+    assert owner.ask("/backup/make", {})[0] == 202
+    eventually(lambda: owner.get("/backup/progress.json").get("download"))
     broken.close()
-    eventually(lambda: owner.get("/backup/progress.json") == {"working": False})
 
     slow = begin_upload(owner, len(content))
     for part in (content[:100], content[100:]):
@@ -119,3 +122,13 @@ def test_an_upload_may_be_slow_or_break_off(tap, new_site, settings_file, start_
     with slow.getresponse() as answer:
         assert answer.status == 202
     eventually(lambda: "Café 6" in str(owner.ask("/status.json")))
+
+
+def test_a_card_that_has_turned_read_only_is_backed_up(tmp_path):
+    site = Site.load(used_sensor(tmp_path / "old"), {})
+    with serving_as_installed(backup_routes(site), site.folder) as server, read_only(tmp_path / "old"):
+        server.user.ask("/backup/make", {})
+        eventually(lambda: not site.backup_job.is_working)
+        assert "12 head counts" in str(server.user.get("/backup/progress.json"))
+    backup = shutil.move(site.backup_job.download, tmp_path / "lab.zip")
+    assert "12 head counts" in restore(backup, card(tmp_path / "new"))

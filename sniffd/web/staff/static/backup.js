@@ -39,12 +39,9 @@ function upload(file, onProgress) {
 
 // Runs `start`, and waits for the restore that it begins. The page is then loaded anew, to show what is kept.
 async function restoring(form, start) {
-  const before = (await ask(PROGRESS)).restore?.id;
   await start();
   showOutcome(form, "", "Checking and restoring. A long history takes some minutes.");
-  const { restore } = await untilDone();
-  if (restore?.id === before) throw new Error("sniffd started again meanwhile, and nothing was changed; try again");
-  if (restore.state !== "done") throw new Error(`the restore failed, and nothing was changed: ${restore.notes[0]}`);
+  if (!(await untilDone()).restored) throw new Error("sniffd started again meanwhile; load this page again to see whether it restored");
   history.replaceState(null, "", "#restored");
   location.reload();
 }
@@ -90,8 +87,8 @@ for (const form of document.querySelectorAll("#brought form")) {
 
 if (location.hash === "#restored") {
   history.replaceState(null, "", location.pathname);
-  const { notes } = (await ask(PROGRESS)).restore;
-  update(byId("restored-notes"), ...notes.map((note) => element("p", "", ...prose(note))));
+  const { restored = [] } = await ask(PROGRESS);
+  update(byId("restored-notes"), ...restored.map((note) => element("p", "", ...prose(note))));
   byId("restored").hidden = false;
   byId("restored").focus();
 }
