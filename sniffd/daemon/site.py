@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -40,8 +40,8 @@ class Site:
         self.invitations = Invitations()  # a hub's
         self.backup_job = Job()
         self.public_problem: str | None = None  # why the visitors' port is off against the settings
-        self.restarting = threading.Event()
-        self._while_stopped: list[Callable[[], None]] = []
+        self.restarting = threading.Event()  # has the daemon stop its threads, and start them again
+        self._has_stopped, self._staying_stopped = threading.Event(), threading.Lock()
         self._changing = threading.RLock()
         self._read_page()
 
@@ -77,7 +77,7 @@ class Site:
                 _check_public_port(public.address)
             self.replace_page(page.model_copy(update={"place": place or page.place}))
             if retries_port:
-                self.restart()
+                self.restarting.set()
 
     def remove_room(self, name: str) -> None:
         """One of a hub's. Its history stays in the file."""
@@ -105,40 +105,26 @@ class Site:
             self.page, self._resolved = page, after
             log.info("the settings were changed on the page")
             if _needing_a_restart(before) != _needing_a_restart(after):
-                self.restart()
+                self.restarting.set()
                 return
             for room in self.rooms:
                 room.change_settings(after.by_room.get(room.name, room.settings))
 
-    def restart(self, while_stopped: Callable[[], None] | None = None) -> None:
-        """Has the daemon stop its threads in a moment, call `while_stopped`, and start them again."""
-        with self._changing:
-            self._while_stopped += filter(None, [while_stopped])
-            self.restarting.set()
-
     @contextmanager
     def stopped(self) -> Iterator[None]:
         """The daemon's threads stop for the block, and then start with the files as they are by then."""
-        has_stopped, may_start = threading.Event(), threading.Event()
-
-        def wait() -> None:
-            has_stopped.set()
-            may_start.wait()
-
-        self.restart(wait)
-        try:
-            has_stopped.wait()
-            yield
-        finally:
-            may_start.set()
+        with self._staying_stopped:
+            self.restarting.set()
+            self._has_stopped.wait()
+            with self._changing:
+                self.rooms = ()  # what they have read may change, so a hub must keep none
+                yield
 
     def finish_restart(self) -> None:
         """For the daemon, while none of its threads runs."""
-        with self._changing:
-            if self._while_stopped:  # it may change what the rooms have read, so a hub must keep none
-                self.rooms = ()
-            while self._while_stopped:
-                self._while_stopped.pop(0)()
+        self._has_stopped.set()
+        with self._staying_stopped, self._changing:
+            self._has_stopped.clear()
             self._read_page()
             self.restarting.clear()
 

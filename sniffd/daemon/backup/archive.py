@@ -6,8 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import IO, Annotated, Literal
 
@@ -55,13 +54,14 @@ def write_archive(out: IO[bytes], manifest: Manifest, files: Mapping[str, bytes 
     # A higher level would take a Pi several times as long.
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
-            size, digest = len(content) if isinstance(content, bytes) else content.stat().st_size, sha256()
-            source = io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
-            with source, archive.open(name, "w", force_zip64=size > zipfile.ZIP64_LIMIT // 2) as member:
-                while chunk := source.read(_CHUNK_BYTES):
-                    digest.update(chunk)
-                    member.write(chunk)
-            members[name] = Member(bytes=size, sha256=digest.hexdigest())
+            if isinstance(content, bytes):
+                archive.writestr(name, content)
+                digest = sha256(content)
+            else:
+                archive.write(content, name)
+                with content.open("rb") as file:
+                    digest = file_digest(file, sha256)
+            members[name] = Member(bytes=archive.getinfo(name).file_size, sha256=digest.hexdigest())
         listed = manifest.model_copy(update={"files": members})
         archive.writestr(MANIFEST, listed.model_dump_json(indent=2) + "\n")
 
@@ -71,12 +71,8 @@ class _BoundedReader(io.BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         if (size or 0) > _MAX_SMALL_BYTES:
-            raise _TooManyFilesError
+            raise MemoryError
         return super().read(size)
-
-
-class _TooManyFilesError(Exception):
-    pass
 
 
 class Archive:
@@ -94,14 +90,11 @@ class Archive:
         head = reader.read(16)
         try:
             self._zip = zipfile.ZipFile(reader)
-        except _TooManyFilesError:
-            raise self.refusal(
-                "holds far more files than a backup does; check that it is the right one"
-            ) from None
+        except MemoryError:
+            raise self.refusal("holds far more files than a backup; check that it is the right one") from None
         except (zipfile.BadZipFile, ValueError, NotImplementedError):
-            raise self.refusal(
-                next(why for start, why in _BY_FIRST_BYTES.items() if head.startswith(start))
-            ) from None
+            why = next(why for start, why in _BY_FIRST_BYTES.items() if head.startswith(start))
+            raise self.refusal(why) from None
         self._members = self._beside_manifest()
         self.manifest = self._read_manifest()
         for member, listed in {SETTINGS: None, **self.manifest.files}.items():
@@ -130,14 +123,10 @@ class Archive:
         # Python unpacks the other methods without a limit on memory, or not at all.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise self.refusal("is zipped by a method that sniffd does not read; zip it again with Deflate")
-        with self._noting_damage(), self._zip.open(info) as source:
-            while chunk := source.read(_CHUNK_BYTES):
-                yield chunk
-
-    @contextmanager
-    def _noting_damage(self) -> Iterator[None]:
         try:
-            yield
+            with self._zip.open(info) as source:
+                while chunk := source.read(_CHUNK_BYTES):
+                    yield chunk
         except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OSError, NotImplementedError):
             raise self.refusal(_BY_FIRST_BYTES[b"PK"]) from None
 
@@ -180,11 +169,7 @@ class Archive:
             raise self._changed(member)
         most = min(MAX_BYTES, _MOST_COMPRESSION * archive_bytes) if member == HISTORY else 0
         if listed.bytes > max(most, _MAX_SMALL_BYTES):
-            raise self.refusal(
-                f"unpacks to far more than a backup does: its {member} has {listed.bytes:,} bytes"
-            )
+            raise self.refusal(f"is too large for a backup: its {member} has {listed.bytes:,} bytes")
 
     def _changed(self, member: str) -> UserError:
-        return self.refusal(
-            f"is damaged or was edited: its {member} does not match its checksum; {_ANOTHER_COPY}"
-        )
+        return self.refusal(f"is damaged or was edited: its {member} has another checksum; {_ANOTHER_COPY}")

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sniffd.core.errors import UserError
 from sniffd.daemon.backup.installation import Installation
-from sniffd.daemon.backup.replacing import finish_replacing
+from sniffd.daemon.backup.replacing import finish_replacing, pending_restore
 from sniffd.daemon.site import Site
 from sniffd.settings.state import restart_command
 
@@ -88,12 +88,11 @@ def _listen(listener: socket.socket, site: Site, installation: Installation) -> 
         listener.bind(address)
         Path(address).chmod(0o600)
     listener.listen()
-    threading.Thread(
-        target=_answer_all, args=[listener, site, installation], name="commands", daemon=True
-    ).start()
+    threading.Thread(target=_answer_all, args=[listener, site], name="commands", daemon=True).start()
 
 
-def _answer_all(listener: socket.socket, site: Site, installation: Installation) -> None:
+def _answer_all(listener: socket.socket, site: Site) -> None:
+    installation = Installation(site.configuration)
     while listener.fileno() >= 0:
         with suppress(OSError, UserError), listener.accept()[0] as command:
             if (word := command.recv(len(_SAVE))) == _SAVE:
@@ -105,7 +104,8 @@ def _answer_all(listener: socket.socket, site: Site, installation: Installation)
                 with site.stopped():
                     command.sendall(_DONE)
                     command.recv(1)
-                    finish_replacing(installation)  # if the command was killed halfway
+                    if pending_restore(installation):  # the command was killed halfway
+                        finish_replacing(installation)
 
 
 def _ask(daemon: socket.socket, word: bytes) -> bool:

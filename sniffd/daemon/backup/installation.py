@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -82,20 +82,14 @@ class Installation:
     @contextmanager
     def locked(self, alone: bool = False, wait: bool = False) -> Iterator[None]:
         """A restore works alone. The lock is on the folder, so it writes nothing, and a crash frees it."""
-        if not (self.has_folder and self.folder.exists()):
-            yield
-            return
-        try:
-            descriptor = os.open(self.folder, os.O_RDONLY)
-        except OSError as error:
-            raise UserError(cannot_read(self.folder, error)) from error
-        try:
+        with ExitStack() as stack:
             try:
-                fcntl.flock(
-                    descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB * (not wait)
-                )
+                if self.has_folder and self.folder.exists():
+                    stack.callback(os.close, folder := os.open(self.folder, os.O_RDONLY))
+                    kind = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+                    fcntl.flock(folder, kind if wait else kind | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise BusyError from None
+            except OSError as error:
+                raise UserError(cannot_read(self.folder, error)) from error
             yield
-        finally:
-            os.close(descriptor)

@@ -4,6 +4,7 @@ So a restore writes nothing outside the state folder, and a backup can name no f
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -59,33 +60,14 @@ def settings_to_restore(
     backup: PageSettings, left_out: Collection[str], configuration: Configuration
 ) -> tuple[PageSettings, list[str]]:
     """What the page is to hold, and what the owner must know of it. Raises UserError."""
-    values, notes = _with_secrets_that_stay(dict(backup.settings), configuration), []
-    if origin := configuration.fixed.get("mqtt.host"):
-        if not configuration.is_hub and values.get("mqtt.host") not in (
-            None,
-            configuration.settings.mqtt.host,
-        ):
-            notes.append(f"The broker is the one that {origin} names, and not the backup's.")
-        values = {name: value for name, value in values.items() if name not in _CONNECTION}
-    lacking = (SECRETS.keys() & left_out) - values.keys() - configuration.fixed.keys()
-    if "fusion.secret" in lacking and (room := values.pop("fusion.room", None)):
-        notes.append(f"The backup holds no secrets, so join the hub again, as the room {room}.")
-        lacking -= FROM_A_HUB
-    if "mqtt.host" not in values:
-        lacking -= FROM_A_HUB
-    notes += [
-        f"The backup holds no secrets, so type {SECRETS[name]} on the page." for name in sorted(lacking)
-    ]
-    if configuration.is_hub:
-        notes.append("If this is a new hub, choose Leave on each sensor, and join it to its room again.")
-
+    values, notes = _with_secrets_and_broker(backup.settings, left_out, configuration)
     page = without_conflicts(configuration, backup.model_copy(update={"settings": values}))
-    for name in sorted(_names(backup.model_copy(update={"settings": values})) - _names(page)):
+    for name in sorted(values.keys() - page.settings.keys()):
         notes.append(f"The backup's `{name}` is left out, since it does not go with {configuration.file}.")
     here, there = resolve(configuration, page), resolve(Configuration(is_hub=configuration.is_hub), backup)
-    values = _compare(page.settings, here, there.settings, KEPT_FOR_A_SITE - _CONNECTION, notes)
+    values = _values_to_store(page.settings, here, there.settings, notes)
     rooms = {
-        name: _compare(page.rooms[name], room, there.by_room[name], KEPT_FOR_A_ROOM, notes)
+        name: _values_to_store(page.rooms[name], room, there.by_room[name], notes)
         for name, room in (here.rooms or {}).items()
         if name in page.rooms
     }
@@ -100,39 +82,49 @@ def models_named(page: PageSettings) -> set[str]:
     return {str(values[_MODEL]) for values in (page.settings, *page.rooms.values()) if values.get(_MODEL)}
 
 
-def _compare(
-    values: Values, here: Resolved, wanted: Settings, names: frozenset[str], notes: list[str]
-) -> Values:
-    """Notes each setting that this machine's configuration overrules, and returns the `values` to store.
+def _with_secrets_and_broker(
+    values: Values, left_out: Collection[str], configuration: Configuration
+) -> tuple[Values, list[str]]:
+    """This machine keeps the secrets that a backup lacks, and a broker that its configuration names."""
+    present, notes = {}, []
+    with suppress(UserError):  # a restore is the way out of a damaged file
+        present = PageSettings.read(configuration.settings.state.folder).settings
+    staying = SECRETS.keys() & present.keys()
+    if any(present.get(name) != values.get(name) for name in _CONNECTION - SECRETS.keys()):
+        staying -= FROM_A_HUB  # or a backup could have them sent to another broker
+    values = {name: present[name] for name in staying} | values
+    if origin := configuration.fixed.get("mqtt.host"):
+        is_another = values.get("mqtt.host") not in (None, configuration.settings.mqtt.host)
+        if is_another and not configuration.is_hub:
+            notes.append(f"The broker is the one that {origin} names, and not the backup's.")
+        values = {name: value for name, value in values.items() if name not in _CONNECTION}
+    values = {name: values[name] for name in values if not (name in SECRETS and name in configuration.fixed)}
+    lacking = (SECRETS.keys() & left_out) - values.keys() - configuration.fixed.keys()
+    if room := "fusion.secret" in lacking and values.pop("fusion.room", None):
+        notes.append(f"The backup holds no secrets, so join the hub again, as the room {room}.")
+    elif configuration.is_hub:
+        notes.append("If this is a new hub, choose Leave on each sensor, and join it to its room again.")
+    for name in sorted(lacking - FROM_A_HUB if room or "mqtt.host" not in values else lacking):
+        notes.append(f"The backup holds no secrets, so type {SECRETS[name]} on the page.")
+    return values, notes
 
-    An overruled one is stored, and holds once its line is deleted. One that the configuration repeats is not.
-    """
-    ours, theirs = _by_name(here.settings), _by_name(wanted)
+
+def _values_to_store(values: Values, here: Resolved, wanted: Settings, notes: list[str]) -> Values:
+    """Drops those that this machine's configuration repeats, and notes those that it overrules."""
+    ours, theirs, names = _by_name(here.settings), _by_name(wanted), {*values, *here.origins}
     if file := here.settings.model.file:
-        ours[_MODEL] = model_name(_model_bytes(file))
-    set_somewhere = {*values, *here.origins, *([_MODEL] if "model.file" in here.origins else [])}
-    configured = {
-        name for name in set_somewhere & names & here.fixed.keys() if here.origins.get(name) != PAGE
-    }
-    differing = {
-        _label(name): here.fixed[name]
-        for name in sorted(configured - SECRETS.keys())
-        if ours.get(name) != theirs.get(name)
-    }
-    for label, origin in differing.items():
+        ours[_MODEL], names = model_name(_model_bytes(file)), names | {_MODEL}
+    names &= here.fixed.keys() & (KEPT_FOR_A_SITE - _CONNECTION - SECRETS.keys())
+    configured = sorted(name for name in names if here.origins.get(name) != PAGE)
+    overruled = {_label(name): here.fixed[name] for name in configured if ours.get(name) != theirs.get(name)}
+    for label, origin in overruled.items():
         notes.append(f"{origin} sets `{label}` otherwise, and wins. To use the backup's, delete it there.")
-    return {
-        name: value for name, value in values.items() if name not in configured or _label(name) in differing
-    }
+    return {name: values[name] for name in values if name not in configured or _label(name) in overruled}
 
 
 def _label(name: str) -> str:
     section = name.partition(".")[0]
     return f"[{section}]" if section in WHOLE_SECTIONS else name
-
-
-def _names(page: PageSettings) -> set[str]:
-    return {*page.settings, *(f"{room}: {name}" for room, values in page.rooms.items() for name in values)}
 
 
 def _by_name(settings: Settings, only_set: bool = False) -> Values:
@@ -161,15 +153,3 @@ def _secret_text(file: Path, name: str) -> str:
         return read_secret(file, f"{name}_file").decode()
     except UnicodeDecodeError:
         raise UserError(f"{name}_file is not text; back up without secrets, and copy that file") from None
-
-
-def _with_secrets_that_stay(values: Values, configuration: Configuration) -> Values:
-    """This machine keeps the secrets that a backup lacks. But no backup has them sent to another broker."""
-    try:
-        present = PageSettings.read(configuration.settings.state.folder).settings
-    except UserError:  # a restore is the way out of a damaged file
-        return values
-    staying = SECRETS.keys() & present.keys()
-    if any(present.get(name) != values.get(name) for name in _CONNECTION - SECRETS.keys()):
-        staying -= FROM_A_HUB
-    return {name: present[name] for name in staying} | values

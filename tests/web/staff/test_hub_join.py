@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -175,8 +176,11 @@ def test_a_secret_that_is_no_text_is_named_on_the_hub(hub, tmp_path):
 
 
 def test_rooms_are_kept_over_a_restart_unless_their_files_may_have_changed(hub):
-    def restart(while_stopped=None):
-        hub.site.restart(while_stopped)
+    def replace_files():
+        with hub.site.stopped():
+            pass
+
+    def restart():
         hub.site.finish_restart()
         hub.site.rooms = fuser.source().rooms
         return hub.site.rooms[0]
@@ -186,7 +190,9 @@ def test_rooms_are_kept_over_a_restart_unless_their_files_may_have_changed(hub):
     lab = restart()
     code_of(hub, room_name="Hall")
     assert restart() is lab
-    assert restart(while_stopped=lambda: None) is not lab
+    threading.Thread(target=replace_files).start()
+    hub.site.restarting.wait()
+    assert restart() is not lab
 
 
 def test_a_room_that_is_added_again_finds_its_own_history_and_no_other(hub):
