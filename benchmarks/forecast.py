@@ -23,7 +23,7 @@ from sniffd.core.forecast import Expectation
 from sniffd.history.file import History, history_in_memory, open_history
 from sniffd.history.rows import DAY_SECONDS, StoredTick
 from sniffd.reports.forecast.forecaster import Forecaster
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings.room import RoomSettings
 
 GYM = RoomSettings(timezone="Europe/Zurich")
@@ -63,7 +63,7 @@ def outcomes(path: Path) -> Iterator[Outcome]:
     history, forecaster = history_in_memory(), Forecaster()
     history.describe_room(GYM)
     history.add(StoredTick(at, TICK_SECONDS, True, *[count] * 6) for at, count in counts.items())
-    past, first = Past.of(history), readings[0] + WEEKS_BEFORE * 7 * DAY_SECONDS
+    past, first = RoomCounts.of(history), readings[0] + WEEKS_BEFORE * 7 * DAY_SECONDS
     daytime = (at for at in readings if at > first and 8 <= GYM.local(at).hour < 18)
     days = [list(times) for _, times in groupby(daytime, lambda at: GYM.local(at).date())]
     for now in (at for day in days[::EVERY_DAYS] for at in day[::EVERY_READINGS]):
@@ -95,7 +95,7 @@ def forecast_seconds(history: History, now: int) -> tuple[float, float]:
     """Of the processor, for a day's first forecast and for a further one."""
     forecaster, marks = Forecaster(), [time.process_time()]
     for at in now - 300, now:
-        forecaster.forecast(Past.of(history), at)
+        forecaster.forecast(RoomCounts.of(history), at)
         marks.append(time.process_time())
     return marks[1] - marks[0], marks[2] - marks[1]
 

@@ -5,11 +5,9 @@ Two terms of twelve rooms take 1 GB in the temporary folder. With --year, a year
 
 import os
 import random
-import sqlite3
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
@@ -17,8 +15,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from sniffd.history.file import open_history
-from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
-from sniffd.history.schema import table
+from sniffd.history.rows import COLUMNS, DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.settings.counting import Calibration
 from sniffd.settings.room import RoomSettings
@@ -50,10 +47,9 @@ def write_hub(path: Path, rooms: int, days: int) -> None:
             history.describe_room(ROOM.model_copy(update={"floor": str(number // 4)}))
             history.hold_calibration(CALIBRATION)
             history.add(() if number else simulated_ticks(days))
-        if number:
-            with closing(sqlite3.connect(path)) as database, database:
-                database.execute(f"INSERT INTO {table('ticks', str(number))} SELECT * FROM ticks_0")
-        with open_history(path, str(number), write=True) as history:
+            if number:
+                copy = f"SELECT ?, {', '.join(COLUMNS)}, filling FROM ticks WHERE room = '0'"
+                history.database.execute(f"INSERT INTO ticks {copy}", [str(number)])
             history.pack_days()
 
 

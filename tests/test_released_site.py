@@ -41,7 +41,7 @@ def by_index(value):
 def assert_whole(path, room, name, scale):
     with open_history(path, room, write=True) as history:
         history.check()
-        ticks, timeline, held = history.ticks(), history.timeline(), history.calibration()
+        ticks, calendar, held = history.ticks(), history.calendar(), history.calibration()
         history.head_counts.restore([2])
         entries, equipment = history.head_counts.entries(), history.records()["background"]
     assert [(tick.time, tick.devices) for tick in ticks] == [
@@ -61,8 +61,8 @@ def assert_whole(path, room, name, scale):
         (3, 4, ticks[30], True, "request-30"),
     ]
     assert (entries[0].setup.estimator, entries[0].setup.min_rssi_dbm) == ("950c3717", -70)
-    assert [each.capacity for each in timeline.versions.values()] == [24, 30]
-    assert (timeline.latest.name, timeline.latest.floor, timeline.latest.closed) == (
+    assert [each.value for each in calendar.entries_of("capacity")] == [24, 30]
+    assert (calendar.latest.name, calendar.latest.floor, calendar.latest.closed) == (
         name,
         "2",
         ("2026-12-24",),

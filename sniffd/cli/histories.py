@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sniffd.core.errors import UserError
 from sniffd.history.file import History, open_history
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def open_room(file: Path, name: str | None) -> Iterator[History]:
     """The room with this name, or the file's only one."""
     with open_history(file, "") as whole:
         rooms = whole.rooms()
-        called = [room for room in rooms if name and whole.of_room(room).is_called(name)]
+        called = [room for room in rooms if name and RoomCounts.of(whole.of_room(room)).is_called(name)]
     with open_history(file, called[0] if len(called) == 1 else name) as history:
         yield history
 
@@ -29,39 +29,39 @@ def open_room(file: Path, name: str | None) -> Iterator[History]:
 @contextmanager
 def open_rooms(
     files: Sequence[Path], names: Sequence[str], given: Mapping[str, object]
-) -> Iterator[list[Past]]:
+) -> Iterator[list[RoomCounts]]:
     """The rooms with these names, or all. `given` holds settings of a room, in place of the stored ones."""
     with ExitStack() as files_open:
         yield _chosen(_open_all(files_open, files, given), names)
 
 
-def _open_all(files_open: ExitStack, files: Sequence[Path], given: Mapping[str, object]) -> list[Past]:
+def _open_all(files_open: ExitStack, files: Sequence[Path], given: Mapping[str, object]) -> list[RoomCounts]:
     """A file that is named twice counts once."""
-    pasts, size = [], 0
+    rooms, size = [], 0
     for path in {path.resolve(): path for path in files}.values():
         history = files_open.enter_context(open_history(path, ""))
-        if (size := size + history.size_bytes()) <= _CHECKED_BYTES:
+        if (size := size + history.database.size_bytes()) <= _CHECKED_BYTES:
             history.check()
         for name in history.rooms():
-            past = Past.of(history.of_room(name), str(path))
-            pasts.append(replace(past, timeline=past.timeline.overridden(given)))
-            if typed := pasts[-1].timeline.unclear_hours:
+            past = RoomCounts.of(history.of_room(name), str(path))
+            rooms.append(replace(past, calendar=past.calendar.overridden(given)))
+            if typed := rooms[-1].calendar.unclear_hours:
                 log.warning(
                     "%s: the opening hours %s can be read in two ways, and are taken as %s; for others, "
                     "give --opening-hours",
                     path,
-                    *(", ".join(hours) for hours in (typed, past.timeline.latest.opening_hours)),
+                    *(", ".join(hours) for hours in (typed, past.calendar.latest.opening_hours)),
                 )
-    return pasts
+    return rooms
 
 
-def _chosen(pasts: list[Past], names: Sequence[str]) -> list[Past]:
-    def is_called(past: Past, name: str) -> bool:
-        return name == past.name or past.history.is_called(name)
+def _chosen(rooms: list[RoomCounts], names: Sequence[str]) -> list[RoomCounts]:
+    def is_called(past: RoomCounts, name: str) -> bool:
+        return past.is_called(name)
 
     for name in names:
-        if not any(is_called(past, name) for past in pasts):
+        if not any(is_called(past, name) for past in rooms):
             raise UserError(
-                f"--room: there is no {name}; choose from {', '.join(past.name for past in pasts)}"
+                f"--room: there is no {name}; choose from {', '.join(past.name for past in rooms)}"
             )
-    return [past for past in pasts if not names or any(is_called(past, name) for name in names)]
+    return [past for past in rooms if not names or any(is_called(past, name) for name in names)]

@@ -6,7 +6,8 @@ from functools import partial
 
 from sniffd.core.errors import UserError
 from sniffd.daemon.backup.control import answering_commands
-from sniffd.daemon.chores import Chore, run_chores
+from sniffd.daemon.chores import run_chores
+from sniffd.daemon.room.saving import history_chores
 from sniffd.daemon.site import Site
 from sniffd.daemon.sources import Source
 from sniffd.daemon.supervisor import Worker, supervise
@@ -22,8 +23,6 @@ from sniffd.web.staff.health import Finding
 from sniffd.web.staff.routes import staff_routes
 
 log = logging.getLogger(__name__)
-
-_POLL_SECONDS = 1.0
 
 
 def serve(site: Site, make_source: Callable[[], Source]) -> None:
@@ -42,11 +41,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     workers: dict[str, Worker] = {}
     chores = [*source.chores]
     if stored := [room for room in rooms if room.store.path]:
-        save = [room.save for room in stored]
-        chores.append(
-            Chore(_POLL_SECONDS, [room.save_if_due for room in stored], at_start=save, at_stop=save)
-        )
-        chores.append(Chore(_POLL_SECONDS, [room.update_forecast for room in stored]))
+        chores += history_chores(stored)
 
     broker = site.broker = source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None)
     if broker:

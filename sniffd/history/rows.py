@@ -1,4 +1,4 @@
-"""A tick as a row of a history. docs/history.md describes it."""
+"""A tick as a row of a history. docs/data.md describes it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self

@@ -2,11 +2,9 @@
 
 import logging
 import math
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,10 +12,14 @@ from sniffd.calibration.carry_over import carry_over
 from sniffd.calibration.setup import Setup
 from sniffd.core.errors import HistoryError
 from sniffd.core.tick import Tick
-from sniffd.history.file import History, history_in_memory
-from sniffd.history.rows import DAY_SECONDS, StoredTick
+from sniffd.history import clock as machine
+from sniffd.history.calendar import Calendar
+from sniffd.history.database import Database, database_in_memory
+from sniffd.history.file import History
+from sniffd.history.room_files import take_over
+from sniffd.history.rows import DAY_SECONDS, NEVER, StoredTick
 from sniffd.history.tick_arrays import HeldCalibration
-from sniffd.history.timeline import Timeline
+from sniffd.history.waiting import Waiting
 from sniffd.history.watched_file import watched_file
 from sniffd.settings import Settings
 from sniffd.settings.room import RoomSettings
@@ -26,11 +28,9 @@ log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 300
 _SOON_SECONDS = 60  # after the start, and after a fault
-MAX_WAITING_TICKS = 10_000
 _BATCH_TICKS = 1000  # only a replay has this many before the time is up
-# 2025-01-01. A machine with no clock of its own may start in 1970.
-_EARLIEST_LIVE_TIME = 1_735_689_600
 _REPEATED = "%s already has %d of these ticks' times, and keeps the counts that it had"
+_BEHIND = "the machine's clock is behind, so counts wait for the right time; check NTP, or set the clock"
 
 Result = TypeVar("Result")
 
@@ -44,52 +44,63 @@ class Store:
         The stores of a hub's rooms share one file, in which `room` names each.
         """
         self.path, self._live, self._room = path, live, room
-        self._file = watched_file(path) if path else None
+        self.file = watched_file(path) if path else None
+        self._waiting = self.file.waiting if self.file else Waiting()
+        self._dropped_before = self._waiting.dropped[room]
         self._problem: str | None = None
         self._logged: str | None = None
-        self.dropped = self._waiting = 0
-        self._memory = history_in_memory()
-        self._counted_under: dict[int, Settings] = {}  # by the time of each tick that waits
-        self._in_memory, self._saving = threading.Lock(), threading.Lock()
+        self._setup: tuple[Settings, Setup] | None = None
+        self._added: list[int] = []  # the earliest and the latest time since the last save
+        self._tidied_on: int | None = None  # a day
         self._due_at = math.inf
 
     @property
     def problem(self) -> str | None:
-        return self._problem or (self._file.damage if self._file else None)
+        return self._problem or (self.file.damage if self.file else None)
+
+    @property
+    def dropped(self) -> int:
+        return self._waiting.dropped[self._room] - self._dropped_before
 
     @property
     def due(self) -> bool:
-        return time.monotonic() >= self._due_at or (self._waiting >= _BATCH_TICKS and not self.problem)
+        has_a_batch = self._waiting.ticks[self._room] >= _BATCH_TICKS and not self.problem
+        return has_a_batch or time.monotonic() >= self._due_at
+
+    def save_soon(self) -> None:
+        self._due_at = -math.inf
 
     def add(self, tick: Tick, settings: Settings) -> None:
         """Never waits for the disk."""
-        ticks = [] if tick.lost else [StoredTick.of(tick, settings.window.interval_seconds)]
-        with self._in_memory:
-            if self.path is None:
-                self._memory.keep_only(tick.time - DAY_SECONDS + 1, tick.time)
-                self._memory.add(ticks)
-                return
-            refused = self._waiting >= MAX_WAITING_TICKS or (self._live and tick.time < _EARLIEST_LIVE_TIME)
-            added = 0 if refused else self._memory.add(ticks)
-            if added:
-                self._counted_under[tick.time] = settings
-            self._waiting += added
-            self.dropped += len(ticks) - added
+        if (clock := machine.read_clock() if self._live else None) and self._waiting.is_out_of_step(clock):
+            self.save_soon()
+        if not self.file:
+            if clock:
+                self._waiting.follow(clock)
+            self._waiting.keep_a_day(self._room, tick.time)
+        if not tick.lost:
+            if not (self._setup and self._setup[0] is settings):
+                self._setup = settings, Setup.of(settings)
+            self._waiting.add(
+                self._room, StoredTick.of(tick, settings.window.interval_seconds), self._setup[1], clock
+            )
+            self._added = [min([tick.time, *self._added]), max([tick.time, *self._added])]
 
     @contextmanager
     def reading(self, memory_only: bool = False) -> Iterator[History]:
-        """Every tick, saved or not. Nothing is written, and `add` does not wait for the block."""
-        with self._in_memory:
-            unsaved = self._memory.serialize()
-        file = None if memory_only else self._file
-        with file.reading(self._room) if file else closing(history_in_memory()) as history:
-            history.include(unsaved)
-            yield history
+        """Every tick, saved or not, also of the hub's other rooms. No writer waits for the block."""
+        unsaved = self._waiting.serialize()
+        if memory_only or not self.file:
+            with closing(database_in_memory(unsaved)) as database:
+                yield History(database, self._room)
+            return
+        with self.file.reading() as database:
+            database.include(unsaved)
+            yield History(database, self._room)
 
     def setup_at(self, history: History, time: int) -> Setup:
         """What shaped the tick of that time, saved or not."""
-        settings = self._counted_under.get(time)
-        return Setup.of(settings) if settings else history.head_counts.setup_at(time)
+        return self._waiting.setup_at(self._room, time) or history.head_counts.setup_at(time)
 
     def read_what_is_left(self, read: Callable[[History], Result]) -> Result:
         """For a page, which shows the unsaved ticks even if the file is at fault, and names that fault."""
@@ -98,70 +109,67 @@ class Store:
         with self.reading(memory_only=True) as history:
             return read(history)
 
-    def writing(self) -> AbstractContextManager[History]:
+    @contextmanager
+    def writing(self) -> Iterator[History]:
         """The file, unless it is at fault."""
-        if self._problem or self._file is None:
+        if self._problem or self.file is None:
             raise HistoryError(self._problem or "there is no history file")
-        return self._file.writing(self._room, rescue=self._live)
+        with self.file.writing(rescue=self._live) as database:
+            yield self._own_room(database)
 
-    def described(self, history: History, room: RoomSettings, times: Sequence[int]) -> Timeline:
-        """The history's timeline, once ticks of these times are added under these settings."""
-        timeline = history.timeline()
-        may_be_another_room = not self._live and timeline.latest.name and not room.name
-        if not times or may_be_another_room:
-            return timeline.filled_in(room)
+    def now(self, history: History) -> int:
+        """For the calendar. It is the clock's time, unless the history shows that to be behind."""
+        clock = machine.read_clock()
+        is_plausible = (history.last_time() or NEVER) <= clock.time  # which spares a look at every room
+        return (
+            not is_plausible and machine.known_to_be_later(history.database, clock, clock.time)
+        ) or clock.time
+
+    def calendar(self, history: History, room: RoomSettings) -> Calendar:
+        """The history's, with what these settings change in it."""
         if self._live:
-            return timeline.changed(room, times[0])
-        # A replay changes only what its settings name, and only for its own days.
-        before = timeline.filled_in(room).on(timeline.latest.local(times[0]).date())
-        own = before.model_copy(update=room.model_dump(exclude_unset=True))
-        return timeline.changed(own, times[0], times[-1] if history.next_time(times[-1] + 1) else None)
+            calendar = history.calendar().following(room, now := self.now(history))
+            return calendar.taken_into_use(now) if self._room else calendar
+        calendar = history.calendar().with_entries("in_use", [])
+        first, last = self._added or (None, None)
+        return calendar.replaying(room, first, last if last and history.next_time(last + 1) else None)
 
     def save(self, settings: Settings, calibration: HeldCalibration | None = None) -> None:
-        """`calibration` is the one in use, if it is not the settings'. Raises HistoryError."""
-        if self._file is None:
+        """The ticks of all rooms, and the rest of this one. Raises HistoryError.
+
+        `calibration` is the one in use, if it is not the settings'.
+        """
+        if self.file is None:
             return
-        pause = min(_SOON_SECONDS, SAVE_SECONDS) if self._due_at == math.inf else SAVE_SECONDS
+        pause = min(_SOON_SECONDS, SAVE_SECONDS) if self._tidied_on is None else SAVE_SECONDS
         self._due_at = time.monotonic() + pause
-        with self._saving, self._file.writing(self._room, rescue=self._live) as history:
-            with self._in_memory:
-                ticks = self._memory.ticks()
+        if not calibration and (from_settings := carry_over(settings).calibration):
+            calibration = HeldCalibration.of(from_settings, settings)
+        with self.file.writing(rescue=self._live) as database:
+            history = self._own_room(database)
             if not self._live:
                 self._refuse_another_rooms(history, settings.room)
-            for then, run in groupby((tick.time for tick in ticks), self._counted_under.__getitem__):
-                times = list(run)
-                history.put_records(self.described(history, then.room, times).to_records())
-                history.head_counts.note_setup(Setup.of(then), times)
-            if not ticks:
-                history.put_records(self.described(history, settings.room, []).to_records())
-            if self._live and settings.room.name:  # a room may be renamed while it has no count
-                history.put_records({"name": settings.room.name})
-            if not calibration and (from_settings := carry_over(settings).calibration):
-                calibration = HeldCalibration.of(from_settings, settings)
-            if (self._live and ticks) or (calibration and not history.calibration()):
-                history.hold_calibration(calibration)
-            if ticks and self._live:
-                history.drop_old(ticks[-1].time, settings.history.keep_days)
-            repeated = len(ticks) - history.add(ticks)
-            with self._in_memory:
-                self._memory.remove(tick.time for tick in ticks)
-                for tick in ticks:
-                    del self._counted_under[tick.time]
-                self._waiting -= len(ticks)
-                self.dropped += repeated
-            history.pack_days()
-        if repeated and self._live:
-            log.warning(f"{_REPEATED}; check the clock", self.path, repeated)
+            are_saved = self._save_ticks(database)
+            with database.transaction():
+                history.put_calendar(self.calendar(history, settings.room))
+                if (self._live and self._added) or (calibration and not history.calibration()):
+                    history.hold_calibration(calibration)
+            if not are_saved:
+                raise HistoryError(_BEHIND)
+            if self._added and (self._tidied_on != (day := self._added[-1] // DAY_SECONDS) or not self._live):
+                if self._live:
+                    history.drop_old(self._added[-1], settings.history.keep_days)
+                history.pack_days()
+                self._tidied_on = day
+            self._added = []
 
     def save_or_report(self, settings: Settings, calibration: HeldCalibration | None = None) -> None:
         """For a daemon, which goes on counting whatever is wrong with the file."""
-        wrong_clock = self.path and self._live and time.time() < _EARLIEST_LIVE_TIME
-        problem = "the machine's clock is years behind; set it, or check NTP" if wrong_clock else None
         try:
             self.save(settings, calibration)
+            self._problem = None
         except HistoryError as error:
-            problem = str(error)
-        self._problem = problem
+            self._problem = str(error)
         if self.problem:
             self._due_at = min(self._due_at, time.monotonic() + _SOON_SECONDS)
             if self.problem != self._logged:
@@ -170,8 +178,38 @@ class Store:
             log.info("the history is saved again, in %s", self.path)
         self._logged = self.problem
 
+    def retire_all_but(self, rooms: Collection[str]) -> None:
+        """For a hub's start. The others stay in the reports on their time."""
+        with suppress(HistoryError), self.writing() as own, own.database.transaction():
+            for history in (own.of_room(name) for name in own.rooms() if name and name not in rooms):
+                history.put_calendar(history.calendar().retired(self.now(own), history.last_time()))
+
+    def _own_room(self, database: Database, room: str | None = None) -> History:
+        room = room or self._room
+        if self.file:
+            take_over(self.file.path, database, room)
+        database.add_room(room)
+        return History(database, room)
+
+    def _save_ticks(self, database: Database) -> bool:
+        """False if they go on waiting, since a clock that is behind would put them into the past."""
+        if self._live:
+            self._waiting.follow(clock := machine.read_clock())
+            first, last = self._waiting.span() or (None, None)
+            with database.transaction():
+                machine.follow_clock(database, clock, first)
+            if last and machine.known_to_be_later(database, clock, last):
+                return False
+        for room in self._waiting.rooms():
+            self._own_room(database, room)
+        for room, (times, repeated) in self._waiting.copy_to(database).items():
+            self._waiting.remove(room, times, repeated)
+            if repeated and self._live:
+                log.warning(f"{_REPEATED}; check the clock", self.path, repeated)
+        return True
+
     def _refuse_another_rooms(self, history: History, room: RoomSettings) -> None:
-        stored = history.timeline().latest.name
+        stored = history.calendar().name
         if not self._room and history.rooms() != [""]:
             raise HistoryError(f"{self.path} is a hub's history, and is left as it is; name another file")
         if stored and room.name and stored.casefold() != room.name.casefold():

@@ -1,19 +1,24 @@
 """The history's file of a running daemon, which all its rooms share. Nothing is written to a damaged one."""
 
 import math
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 from sniffd.core.errors import DamageError, HistoryError
 from sniffd.core.user_files import expand_home
-from sniffd.history.file import History, open_history
-from sniffd.history.rescue import copy_readable
-from sniffd.history.room_files import take_over
+from sniffd.history.database import Database, open_database
+from sniffd.history.file import explained, open_to_write
+from sniffd.history.room_copy import copy_readable
 from sniffd.history.rows import DAY_SECONDS
+from sniffd.history.waiting import Waiting
+
+# A file up to this size is checked before it is written to. A larger one is checked beside the writing.
+QUICKLY_CHECKED_BYTES = 32 << 20
 
 _Stamp = tuple[int, int, int] | None
 
@@ -22,12 +27,12 @@ class WatchedFile:
     """While it is damaged, a rescue file beside it serves, and takes its place once it is moved away."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._rescue = path.with_name(f"{path.name}.rescued")
+        self.path, self.rescued, self.waiting = path, path.with_name(f"{path.name}.rescued"), Waiting()
         self._writing = threading.RLock()
-        self._checked: _Stamp = None  # as sniffd left it, after a check or a write
-        self._check_at = -math.inf
+        self._left: _Stamp = None  # as sniffd left it
         self._damaged: _Stamp = None  # as it was when damage was found
+        self._check_at = -math.inf
+        self._checking: Database | None = None
 
     @property
     def damage(self) -> str | None:
@@ -35,74 +40,63 @@ class WatchedFile:
             return None
         return (
             f"{self.path} is damaged, and is left as it is. What can be read of it, and new counts, go into "
-            f"{self._rescue.name}. Move the damaged file away, or put a backup in its place, "
+            f"{self.rescued.name}. Move the damaged file away, or put a backup in its place, "
             "and that file's counts move there"
         )
 
     @contextmanager
-    def reading(self, room: str) -> Iterator[History]:
-        rescued = self._damaged and self._rescue.exists()
-        with self._noting_damage(), open_history(self._rescue if rescued else self.path, room) as history:
-            yield history
+    def reading(self) -> Iterator[Database]:
+        path = self.rescued if self._damaged and self.rescued.exists() else self.path
+        with self._noting_damage(), open_database(path) as database:
+            yield database
 
     @contextmanager
-    def writing(self, room: str, rescue: bool) -> Iterator[History]:
-        """Without `rescue`, a damaged file raises an error."""
-        with self._writing:
-            self._check(rescue)
-            path = self._rescue if self._damaged else self.path
+    def writing(self, rescue: bool) -> Iterator[Database]:
+        """For one thread at a time. Without `rescue`, a damaged file raises an error."""
+        with self._writing, explained(self.path):
             try:
-                with self._noting_damage():
-                    self._take_over_earlier_file(room, path)
-                    with open_history(path, room, write=True) as history:
-                        yield history
+                self._look_again(rescue)
+                with (
+                    self._noting_damage(),
+                    open_to_write(self.rescued if self._damaged else self.path) as database,
+                ):
+                    yield database
             finally:
-                self._checked = self._stamp()
+                self._left = self._stamp()
 
-    def _check(self, rescue: bool) -> None:
+    def check_if_due(self) -> None:
         """Reads it all at the start, once a day, and after another program has changed it."""
-        stamp = self._stamp()
-        if self._damaged != stamp or stamp is None:
-            if stamp is None and self._rescue.exists():
-                with _explained(self.path):
-                    self._rescue.rename(self.path)
-            if self._damaged or stamp is None or stamp != self._checked or time.monotonic() > self._check_at:
-                self._check_all(rescue)
-        if self._damaged and not (rescue and self._rescue.exists()):
-            if not rescue:
-                raise HistoryError(str(self.damage))
-            self._save_what_is_readable()
+        if time.monotonic() > self._check_at and self._left and not self._damaged:
+            self._check_at = time.monotonic() + DAY_SECONDS
+            with suppress(HistoryError), self.reading() as self._checking:  # the next save says what is wrong
+                self._checking.check()
 
-    def _check_all(self, rescue: bool) -> None:
-        try:
-            with open_history(self.path, "", write=True) as history:
-                history.check()
-        except DamageError:
-            if not rescue:
-                raise
-            self._damaged = self._stamp()
-            return
-        if self._rescue.exists():
-            copy_readable(self._rescue, self.path)
-            with _explained(self._rescue):
-                self._rescue.unlink()
-        self._damaged, self._check_at = None, time.monotonic() + DAY_SECONDS
+    def stop_checking(self) -> None:
+        with suppress(sqlite3.ProgrammingError):  # it has ended
+            if self._checking:
+                self._checking.interrupt()
 
-    def _save_what_is_readable(self) -> None:
-        """Under another name until it is whole."""
-        unfinished = self._rescue.with_suffix(".unfinished")
-        with _explained(unfinished):
-            try:
-                copy_readable(self.path, unfinished)
-                unfinished.rename(self._rescue)
-            finally:
-                unfinished.unlink(missing_ok=True)
-
-    def _take_over_earlier_file(self, room: str, path: Path) -> None:
-        """Format 1 held one room, so a fuser kept history-lab.db beside history.db."""
-        earlier = self.path.with_name(f"{self.path.stem}-{room}{self.path.suffix}")
-        if room and earlier.is_file():
-            take_over(earlier, path, room)
+    def _look_again(self, rescue: bool) -> None:
+        if self._stamp() is None and self.rescued.exists():
+            self.rescued.rename(self.path)
+        if (stamp := self._stamp()) != (self._damaged or self._left):  # another program has changed it
+            self._damaged, self._check_at = None, -math.inf
+            if stamp and stamp[1]:
+                with suppress(DamageError), self.reading() as database:
+                    if stamp[1] <= QUICKLY_CHECKED_BYTES or self.rescued.exists():
+                        database.check()
+                        self._check_at = time.monotonic() + DAY_SECONDS
+        if self._damaged and not rescue:
+            raise DamageError(f"{self.path} is damaged, and is left as it is; put a backup in its place")
+        if self._damaged and not self.rescued.exists():
+            unfinished = self.rescued.with_suffix(".unfinished")
+            with open_database(unfinished, create=True) as database:
+                copy_readable(self.path, database)
+            unfinished.rename(self.rescued)
+        elif self.rescued.exists() and not self._damaged:
+            with open_to_write(self.path) as database:
+                copy_readable(self.rescued, database)
+            self.rescued.unlink()
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
@@ -121,18 +115,9 @@ class WatchedFile:
         return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise HistoryError(f"cannot use {path}: {error.strerror}; check its folder's permissions") from None
-
-
-_WATCHED: WeakValueDictionary[Path, WatchedFile] = WeakValueDictionary()
-
-
 def watched_file(path: Path) -> WatchedFile:
-    """The same one for every room that names this path."""
-    path = expand_home(path).absolute()
-    return _WATCHED.setdefault(path, WatchedFile(path))
+    """The same one for as long as the program runs, so that what waits outlasts a restart of the rooms."""
+    return _watched(expand_home(path).absolute())
+
+
+_watched = cache(WatchedFile)

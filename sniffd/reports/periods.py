@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sniffd.calibration.typed_times import parse_time, unix_time
 from sniffd.core.errors import UserError
 from sniffd.history.rows import DAY_SECONDS
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings.room import RoomSettings
 
 log = logging.getLogger(__name__)
@@ -42,9 +42,9 @@ class Period(NamedTuple):
         )
 
 
-def choose_period(rooms: Sequence[Past], typed_start: str | None, typed_end: str | None) -> Period:
+def choose_period(rooms: Sequence[RoomCounts], typed_start: str | None, typed_end: str | None) -> Period:
     """Without a start or an end, it has the whole of the first day with a count, or of the last."""
-    room, name = rooms[0].timeline.latest, rooms[0].name if len(rooms) == 1 else "the history"
+    room, name = rooms[0].calendar.latest, rooms[0].name if len(rooms) == 1 else "the history"
     start, end = (
         parse_bound(typed_start, room.zone, is_end=False),
         parse_bound(typed_end, room.zone, is_end=True),
@@ -67,9 +67,11 @@ def choose_period(rooms: Sequence[Past], typed_start: str | None, typed_end: str
     return period
 
 
-def earlier_period(room: Past, period: Period, typed_start: str | None, typed_end: str | None) -> Period:
+def earlier_period(
+    room: RoomCounts, period: Period, typed_start: str | None, typed_end: str | None
+) -> Period:
     """The one to compare with. By default it is as long as `period`, and just before it."""
-    settings = room.timeline.latest
+    settings = room.calendar.latest
     if typed_start and typed_end:
         return choose_period([room], typed_start, typed_end)
     if typed_end:
@@ -82,9 +84,9 @@ def earlier_period(room: Past, period: Period, typed_start: str | None, typed_en
     return Period(start, round((settings.local(start) + length).timestamp()))
 
 
-def counted_days(past: Past) -> list[date]:
+def counted_days(past: RoomCounts) -> list[date]:
     """In order. What a wrong clock left long before or after the rest is not among them."""
-    room, history = past.timeline.latest, past.history
+    room, history = past.calendar.latest, past.history
     runs: list[list[date]] = []
     start = 0
     while (found := history.next_time(start)) is not None:

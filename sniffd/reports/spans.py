@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sniffd.history.calendar import Calendar
 from sniffd.history.series import Counts, Times
-from sniffd.history.timeline import Timeline
 from sniffd.reports.periods import Period
 from sniffd.settings.opening_hours import Periods
 from sniffd.settings.room import RoomSettings
@@ -59,7 +59,7 @@ def hours_of(period: Period, room: RoomSettings) -> Hours:
     return Hours._make(np.array(rows, np.int64).reshape(-1, len(Hours._fields)).T)
 
 
-def open_spans(hours: Hours, rooms: Sequence[Timeline]) -> Spans:
+def open_spans(hours: Hours, rooms: Sequence[Calendar]) -> Spans:
     """When any of the rooms is open, with the capacity of them all."""
     days, day_of_hour = np.unique(hours.day, return_inverse=True)
     # Years have only a few different opening hours, so the parts of each are worked out once.

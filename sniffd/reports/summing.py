@@ -11,9 +11,9 @@ import numpy as np
 from sniffd.core.errors import UserError
 from sniffd.core.tick import Unit
 from sniffd.history.series import Series, added
-from sniffd.reports.past import Past
 from sniffd.reports.periods import Period, choose_period, earlier_period
 from sniffd.reports.report import Building, Report
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.reports.spans import Spans, hours_of, open_spans
 from sniffd.reports.sums import Sums
 from sniffd.settings.counting import MAX_INTERVAL_SECONDS
@@ -28,7 +28,7 @@ _BATCH_HOURS = 7 * 24
 
 
 def make_report(
-    rooms: Sequence[Past],
+    rooms: Sequence[RoomCounts],
     start: str | None,
     end: str | None,
     totals: bool = False,
@@ -36,7 +36,7 @@ def make_report(
 ) -> Building:
     """The bounds are as typed. A `comparison` adds an earlier period, and the totals if there can be any."""
     period = choose_period(rooms, start, end)
-    share_a_zone = len({past.timeline.latest.zone for past in rooms}) == 1
+    share_a_zone = len({past.calendar.latest.zone for past in rooms}) == 1
     if totals and not share_a_zone:
         raise UserError("the rooms are in different time zones; choose one for their total with --timezone")
     if share_a_zone and (totals or comparison or len(rooms) == 1):
@@ -50,13 +50,15 @@ def make_report(
         building = Building([own for past in rooms for own in _on_its_own(past, start, end, period)])
     if not building.rooms:
         who = f"{rooms[0].name} is" if len(rooms) == 1 else "every room is"
-        words = period.in_words(rooms[0].timeline.latest)
+        words = period.in_words(rooms[0].calendar.latest)
         raise UserError(f"{who} closed {words}; choose other times, or other opening hours")
     _note_rooms_without_counts(rooms, building)
     return building
 
 
-def _on_its_own(past: Past, start: str | None, end: str | None, period_of_all: Period) -> Sequence[Report]:
+def _on_its_own(
+    past: RoomCounts, start: str | None, end: str | None, period_of_all: Period
+) -> Sequence[Report]:
     try:
         period = choose_period([past], start, end)
     except UserError:  # one room without counts does not stop the report on the others
@@ -64,31 +66,31 @@ def _on_its_own(past: Past, start: str | None, end: str | None, period_of_all: P
     return sum_up([past], period).rooms
 
 
-def _note_rooms_without_counts(rooms: Sequence[Past], building: Building) -> None:
+def _note_rooms_without_counts(rooms: Sequence[RoomCounts], building: Building) -> None:
     counted = {report.name for report in building.rooms if report.total.count}
     for past in rooms:
         if past.name not in counted and (span := past.history.span()):
             log.warning(
                 "%s has no count in that time and its opening hours; its counts run from %s to %s",
                 past.name,
-                *(past.timeline.latest.local(time).date() for time in span),
+                *(past.calendar.latest.local(time).date() for time in span),
             )
 
 
-def sum_up(rooms: Sequence[Past], period: Period, totals: bool = False) -> Building:
+def sum_up(rooms: Sequence[RoomCounts], period: Period, totals: bool = False) -> Building:
     """Of rooms in one zone. With `totals`, also each floor and all rooms. One never open is left out."""
-    hours = hours_of(period, rooms[0].timeline.latest)
-    opened = [(past, spans) for past in rooms if len((spans := open_spans(hours, [past.timeline])).since)]
+    hours = hours_of(period, rooms[0].calendar.latest)
+    opened = [(past, spans) for past in rooms if len((spans := open_spans(hours, [past.calendar])).since)]
     if not opened:
         return Building([])
     units = [past.unit(*period) for past, _ in opened]
     by_floor: dict[str | None, list[int]] = {}
     for at, (past, _) in enumerate(opened):
-        by_floor.setdefault(past.timeline.latest.floor, []).append(at)
+        by_floor.setdefault(past.calendar.latest.floor, []).append(at)
     floors = sorted(filter(None, by_floor), key=bottom_up) if totals and len(by_floor) > 1 else []
     groups = [by_floor[floor] for floor in floors] + [list(range(len(opened)))] * totals
     all_spans = [spans for _, spans in opened]
-    all_spans += [open_spans(hours, [opened[at][0].timeline for at in group]) for group in groups]
+    all_spans += [open_spans(hours, [opened[at][0].calendar for at in group]) for group in groups]
 
     batches: list[list[Sums]] = [[] for _ in all_spans]
     for start, end in _batches([past for past, _ in opened], hours.since.tolist(), period.end):
@@ -112,7 +114,7 @@ def sum_up(rooms: Sequence[Past], period: Period, totals: bool = False) -> Build
     return Building(reports, together[:-1], together[-1] if totals else None)
 
 
-def _batches(rooms: Sequence[Past], hour_starts: Sequence[int], end: int) -> Iterator[tuple[int, int]]:
+def _batches(rooms: Sequence[RoomCounts], hour_starts: Sequence[int], end: int) -> Iterator[tuple[int, int]]:
     """Time without a tick is one batch, however long it is."""
     bounds, at = [*hour_starts, end], 0
     while at < len(hour_starts):
@@ -122,12 +124,12 @@ def _batches(rooms: Sequence[Past], hour_starts: Sequence[int], end: int) -> Ite
         at = following
 
 
-def _next_count(past: Past, start: int) -> int | None:
+def _next_count(past: RoomCounts, start: int) -> int | None:
     """The time of the first tick that may stand for any time from `start` on."""
     return past.history.next_time(start - MAX_INTERVAL_SECONDS)
 
 
-def _read(past: Past, unit: Unit, spans: Spans) -> Series:
+def _read(past: RoomCounts, unit: Unit, spans: Spans) -> Series:
     """Only the opening hours, so that a closed room adds nothing to a total."""
     if len(spans.since) and (_next_count(past, int(spans.since[0])) or math.inf) >= spans.until[-1]:
         return past.series([], unit)
@@ -140,13 +142,17 @@ def _read(past: Past, unit: Unit, spans: Spans) -> Series:
     return past.series(stretches, unit).within(spans.since, spans.until)[0]
 
 
-def _of_room(past: Past, period: Period, unit: Unit, spans: Spans, sums: Sums) -> Report:
-    timeline = past.timeline
-    first, last = (timeline.latest.local(time).date() for time in (period.start, period.end - 1))
-    held = [timeline.on(day) for day in (first, *timeline.versions) if first <= day <= last]
+def _of_room(past: RoomCounts, period: Period, unit: Unit, spans: Spans, sums: Sums) -> Report:
+    calendar = past.calendar
+    first, last = (calendar.latest.local(time).date() for time in (period.start, period.end - 1))
+    held = [
+        calendar.on(day)
+        for day in (first, *(entry.since for entry in calendar.entries))
+        if first <= day <= last
+    ]
     changed = len({(room.opening_hours, room.capacity) for room in held}) > 1
     error = past.calibration and past.calibration.mean_error
-    return Report(past.name, timeline.on(last), period, unit, spans, sums, (), error, changed)
+    return Report(past.name, calendar.on(last), period, unit, spans, sums, (), error, changed)
 
 
 def _of_rooms(members: Sequence[Report], floor: str | None, spans: Spans, sums: Sums) -> Report:

@@ -174,7 +174,7 @@ def test_a_history_of_format_1_takes_the_settings_of_its_first_start(tmp_path):
     assert path.read_bytes() == (STORED / "history-v1.db").read_bytes()
     room.save()
     with closing(sqlite3.connect(path)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
     later = counting_room(settings=CHANGES["filter.ignore"], history=path)
     assert list(later.calibrator.assessment.set_aside) == [1, 2]
     assert {entry.setup.estimator for entry in later.calibrator.head_counts} == {"692b21e7"}

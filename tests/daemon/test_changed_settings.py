@@ -78,5 +78,5 @@ def test_waiting_ticks_are_saved_under_the_settings_that_they_were_counted_with(
         room.save()
     with room.store.reading() as history:
         days = [date.fromordinal(room.settings.room.local(START).toordinal() + day) for day in (0, 1)]
-        assert [history.timeline().on(day).capacity for day in days] == [10, 20]
+        assert [history.calendar().on(day).capacity for day in days] == [10, 20]
     assert (room.calibrator.setup.min_rssi_dbm, room.settings.window.length_seconds) == (-60, 60)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from sniffd.history.file import open_history
-from sniffd.history.rescue import copy_readable
+from sniffd.history.room_copy import copy_readable
 from tests.support.frames import START
 from tests.support.history import TWO_EACH, all_ticks, head_counts_of, stored_tick, write_history
 from tests.support.program import ROOT
@@ -73,7 +73,8 @@ def test_ticks_on_both_sides_of_damage_are_saved(path, tmp_path, kept, fewest):
     spoil(path, 12)
     whole = spoil(path, 20)
     path.write_bytes(whole[: int(kept * len(whole))])
-    copy_readable(path, new := tmp_path / "new.db")
+    with open_history(new := tmp_path / "new.db", write=True) as history:
+        copy_readable(path, history.database)
     saved = all_ticks(new)
     assert len(saved) >= fewest
     assert {tick.time for tick in saved} < {tick.time for tick in TICKS}

@@ -16,7 +16,7 @@ from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.history.file import open_history
 from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
 from sniffd.history.tick_arrays import HeldCalibration
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.reports.summing import make_report
 from sniffd.settings.counting import Calibration
 from tests.support.frames import START
@@ -50,11 +50,15 @@ def test_a_tick_comes_back_as_it_went_in(path):
     assert set(SIGNAL_LIMITS_DBM) <= set(STORED_LIMITS_DBM), "another limit needs another format"
 
 
-def test_the_fullest_tick_takes_under_200_bytes(path):
+@pytest.mark.parametrize(
+    "most",
+    [215, pytest.param(200, marks=pytest.mark.xfail(reason="SQLite fills these pages to 88%", strict=True))],
+)
+def test_the_bytes_of_the_fullest_tick(path, most):
     above = dict.fromkeys(STORED_LIMITS_DBM, 5000.01)
     fullest = StoredTick(0, 30, True, *[5000.01] * 8, above, above, above, ["large_crowd", "frames_dropped"])
     write_history(path, [fullest._replace(time=START + 30 * number) for number in range(10_000)])
-    assert path.stat().st_size < 200 * 10_000
+    assert path.stat().st_size < most * 10_000
     assert all_ticks(path)[0] == fullest._replace(time=START)
 
 
@@ -100,7 +104,7 @@ def another_database(path):
 
 def later_format(path):
     with closing(sqlite3.connect(write_history(path))) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
 
 
 def spoiled(change):
@@ -155,7 +159,7 @@ def test_any_damage_is_read_past_or_named(path):
         with suppress(HistoryError), open_history(path, write=True) as history:
             history.head_counts.entries()
             history.add([stored_tick(START - 30)])
-            make_report([Past.of(history)], str(START), str(START + 3600))
+            make_report([RoomCounts.of(history)], str(START), str(START + 3600))
             refused -= 1
     assert 0 < refused < 300
 

@@ -1,12 +1,15 @@
 """A daemon's history, through the faults of its file and of the clock."""
 
+import gc
 import json
+import shutil
 import subprocess
-import time
 
 import pytest
 
-from sniffd.history import store as store_module
+from sniffd.history import waiting
+from sniffd.history.copies import copy_history
+from sniffd.history.file import open_history
 from sniffd.history.store import Store
 from sniffd.settings import Settings
 from tests.support.frames import START
@@ -80,13 +83,15 @@ def test_a_full_disk_loses_nothing_once_there_is_room_again(small_disk, caplog):
         store.save_or_report(SETTINGS)
     assert "the disk is full" in store.problem
     assert (len(all_ticks(path)), up_and_dropped(store), len(caplog.records)) == (100, [0, 0], 1)
+    with store.reading() as history:
+        assert len(history.ticks()) == 400
     (small_disk / "filler").unlink()
     store.save_or_report(SETTINGS)
     assert (len(all_ticks(path)), up_and_dropped(store)) == (400, [1, 0])
 
 
 def test_ticks_past_the_limit_are_dropped_while_the_file_is_at_fault(tmp_path, monkeypatch):
-    monkeypatch.setattr(store_module, "MAX_WAITING_TICKS", 5)
+    monkeypatch.setattr(waiting, "MOST_OF_A_ROOM", 5)
     (path := tmp_path / "room.db").write_text("no history")
     add(store := Store(path, live=True), range(8))
     store.save_or_report(SETTINGS)
@@ -95,13 +100,50 @@ def test_ticks_past_the_limit_are_dropped_while_the_file_is_at_fault(tmp_path, m
     assert (len(all_ticks(path)), up_and_dropped(store)) == (5, [1, 3])
 
 
-def test_nothing_is_stored_while_the_clock_is_in_1970(tmp_path, monkeypatch):
-    store = Store(path := write_history(tmp_path / "room.db", [stored_tick(START)]), live=True)
-    monkeypatch.setattr(time, "time", lambda: 90)
-    store.add(make_tick(time=90), SETTINGS)
+def test_waiting_ticks_outlast_a_restart_of_the_rooms(tmp_path):
+    (path := tmp_path / "room.db").write_text("no history")
+    add(store := Store(path, live=True), range(8))
     store.save_or_report(SETTINGS)
-    assert "NTP" in store.problem
-    assert [tick.time for tick in all_ticks(path)] == [START]
+    del store
+    gc.collect()
+    path.unlink()
+    Store(path, live=True).save(SETTINGS)
+    assert len(all_ticks(path)) == 8
+
+
+def test_the_first_save_of_a_hub_takes_the_ticks_of_all_its_rooms(tmp_path):
+    stores = [Store(tmp_path / "hub.db", True, name) for name in "abc"]
+    for store in stores:
+        add(store, range(4))
+    stores[0].save(SETTINGS)
+    with open_history(tmp_path / "hub.db", "") as whole:
+        assert [len(whole.of_room(name).ticks()) for name in whole.rooms()] == [4, 4, 4]
+
+
+def test_a_long_read_holds_up_no_save_and_a_long_save_no_read(tmp_path):
+    add(store := Store(path := tmp_path / "room.db", live=True), range(4))
+    store.save(SETTINGS)
+    with open_history(path) as reader:
+        (rows := reader.database.execute("SELECT time FROM ticks")).fetchone()
+        add(store, [4])
+        store.save(SETTINGS)
+        assert len(rows.fetchall()) == 3
+    with store.writing() as writer, writer.database.transaction():
+        writer.add(stored_tick(time) for time in range(1, 50_000))  # more than SQLite keeps in memory
+        assert len(all_ticks(path)) == 5
+
+
+def test_a_backup_has_the_waiting_ticks_and_can_be_made_of_a_disk_that_is_read_only(small_disk, tmp_path):
+    path = write_history(small_disk / "room.db", [stored_tick(START - 60)])
+    with open_history(path, write=True) as history:
+        history.add([stored_tick(START - 30)])
+        for end in "", "-wal":  # as a power cut leaves them
+            shutil.copy(f"{path}{end}", small_disk / f"cut.db{end}")
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    add(Store(path, live=True), [0])
+    for name, ticks in ("room.db", 3), ("cut.db", 2):
+        assert copy_history(small_disk / name, tmp_path / name) == []
+        assert len(all_ticks(tmp_path / name)) == ticks
 
 
 @pytest.mark.parametrize(("live", "kept"), [(True, 2), (False, 4)])

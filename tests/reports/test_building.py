@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import date
 
 import pytest
 
@@ -11,8 +12,8 @@ from sniffd.core.errors import HistoryError
 from sniffd.history.file import open_history
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.reports import findings
-from sniffd.reports.past import Past
 from sniffd.reports.periods import Period
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.reports.summing import make_report
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
@@ -61,9 +62,9 @@ def test_empty_years_are_not_read_and_change_no_count(tmp_path):
     ticks = [stored_tick(MONDAY + 9 * 3600 + 1800 * step, step % 7, 1800) for step in range(500)]
     path = write_history(tmp_path / "lab.db", ticks, opening_hours="Mon-Fri 8:30-18")
     with open_history(path) as history:
-        past, queries = Past.of(history), []
+        past, queries = RoomCounts.of(history), []
         (short,) = make_report([past], None, None).rooms
-        history._database.set_trace_callback(queries.append)
+        history.database.set_trace_callback(queries.append)
         (long,) = make_report([past], "2020-01-01", "2029-12-31").rooms
     assert long.total.tallies == short.total.tallies != {}
     assert len(long.days) == 2609
@@ -86,7 +87,7 @@ def test_a_calibration_serves_only_earlier_ticks_that_it_holds_for(tmp_path, the
     held = HeldCalibration.of(Calibration(format_version=3, devices=[0, 2], people=[0, 1]), Settings())
     with open_history(path, write=True) as history:
         history.hold_calibration(held._replace(ratios={**held.ratios, "older": 1.2}))
-        (report,) = make_report([Past.of(history)], None, None).rooms
+        (report,) = make_report([RoomCounts.of(history)], None, None).rooms
     assert (report.unit, report.total.count.peak) == (unit, peak)
     assert [day.tallies.get("people") is None for _, day in report.days] == [unit == "devices", False]
     assert report.days[-1].figures.tallies["people"].peak == 10
@@ -97,7 +98,9 @@ def test_a_hub_takes_over_the_file_that_each_room_had_in_format_1(tmp_path):
     for _ in range(2):
         counting_room(history=tmp_path / "hub.db", name="cafe", source="sniffers").save()
     with open_history(earlier) as old, open_history(tmp_path / "hub.db", "cafe") as new:
-        assert (new.ticks(), new.room()) == (old.ticks(), old.room())
+        assert new.ticks() == old.ticks()
+        assert (then := new.calendar().on(date(2026, 1, 1))).capacity == old.room().capacity
+        assert then.opening_hours == old.room().opening_hours
         assert [entry[:3] for entry in new.head_counts.entries()] == [
             entry[:3] for entry in old.head_counts.entries()
         ]
@@ -174,7 +177,7 @@ def test_the_summarys_answers(tmp_path):
         for hour in range(24)
     ]
     with open_history(path := write_history(tmp_path / "room.db", ticks)) as history:
-        building = make_report([Past.of(history)], "2025-03-10", None, comparison=(None, None))
+        building = make_report([RoomCounts.of(history)], "2025-03-10", None, comparison=(None, None))
     [report], [earlier] = building.rooms, building.earlier.rooms
     assert findings.daily_peaks(report) == pytest.approx((440 / 35, 22))
     assert [hour[:2] for hour in findings.busiest_hours(report)[:2]] == [(1, 15), (2, 12)]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sniffd.history.timeline import Timeline
+from sniffd.history.calendar import Calendar
 from sniffd.settings.opening_hours import in_words, read_week
 from sniffd.settings.room import RoomSettings
 
@@ -198,9 +198,9 @@ def test_a_night_belongs_to_the_day_on_which_it_began(dates, fourth, fifth):
 
 def test_new_hours_leave_the_night_before_as_it_was():
     late, early = (RoomSettings(opening_hours=hours, timezone="UTC") for hours in ("08:00-02:00", "8-18"))
-    timeline = Timeline({date.min: late, date(2025, 3, 4): early})
-    assert timeline.open_on(date(2025, 3, 4))[0] == week((0, 2, 8, 18))[0]
-    assert timeline.is_open(datetime.fromisoformat("2025-03-04T01:00Z").timestamp())
+    calendar = Calendar.of(late).following(early, early.midnight(date(2025, 3, 4)))
+    assert calendar.open_on(date(2025, 3, 4))[0] == week((0, 2, 8, 18))[0]
+    assert calendar.is_open(datetime.fromisoformat("2025-03-04T01:00Z").timestamp())
 
 
 @pytest.mark.parametrize(("saturday", "hours"), [("2025-03-29", 5), ("2025-10-25", 7)])

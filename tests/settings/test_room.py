@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from sniffd.core.errors import UserError
-from sniffd.history.timeline import Timeline
+from sniffd.history.file import history_in_memory
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from sniffd.settings.opening_hours import read_week
@@ -117,8 +117,8 @@ def test_a_hubs_closed_days_hold_beside_a_rooms_own(tmp_path):
 def test_a_rooms_special_hours_replace_the_hubs_for_the_same_dates_and_may_not_cross_them(tmp_path):
     hub = Settings(room={"special_hours": ["2025-07-01 to 2025-08-31: 10-16", "2025-12-23: 8-12"]})
     (path := tmp_path / "lab.toml").write_text('[room]\nspecial_hours = ["2025-07-01 to 2025-08-31: 9-12"]')
-    stored = Timeline({date.min: room_settings(hub, load_settings(path)).room}).to_records()
-    hours = Timeline.from_records(stored).latest.special_hours
+    (history := history_in_memory()).describe_room(room_settings(hub, load_settings(path)).room)
+    hours = history.room().special_hours
     assert hours == ("2025-07-01 to 2025-08-31: 9-12", "2025-12-23: 8-12")
     path.write_text('[room]\nspecial_hours = ["2025-08-15 to 2025-09-15: 9-12"]')
     with pytest.raises(UserError, match=r"lab\.toml.*2025-08-15 has two sets of hours"):

@@ -1,9 +1,11 @@
 """Made-up histories."""
 
 from sniffd.calibration.setup import Setup
+from sniffd.history import clock
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import STORED_LIMITS_DBM, StoredTick
+from sniffd.history.watched_file import _watched
 from sniffd.settings import Settings
 from sniffd.settings.room import RoomSettings
 
@@ -31,6 +33,25 @@ def write_history(path, ticks=(), head_counts=(), setup=None, room="", **setting
 def head_counts_of(pairs, start):
     """Half an hour apart."""
     return [(people, stored_tick(start + 1800 * at, devices)) for at, (people, devices) in enumerate(pairs)]
+
+
+class FakeClock:
+    """The machine's, as the history reads it."""
+
+    def __init__(self, monkeypatch, now, synchronised=True):
+        self.now, self.synchronised, self._boots, self._uptime = now, synchronised, 0, 100
+        monkeypatch.setattr(clock, "read_clock", self._read)
+
+    def run(self, seconds):
+        self.now, self._uptime = self.now + seconds, self._uptime + seconds
+
+    def boot(self, now, synchronised):
+        """The program starts anew too."""
+        self.now, self.synchronised, self._boots, self._uptime = now, synchronised, self._boots + 1, 100
+        _watched.cache_clear()
+
+    def _read(self):
+        return clock.Clock(self.now, self.synchronised, str(self._boots), self.now - self._uptime)
 
 
 def all_ticks(path):

@@ -44,12 +44,12 @@ def forecast(
     """
     from sniffd.cli.histories import open_room
     from sniffd.reports.forecast.forecaster import Forecaster, TooLittleHistoryError
-    from sniffd.reports.past import Past
     from sniffd.reports.periods import parse_bound
+    from sniffd.reports.room_counts import RoomCounts
 
     with open_room(file, room) as history:
-        past = Past.of(history, str(file))
-        settings = past.timeline.latest.model_copy(update={"name": past.name})
+        past = RoomCounts.of(history, str(file))
+        settings = past.calendar.latest.model_copy(update={"name": past.name})
         now = parse_bound(at, settings.zone, is_end=False, name="--at") if at else int(time.time())
         assert now is not None
         first, last = history.span() or (now, now)

@@ -5,18 +5,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from sniffd.core.errors import DamageError, UserError
+from sniffd.core.errors import UserError
 from sniffd.core.state_files import read_state
 from sniffd.core.user_files import cannot_read
 from sniffd.core.version import __version__
 from sniffd.daemon.backup.archive import HISTORY, SETTINGS, Manifest, write_archive
-from sniffd.daemon.backup.disk import require_space, with_ending
+from sniffd.daemon.backup.disk import require_space
 from sniffd.daemon.backup.installation import STATE_FILES, Installation
 from sniffd.daemon.backup.replacing import pending_restore
 from sniffd.daemon.backup.settings import settings_to_back_up
 from sniffd.daemon.room import Room
 from sniffd.history.copies import Contents, checked_contents, copy_history
-from sniffd.history.file import open_history
 from sniffd.settings.room import RoomSettings
 
 
@@ -92,38 +91,9 @@ def _write_backup(
 def _copy_history(history: Path, copy: Path, rooms: Sequence[Room]) -> list[str]:
     for room in rooms:
         room.save()
-    remarks = _copy_what_is_readable(history, copy)
-    _add_unsaved(rooms, copy)
-    return remarks
-
-
-def _copy_what_is_readable(history: Path, copy: Path) -> list[str]:
-    rescued = with_ending(history, "rescued")
     try:
         size = history.stat().st_size
     except OSError as error:
         raise UserError(f"history.file: {cannot_read(history, error)}") from error
     require_space(copy.parent, size, "a backup's copy of the history")
-    try:
-        copy_history(history, copy)
-        if rescued.exists():  # the daemon has found damage, which a copy may not show
-            with open_history(history, "") as whole:
-                whole.check()
-    except DamageError:
-        if not rescued.exists():
-            raise
-        copy.unlink(missing_ok=True)
-        copy_history(rescued, copy)
-        return [f"{history} is damaged, so the backup holds what was rescued of it."]
-    return []
-
-
-def _add_unsaved(rooms: Sequence[Room], copy: Path) -> None:
-    """While the file cannot be written, ticks go on waiting in memory."""
-    for room in rooms:
-        if room.store.problem:
-            with room.store.reading(memory_only=True) as memory:
-                ticks = memory.ticks()
-            with open_history(copy, room.name, write=True) as history:
-                history.head_counts.note_setup(room.calibrator.setup, [tick.time for tick in ticks])
-                history.add(ticks)
+    return copy_history(history, copy)

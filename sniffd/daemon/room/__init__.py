@@ -17,8 +17,9 @@ from sniffd.daemon.room.forecasts import Forecasts
 from sniffd.history.file import History
 from sniffd.history.store import Store
 from sniffd.outputs.status import HistoryHealth, Reception, SourceKind, Status
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings import Settings
+from sniffd.settings.rooms import room_title
 
 
 class Room:
@@ -47,7 +48,7 @@ class Room:
             speed,
         )
         self.equipment = Equipment(background, self.counter, self.store, name)
-        self.forecasts = Forecasts(self.store, self.past)
+        self.forecasts = Forecasts(self.store, self.counts)
 
     def change_settings(self, settings: Settings) -> None:
         """Applies `room` and the signal limit, and counts the latest window again. The rest is only kept."""
@@ -56,6 +57,7 @@ class Room:
         self.settings = settings
         self.calibrator.change_settings(in_effect)
         self.counter.change_settings(in_effect)
+        self.store.save_soon()
 
     def status(self) -> Status:
         """A copy, which later work does not change. It never waits for a count."""
@@ -97,9 +99,8 @@ class Room:
         if self.live or self.counter.read().latest:  # a recording has no clock before its first tick
             self.forecasts.update(self.status().now, self.calibrator.calibration)
 
-    def past(self, history: History) -> Past:
+    def counts(self, history: History) -> RoomCounts:
         """`history` is from the store. The present settings and calibration count, saved or not."""
-        status = self.status()
-        timeline = self.store.described(history, self.settings.room, [status.now])
-        name = status.title + (" (simulated)" if self.source == "simulation" else "")
-        return Past(name, history, timeline, self.calibrator.held())
+        name = room_title(self.name, self.settings) + " (simulated)" * (self.source == "simulation")
+        calendar = self.store.calendar(history, self.settings.room)
+        return RoomCounts(name, history, calendar, self.calibrator.held())

@@ -9,7 +9,7 @@ from sniffd.core.tick import Unit
 from sniffd.history.file import History
 from sniffd.history.store import Store
 from sniffd.reports.forecast.forecaster import Forecaster, TooLittleHistoryError
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings.counting import Calibration
 
 log = logging.getLogger(__name__)
@@ -20,9 +20,9 @@ _EVERY_SECONDS = 300
 class Forecasts:
     """One chore updates it, so it needs no lock."""
 
-    def __init__(self, store: Store, past: Callable[[History], Past]) -> None:
+    def __init__(self, store: Store, counts: Callable[[History], RoomCounts]) -> None:
         self.latest: tuple[Forecast | None, str | None] = None, None  # or why there is none
-        self._store, self._past = store, past
+        self._store, self._counts = store, counts
         self._forecaster = Forecaster()
         self._basis: object = None
 
@@ -34,7 +34,7 @@ class Forecasts:
     def _forecast(self, now: int, unit: Unit) -> tuple[Forecast | None, str | None]:
         try:
             with self._store.reading() as history:
-                return self._forecaster.forecast(self._past(history), now, unit), None
+                return self._forecaster.forecast(self._counts(history), now, unit), None
         except TooLittleHistoryError as error:
             return None, str(error)
         except HistoryError:  # saving reports the cause

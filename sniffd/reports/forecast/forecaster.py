@@ -11,8 +11,8 @@ from sniffd.core.tick import Unit
 from sniffd.history.series import Counts, Flags, Times
 from sniffd.reports.forecast.model import Latest, Model, learn, predict
 from sniffd.reports.forecast.usual_week import STEPS_A_DAY, WEEKS
-from sniffd.reports.past import Past
 from sniffd.reports.periods import Period
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.reports.spans import Spans, hours_of, open_spans
 from sniffd.reports.sums import Sums
 from sniffd.settings.opening_hours import read_week
@@ -34,9 +34,9 @@ class Forecaster:
         self._model: Model | None = None
         self._days_missing = 0
 
-    def forecast(self, past: Past, now: int, unit: Unit | None = None) -> Forecast:
+    def forecast(self, past: RoomCounts, now: int, unit: Unit | None = None) -> Forecast:
         """From the ticks up to `now`, by default in the unit of the last. Raises TooLittleHistoryError."""
-        today, unit = past.timeline.latest.local(now).date(), unit or _last_unit(past, now)
+        today, unit = past.calendar.latest.local(now).date(), unit or _last_unit(past, now)
         self._learn(past, today, unit)
         if self._model is None:
             raise TooLittleHistoryError(
@@ -45,21 +45,21 @@ class Forecaster:
             )
         two_days = _read_days(past, unit, today - timedelta(1), 2, now + 1)
         end = now + 3600 * MAX_HOURS + 1
-        coming = _steps_of(past, today, Period(past.timeline.latest.midnight(today), end))
+        coming = _steps_of(past, today, Period(past.calendar.latest.midnight(today), end))
         split = int(np.searchsorted(coming.times, now, "right"))
         latest = None
         if coming.open[split - 1] and (count := _latest_count(past, unit, now)) is not None:
             latest = Latest(coming.positions[split - 1] + now % STEP_SECONDS / STEP_SECONDS, count)
         at_midnight = np.array([two_days[0], np.full(STEPS_A_DAY, np.nan)])
-        tomorrow = int(np.searchsorted(coming.times, past.timeline.latest.midnight(today + timedelta(1))))
+        tomorrow = int(np.searchsorted(coming.times, past.calendar.latest.midnight(today + timedelta(1))))
         whole_day = _predicted(self._model, at_midnight, None, coming, slice(tomorrow))
         ahead = _predicted(self._model, two_days, latest, coming, slice(split, None))
         return Forecast(now, unit, whole_day, ahead, self._model.past_errors)
 
-    def _learn(self, past: Past, today: date, unit: Unit) -> None:
+    def _learn(self, past: RoomCounts, today: date, unit: Unit) -> None:
         if (situation := (today, unit, past.calibration)) == self._learned_for:
             return
-        room = past.timeline.latest
+        room = past.calendar.latest
         firsts = (today - timedelta(weeks=ago) for ago in range(WEEKS, 0, -1))
         # A week at a time, so that little is in memory, and no writer waits for long.
         days = np.concatenate([_read_days(past, unit, first, 7, room.midnight(today)) for first in firsts])
@@ -88,9 +88,9 @@ def _predicted(
     )
 
 
-def _steps_of(past: Past, first_day: date, period: Period) -> _Steps:
+def _steps_of(past: RoomCounts, first_day: date, period: Period) -> _Steps:
     times = np.arange(period.start, period.end, STEP_SECONDS)
-    spans = open_spans(hours_of(period, past.timeline.latest), [past.timeline])
+    spans = open_spans(hours_of(period, past.calendar.latest), [past.calendar])
     if not len(spans.since):
         return _Steps(times, np.zeros(len(times), bool), np.zeros(len(times)), spans)
     at = np.searchsorted(spans.since, times, "right") - 1
@@ -99,9 +99,9 @@ def _steps_of(past: Past, first_day: date, period: Period) -> _Steps:
     return _Steps(times, (at >= 0) & (times < spans.until[at]), positions, spans)
 
 
-def _read_days(past: Past, unit: Unit, first: date, days: int, end: int) -> Counts:
+def _read_days(past: RoomCounts, unit: Unit, first: date, days: int, end: int) -> Counts:
     """The mean count around each step, in a row for each day. Nothing from `end` on is read."""
-    room, counts = past.timeline.latest, np.full(days * STEPS_A_DAY, np.nan)
+    room, counts = past.calendar.latest, np.full(days * STEPS_A_DAY, np.nan)
     period = Period(room.midnight(first), min(room.midnight(first + timedelta(days)), end))
     steps = _steps_of(past, first, period)
     if len(times := steps.times[steps.open]):
@@ -112,13 +112,13 @@ def _read_days(past: Past, unit: Unit, first: date, days: int, end: int) -> Coun
     return counts.reshape(days, STEPS_A_DAY)
 
 
-def _latest_count(past: Past, unit: Unit, now: int) -> float | None:
+def _latest_count(past: RoomCounts, unit: Unit, now: int) -> float | None:
     series = past.series([(now - _LATEST_SECONDS, now + 1)], unit)
     counts = series.counts["count"]
     fresh = counts[(series.since > now - _LATEST_SECONDS) & ~series.filling & np.isfinite(counts)]
     return float(fresh.mean()) if len(fresh) else None
 
 
-def _last_unit(past: Past, now: int) -> Unit:
+def _last_unit(past: RoomCounts, now: int) -> Unit:
     last = past.series([(now, now + 1)], "devices").since
     return past.unit(int(last[-1]) if len(last) else now, now + 1)

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from sniffd.core.errors import UserError
 from sniffd.core.tick import UNITS
 from sniffd.daemon.room import Room
+from sniffd.history.calendar import Calendar
 from sniffd.history.rows import DAY_SECONDS
-from sniffd.history.timeline import Timeline
 from sniffd.outputs.status import Status
 from sniffd.reports.forecast.tables import describe_errors
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.reports.sums import Summary, Sums
 from sniffd.settings.room import RoomSettings
 
@@ -31,7 +31,7 @@ def chart_data(room: Room, request: Request) -> dict[str, object]:
     status, (length, step) = room.status(), _SPANS[span]
     end = status.now + 1 - int(back) * length
     chart = room.store.read_what_is_left(
-        lambda history: _chart(status, room.past(history), end - length, end, step)
+        lambda history: _chart(status, room.counts(history), end - length, end, step)
     )
     return chart | {"forecast": _forecast(status, 0 if int(back) else length // 4, step)}
 
@@ -54,7 +54,7 @@ def _forecast(status: Status, seconds: int, step: int) -> dict[str, object]:
     return {"unit": forecast.unit, "steps": steps, "note": describe_errors(forecast)}
 
 
-def _chart(status: Status, past: Past, start: int, end: int, step: int) -> dict[str, object]:
+def _chart(status: Status, past: RoomCounts, start: int, end: int, step: int) -> dict[str, object]:
     room, first_time = status.settings.room, min([end, *(past.history.span() or ())])
     last = (end - 1) // step
     first = math.ceil(start / step)  # the step before is cut short, and might look like an outage
@@ -77,7 +77,7 @@ def _chart(status: Status, past: Past, start: int, end: int, step: int) -> dict[
         if counted_at and counted_at < room.midnight(this_month)
         else None,
         "unit": unit,
-        "steps": [_step(past.timeline, summary) for summary in steps],
+        "steps": [_step(past.calendar, summary) for summary in steps],
     }
 
 
@@ -86,9 +86,9 @@ def _offset(room: RoomSettings, time: int) -> int:
     return int((room.local(time).utcoffset() or timedelta()).total_seconds())
 
 
-def _step(timeline: Timeline, summary: Summary) -> dict[str, object]:
-    step: dict[str, object] = {"time": summary.since, "offset": _offset(timeline.latest, summary.since)}
-    if all(timeline.is_open(summary.since + at) is False for at in (0, summary.open_seconds - 1)):
+def _step(calendar: Calendar, summary: Summary) -> dict[str, object]:
+    step: dict[str, object] = {"time": summary.since, "offset": _offset(calendar.latest, summary.since)}
+    if all(calendar.is_open(summary.since + at) is False for at in (0, summary.open_seconds - 1)):
         step["closed"] = True
     for unit in UNITS:
         if tally := summary.tallies.get(unit):

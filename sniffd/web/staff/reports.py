@@ -36,9 +36,9 @@ def report(rooms: Sequence[Room], format: str, request: Request) -> Response:
         query.get(name) or None for name in ("from", "to", "compare_from", "compare_to")
     )
     with ExitStack() as histories:
-        pasts = [room.past(histories.enter_context(room.store.reading())) for room in rooms]
+        pasts = [room.counts(histories.enter_context(room.store.reading())) for room in rooms]
         if "all_hours" in query:
-            pasts = [replace(past, timeline=past.timeline.overridden(_ALWAYS_OPEN)) for past in pasts]
+            pasts = [replace(past, calendar=past.calendar.overridden(_ALWAYS_OPEN)) for past in pasts]
         if format == "csv" and by == By.HOUR:
             _refuse_too_many_hours(choose_period(pasts, start, end), len(rooms))
         comparison = (compare_from, compare_to) if format == "html" else None

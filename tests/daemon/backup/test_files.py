@@ -220,7 +220,7 @@ def test_a_write_that_was_cut_off_stays_with_the_old_history(backup, new):
         "database.executescript('PRAGMA cache_size = 1; BEGIN; DELETE FROM ticks'); os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", cut_off, history], check=True)
-    assert history.with_name("history.db-journal").exists()
+    assert history.with_name("history.db-wal").exists()
     restore(backup, new)
     assert name_and_ticks(new) == ("Café 6", 400)
     put_back_latest(new)

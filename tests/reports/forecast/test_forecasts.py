@@ -7,7 +7,7 @@ import pytest
 
 from sniffd.history.file import history_in_memory
 from sniffd.reports.forecast.forecaster import Forecaster, TooLittleHistoryError
-from sniffd.reports.past import Past
+from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings.room import RoomSettings
 from tests.support.regular_room import DAY, NOW, ZONE, at, regular_ticks, usual
 
@@ -18,7 +18,7 @@ def past_of(ticks, **settings):
     history = history_in_memory()
     history.describe_room(RoomSettings(timezone=ZONE.key, **settings))
     history.add(ticks)
-    return Past.of(history)
+    return RoomCounts.of(history)
 
 
 def forecast_of(ticks, now=NOW, **settings):

@@ -1,31 +1,35 @@
-"""One room's past, as a report, a chart or a forecast reads it."""
+"""One room's counts, with the calendar and the calibration by which a report or a forecast reads them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 from sniffd.core.tick import Unit
+from sniffd.history.calendar import Calendar
 from sniffd.history.file import History
 from sniffd.history.series import Series
 from sniffd.history.tick_arrays import HeldCalibration
-from sniffd.history.timeline import Timeline
 from sniffd.settings import Settings
 from sniffd.settings.counting import FilterSettings
 
 
 @dataclass(frozen=True)
-class Past:
+class RoomCounts:
     name: str
     history: History
-    timeline: Timeline
+    calendar: Calendar
     calibration: HeldCalibration | None
 
     @classmethod
     def of(cls, history: History, file_name: str = "") -> Self:
         """From what the history holds, with no settings."""
-        timeline = history.timeline()
-        name = timeline.latest.name or history.room_name or file_name
-        return cls(name, history, timeline, history.calibration() or _fitted(history))
+        calendar = history.calendar()
+        name = calendar.latest.name or history.room_name or file_name
+        return cls(name, history, calendar, history.calibration() or _fitted(history))
+
+    def is_called(self, name: str) -> bool:
+        """By its name in fusion.rooms or its room.name, in any letter case."""
+        return name.strip().casefold() in (self.history.room_name.casefold() or None, self.name.casefold())
 
     def unit(self, start: int, end: int) -> Unit:
         """People only if every tick of that time has them, or can be given them."""
