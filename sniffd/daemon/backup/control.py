@@ -9,11 +9,11 @@ import os
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
-from pathlib import Path
 
 from sniffd.core.errors import UserError
+from sniffd.core.user_files import writing
 from sniffd.daemon.backup.installation import Installation
 from sniffd.daemon.backup.replacing import finish_replacing, pending_restore
 from sniffd.daemon.site import Site
@@ -30,21 +30,19 @@ _PATIENCE_SECONDS = 90
 def answering_commands(site: Site) -> Iterator[None]:
     """For a daemon's whole life. It first waits for a restore that is at work, or finishes one."""
     installation = Installation(site.configuration)
-    with (
-        socket.socket(socket.AF_UNIX) as listener,
-        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as marker,
-    ):
+    with ExitStack() as stack:
         if site.folder:
             try:
                 installation.make_folder()
-                with installation.locked(wait=True):
+                with installation.locked(wait=True), writing(installation.folder):
                     finish_replacing(installation)
-                    _listen(listener, site, installation)
+                    stack.enter_context(_listening(site, installation))
                     for download in installation.folder.glob("download-*"):
                         download.unlink()
-            except (UserError, OSError) as error:  # counting needs no state folder
-                log.warning("state.folder %s: %s", site.folder, error)
+            except UserError as error:  # counting needs no state folder
+                log.warning("%s", error)
             site.finish_restart()
+        marker = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         with suppress(OSError):  # another daemon has marked it already
             marker.bind(_marker_of_history(installation))
         yield
@@ -79,16 +77,21 @@ def daemon_stopped(installation: Installation) -> Iterator[None]:
         yield
 
 
-def _listen(listener: socket.socket, site: Site, installation: Installation) -> None:
+@contextmanager
+def _listening(site: Site, installation: Installation) -> Iterator[None]:
     with _connected(installation) as other:
         if other:
-            raise UserError("another sniffd uses it")
-    with _address(installation) as address:
-        Path(address).unlink(missing_ok=True)
+            raise UserError(f"another sniffd uses {installation.folder}; give each its own state.folder")
+    path = installation.folder / _SOCKET
+    with socket.socket(socket.AF_UNIX) as listener, _address(installation) as address:
+        path.unlink(missing_ok=True)
         listener.bind(address)
-        Path(address).chmod(0o600)
-    listener.listen()
-    threading.Thread(target=_answer_all, args=[listener, site], name="commands", daemon=True).start()
+        path.chmod(0o600)
+        listener.listen()
+        threading.Thread(target=_answer_all, args=[listener, site], name="commands", daemon=True).start()
+        yield
+    with suppress(OSError):
+        path.unlink()
 
 
 def _answer_all(listener: socket.socket, site: Site) -> None:

@@ -32,5 +32,6 @@ def test_a_second_daemon_leaves_the_socket_to_the_first(tmp_path, caplog):
     config = card(tmp_path)
     with answering_commands(Site.load(config, {})):
         with answering_commands(Site.load(config, {})):
-            assert "another sniffd uses it" in caplog.text
+            assert "another sniffd uses" in caplog.text
         assert is_daemon_running(installation(config))
+    assert list((tmp_path / "state").iterdir()) == []
