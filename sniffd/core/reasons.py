@@ -72,7 +72,8 @@ ADVICE: dict[str, Advice] = {
     ),
     Reason.RADIO_MISSING: Advice(
         "one of the adapters or sensors is not listening, so less is heard",
-        "see which one under Health or in the log, and check that it has power and runs",
+        "see which one under Health or in the log, "
+        "or for a recording check that every sensor's files cover this time",
     ),
     Reason.SNIFFERS_DISAGREE: Advice(
         "the sensors do not hear the same scans at the same time, so phones may be counted twice",

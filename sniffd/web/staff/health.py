@@ -101,7 +101,7 @@ def _with_its_place(remedy: str, status: Status) -> str:
 
 
 def sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:]}."
+    return f"{text}." if text.startswith("sniffd") else f"{text[0].upper()}{text[1:]}."
 
 
 def _duration(seconds: float) -> str:

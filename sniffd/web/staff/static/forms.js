@@ -1,7 +1,7 @@
 // Sends forms, and shows each error beside its field. fields.html has their parts.
 
 const SLOW_MILLISECONDS = 30000;
-const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
+const sentence = (text) => text.replace(/^(?!sniffd)./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 function showOutcome(form, level, text) {
