@@ -25,7 +25,7 @@ from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
 from sniffd.settings.mqtt import MqttSettings
 from tests.support.collectors import ROOM, SAMPLES, STATUS
-from tests.support.mosquitto import Subscriber, needs_mosquitto
+from tests.support.mosquitto import Subscriber, needs_mosquitto, publishing
 from tests.support.program import STORED, eventually, running, sniffd
 from tests.support.ticks import read
 
@@ -129,7 +129,7 @@ def test_every_mqtt_topic_keeps_its_payload(mosquitto):
     unnamed = replace(STATUS, settings=STATUS.settings.changed(room={"name": None}))
     for name in ("", "lab"):
         home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [partial(replace, unnamed, name=name)])
-        workers += [broker.serve, home_assistant.serve]
+        workers += [broker.serve, publishing(home_assistant)]
     with Subscriber(mosquitto.port) as home, running(*workers):
         eventually(lambda: all(map(home.latest, stored)))
         texts = {topic: home.latest(topic).decode() for topic in stored}

@@ -1,13 +1,14 @@
 """Serves one room or many: starts the source's threads and every output."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from sniffd.core.errors import UserError
 from sniffd.daemon.backup.control import answering_commands
-from sniffd.daemon.chores import run_chores
+from sniffd.daemon.chores import Chore, run_chores
 from sniffd.daemon.room.saving import history_chores
+from sniffd.daemon.room_names import RoomNames
 from sniffd.daemon.site import Site
 from sniffd.daemon.sources import Source
 from sniffd.daemon.supervisor import Worker, supervise
@@ -20,7 +21,7 @@ from sniffd.outputs.status import problems_of
 from sniffd.web.public.routes import public_server
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.health import Finding
-from sniffd.web.staff.routes import staff_routes
+from sniffd.web.staff.routes import Clashes, staff_routes
 
 log = logging.getLogger(__name__)
 
@@ -44,17 +45,22 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
         chores += history_chores(stored)
 
     broker = site.broker = source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None)
+    clashes: Clashes = dict
     if broker:
         collectors.append(broker)
         workers["broker"] = broker.serve
         if mqtt.home_assistant and rooms:
             actions = [Actions(room.equipment.learn, room.equipment.undo) for room in rooms]
-            workers["Home Assistant"] = HomeAssistant(broker, mqtt, readers, actions).serve
+            home_assistant = HomeAssistant(broker, mqtt, readers, actions, site.folder)
+            chores.append(Chore(1, [home_assistant.publish]))
+            clashes = home_assistant.clashes
 
-    routes = staff_routes(rooms, collectors, site, partial(_check_machine, site))
+    routes = staff_routes(rooms, collectors, site, partial(_check_machine, site), clashes)
     server = HttpServer(settings.http, routes, state_folder=site.folder)
     workers["http"] = server.serve_until
-    if public := _public_server(site):
+    names = RoomNames(site.folder, rooms)
+    if public := _public_server(site, names.ids):
+        chores.append(Chore(1, [names.note]))
         workers["public http"] = public.serve_until
         log.info("the visitors' page is at %s/, and a door display at %s/display", public.url, public.url)
     log.info("the status page is at %s/", server.url)
@@ -78,11 +84,11 @@ def _check_machine(site: Site) -> list[Finding]:
     return [] if site.is_hub else check_machine(site.settings)
 
 
-def _public_server(site: Site) -> HttpServer | None:
+def _public_server(site: Site, ids: Mapping[str, str]) -> HttpServer | None:
     """A port that the page has chosen must not keep the daemon, and so that page, from starting."""
     site.public_problem = None
     try:
-        return public_server(site.settings.public, [room.status for room in site.rooms])
+        return public_server(site.settings.public, [room.status for room in site.rooms], ids)
     except UserError as error:
         if "public.listen" in site.fixed() or site.folder is None:
             raise

@@ -12,10 +12,10 @@ from sniffd.core.state_files import read_state, write_state
 from sniffd.daemon.room import Room
 from sniffd.settings.rooms import room_title
 
-FILE_NAME = "room-names.json"
+NAMES_FILE = "room-names.json"
 
 
-class _Stored(BaseModel):
+class StoredNames(BaseModel):
     format_version: Literal[1] = 1
     ids: dict[str, str] = {}
 
@@ -24,10 +24,10 @@ class RoomNames:
     """The count matters more than these, so a file that cannot be read or written stops nothing."""
 
     def __init__(self, folder: Path | None, rooms: Sequence[Room]) -> None:
-        self._path, self._rooms = folder and folder / FILE_NAME, rooms
+        self._path, self._rooms = folder and folder / NAMES_FILE, rooms
         self.ids: dict[str, str] = {}  # by name, in lower case
         with suppress(UserError):
-            if self._path and (stored := read_state(self._path, _Stored)):
+            if self._path and (stored := read_state(self._path, StoredNames)):
                 self.ids = stored.ids
 
     def note(self) -> None:
@@ -36,4 +36,4 @@ class RoomNames:
             self.ids |= present
             with suppress(UserError):
                 if self._path:
-                    write_state(self._path, _Stored(ids=self.ids))
+                    write_state(self._path, StoredNames(ids=self.ids))

@@ -8,12 +8,14 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from sniffd.daemon.chores import Chore, run_chores
 from tests.support.program import eventually, free_port
 
 # Debian puts it in /usr/sbin, which is not on a user's path.
@@ -134,3 +136,8 @@ def _in_background(work, *arguments):
             work(*arguments)
 
     threading.Thread(target=until_the_socket_closes, daemon=True).start()
+
+
+def publishing(home_assistant):
+    """A worker that does what the daemon's chore does, only more often."""
+    return partial(run_chores, [Chore(0.05, [home_assistant.publish])])

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import cannot_read, expand_home, writing
 from sniffd.daemon.accounts import ACCOUNTS_FILE, MAX_ACCOUNTS, StoredAccounts, is_same_name
+from sniffd.daemon.room_names import NAMES_FILE, StoredNames
 from sniffd.settings.page import FILE_NAME
 from sniffd.settings.resolver import Configuration
 
@@ -34,7 +35,10 @@ def with_new_accounts(present: StoredAccounts, backed_up: StoredAccounts) -> Sto
 
 
 # The files of the state folder that a backup holds, besides the settings.
-STATE_FILES = (StateFile(ACCOUNTS_FILE, StoredAccounts, is_secret=True, merge=with_new_accounts),)
+STATE_FILES = (
+    StateFile(ACCOUNTS_FILE, StoredAccounts, is_secret=True, merge=with_new_accounts),
+    StateFile(NAMES_FILE, StoredNames),
+)
 
 
 class BusyError(UserError):

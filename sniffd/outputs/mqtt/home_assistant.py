@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -31,7 +30,6 @@ FILE_NAME = "home-assistant.json"
 # Repeats reach a Home Assistant that has just started, and keep `expire_after` from running out.
 REPEAT_SECONDS = 15
 _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
-_POLL_SECONDS = 1.0
 
 _ONLINE, _OFFLINE = b"online", b"offline"
 _Kind = Literal["sniffer", "room"]
@@ -130,6 +128,9 @@ class HomeAssistant:
         with suppress(UserError):  # at worst an old device stays
             self._kept = read_state(self._path, _Announced) if self._path else None
         self._devices = [_device(read_status, settings.name) for read_status in rooms]
+        self._announced_situation: object = None
+        self._repeated_at = -math.inf
+        self._sent: dict[str, bytes] = {}
         self._with_joined: set[_Device] = set()  # a hub learns that only from its sensors
         # MQTT allows one last will for each connection, so all the devices share the first one's topic.
         self._connection_topic = f"{self._devices[0].topic}/connection"
@@ -175,28 +176,26 @@ class HomeAssistant:
             if self._path:
                 write_state(self._path, announced)
 
-    def serve(self, stop: threading.Event) -> None:
-        announced, repeated_at = None, -math.inf
-        sent: dict[str, bytes] = {}
-        while not stop.wait(_POLL_SECONDS):
-            if not self._broker.connected:
-                continue
-            self._remove_old_devices()
-            for buttons in self._buttons.values():
-                buttons.carry_out()
-            self._with_joined |= set(filter(_counts_joined, self._devices))
-            shown = [(device.title, device.read_status().calibrated) for device in self._devices]
-            situation = self._broker.connections, shown, len(self._with_joined)
-            if situation != announced:
-                if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
-                    continue
-                announced, repeated_at = situation, -math.inf
-            if time.monotonic() - repeated_at >= REPEAT_SECONDS:
-                repeated_at = time.monotonic()
-                sent.clear()
-            for topic, payload, retain in self._states():
-                if sent.get(topic) != payload and self._broker.publish(topic, payload, retain):
-                    sent[topic] = payload
+    def publish(self) -> None:
+        """Sends what has changed or is due again, and carries out the presses. Call it every second or so."""
+        if not self._broker.connected:
+            return
+        self._remove_old_devices()
+        for buttons in self._buttons.values():
+            buttons.carry_out()
+        self._with_joined |= set(filter(_counts_joined, self._devices))
+        shown = [(device.title, device.read_status().calibrated) for device in self._devices]
+        situation = self._broker.connections, shown, len(self._with_joined)
+        if situation != self._announced_situation:
+            if not all(self._broker.publish(*message, retain=True) for message in self._discovery()):
+                return
+            self._announced_situation, self._repeated_at = situation, -math.inf
+        if time.monotonic() - self._repeated_at >= REPEAT_SECONDS:
+            self._repeated_at = time.monotonic()
+            self._sent.clear()
+        for topic, payload, retain in self._states():
+            if self._sent.get(topic) != payload and self._broker.publish(topic, payload, retain):
+                self._sent[topic] = payload
 
     def _states(self) -> Iterator[tuple[str, bytes, bool]]:
         """(topic, payload, retain). A count is sent before `online`, so that an old one never shows."""

@@ -110,8 +110,8 @@ def _settings_from_hub(site: Site, code: JoinCode) -> Values:
     from sniffd.hub.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
 
     fixed, name = site.fixed(), site.settings.mqtt.name
-    # Many machines have the same host name. A restored sensor keeps its name, or the hub would miss it.
-    if "name" not in site.settings.mqtt.model_fields_set:
+    # Copies of one card share a default name. A restored sensor keeps its name, or the hub would miss it.
+    if "mqtt.name" not in {*fixed, *site.page.settings}:
         name = unique_name()
     message, open_answer = seal_request(JoinRequest(sniffer=name, settings=_room_settings(site)), code.key)
     try:

@@ -10,7 +10,7 @@ from sniffd.outputs.mqtt.buttons import Actions, may_press
 from sniffd.outputs.mqtt.home_assistant import HomeAssistant
 from sniffd.settings.mqtt import MqttSettings
 from tests.support.background import room_with_a_printer
-from tests.support.mosquitto import Subscriber, needs_mosquitto
+from tests.support.mosquitto import Subscriber, needs_mosquitto, publishing
 from tests.support.program import eventually, running
 
 DISCOVERY = "homeassistant/{}/sniffd-sniffer-door/{}/config"
@@ -22,7 +22,7 @@ def test_a_press_teaches_and_a_retained_one_does_not(mosquitto):
     single("sniffd/sniffers/door/background/set", "learn", 1, True, "127.0.0.1", mosquitto.port)
     actions = [Actions(room.equipment.learn, room.equipment.undo)]
     home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [room.status], actions)
-    with Subscriber(mosquitto.port) as home, running(broker.serve), running(home_assistant.serve):
+    with Subscriber(mosquitto.port) as home, running(broker.serve), running(publishing(home_assistant)):
         eventually(lambda: home.latest("sniffd/sniffers/door/background"))
         topic = json.loads(home.latest(DISCOVERY.format("sensor", "background")))["state_topic"]
         for name, words in (("learn", b"Learned 1 fixed device,"), ("undo", b"Forgot 1 fixed device")):

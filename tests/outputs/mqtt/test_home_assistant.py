@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -11,8 +12,8 @@ from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.mqtt.home_assistant import HomeAssistant
 from sniffd.settings.mqtt import MqttSettings
 from tests.support.frames import pcap_bytes, probe_frame
-from tests.support.mosquitto import Subscriber, needs_mosquitto
-from tests.support.program import eventually, running
+from tests.support.mosquitto import Subscriber, needs_mosquitto, publishing
+from tests.support.program import STORED, eventually, running
 from tests.support.regular_room import regular_room
 from tests.support.ticks import counting_room, make_tick
 
@@ -94,7 +95,7 @@ def test_people_are_announced_once_a_daemon_has_calibrated_itself(mosquitto, hom
     mqtt, fits = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="door"), []
     status, broker = counting_room(make_tick(people=7)).status(), Broker(mqtt)
     home_assistant = HomeAssistant(broker, mqtt, [lambda: replace(status, calibrated=bool(fits))])
-    with running(broker.serve, home_assistant.serve):
+    with running(broker.serve, publishing(home_assistant)):
         eventually(lambda: shown(home, "devices"))
         assert shown(home, "people") is None
         fits.append("one")
@@ -146,7 +147,7 @@ def test_a_room_with_a_history_has_a_sensor_for_the_next_hour(mosquitto, home, t
         regular_room(tmp_path / "db"),
     )
     broker = Broker(mqtt)
-    with running(broker.serve, HomeAssistant(broker, mqtt, [room.status]).serve):
+    with running(broker.serve, publishing(HomeAssistant(broker, mqtt, [room.status]))):
         assert eventually(lambda: shown(home, "forecast")) == room.status().in_an_hour.expected
     sensor = json.loads(home.latest(DISCOVERY.format("forecast")))
     assert (sensor["name"], sensor["unit_of_measurement"]) == ("Expected in an hour", "devices")
@@ -154,15 +155,13 @@ def test_a_room_with_a_history_has_a_sensor_for_the_next_hour(mosquitto, home, t
 
 
 @pytest.fixture
-def announcing(mosquitto, tmp_path, monkeypatch):
-    monkeypatch.setattr("sniffd.outputs.mqtt.home_assistant._POLL_SECONDS", 0.05)
-
+def announcing(mosquitto, tmp_path):
     @contextmanager
     def announcing(*ticks, **settings):
         mqtt = MqttSettings(host="127.0.0.1", port=mosquitto.port, **settings)
         broker, room = Broker(mqtt), counting_room(*ticks)
         home_assistant = HomeAssistant(broker, mqtt, [room.status], state_folder=tmp_path)
-        with running(broker.serve, home_assistant.serve):
+        with running(broker.serve, publishing(home_assistant)):
             yield home_assistant
 
     return announcing
@@ -182,6 +181,12 @@ def test_a_new_name_or_prefix_leaves_no_old_device(home, announcing):
     for prefix, name in ("homeassistant", "door"), ("homeassistant", "gate"), ("home", "gate"):
         with announcing(make_tick(), name=name, discovery_prefix=prefix):
             eventually(lambda: announced(home) == {(prefix, f"sniffd-sniffer-{name}")})  # noqa: B023
+
+
+def test_a_stored_device_is_removed(home, announcing, tmp_path):
+    shutil.copy(STORED / "home-assistant-v1.json", tmp_path / "home-assistant.json")
+    with announcing(name="gate"):
+        eventually(lambda: home.latest(DISCOVERY.format("devices")) == b"")
 
 
 def test_a_namesake_is_reported_once_and_keeps_the_device_when_we_take_another_name(

@@ -70,7 +70,8 @@ def join(sensor, code):
 
 
 def test_a_code_works_once_and_two_sensors_of_one_host_name_do_not_clash(hub, new_sensor):
-    first, second, code = new_sensor(), new_sensor(), code_of(hub, room_name="図書館")
+    first, second = (new_sensor('mqtt.default_name = "copied-card"') for _ in range(2))
+    code = code_of(hub, room_name="図書館")
     assert join(first, code) == ""
     assert "it has been used" in join(second, code)
     assert join(second, code_of(hub, room=first.site.settings.fusion.room)) == ""
