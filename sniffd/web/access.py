@@ -17,16 +17,17 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from sniffd.core.errors import HistoryError, SettingsError, UserError
 from sniffd.core.own_address import is_loopback
 from sniffd.core.user_files import read_secret
-from sniffd.daemon.accounts import Accounts, Login, Right, Sessions, is_same_name
+from sniffd.daemon.accounts import Accounts, Login, Right, is_same_name
 from sniffd.settings.http import HttpSettings
 from sniffd.web.guesses import GuessLimit
 
+MAX_REQUEST_BYTES = 32 * 1024  # of its line and headers
 MAX_BODY_BYTES = 16 * 1024
 # These need no credentials, and check for themselves what they are sent.
-OPEN_PATHS = frozenset({"/sign-in", "/first-password", "/sign-out", "/join"})
+OPEN_PATHS = frozenset({"/sign-in", "/first-password", "/first-password/owners", "/sign-out", "/join"})
 # Its route reads the body itself, once it has checked the right.
 UPLOAD_PATH = "/backup/restore"
-_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")  # how their names begin
 _RIGHT_BY_SCHEME = {"Basic": Right.COUNT_HEADS, "Bearer": Right.LOOK}
 _TO_DO = {Right.LOOK: "look", Right.COUNT_HEADS: "count heads", Right.CHANGE_SETTINGS: "change settings"}
 
@@ -41,7 +42,8 @@ class Access:
 
     def __init__(self, settings: HttpSettings, state_folder: Path | None = None) -> None:
         self.state_folder = state_folder
-        self.accounts, self.sessions = Accounts(state_folder), Sessions(state_folder)
+        self.accounts = Accounts(state_folder)
+        self.sessions = self.accounts.sessions
         # A browser sends a cookie to every port, and a hub may share its machine with a sensor.
         self.cookie_name = f"sniffd-{settings.address[1]}"
         self._guess_limit = GuessLimit()
@@ -56,23 +58,31 @@ class Access:
             if len(token.splitlines()) > 1:
                 raise UserError(f"http.token_file: {path} has several lines; keep only the token")
         self.challenges = [f'{scheme} realm="sniffd"' for scheme in self._secrets]
+        self.sessions.keep_only({login.name for login in self._logins()})
+
+    def _logins(self) -> list[Login]:
+        return [*self.accounts.logins(), *filter(None, [self.settings_login])]
 
     def signed_in(self, request: Request) -> Login | None:
-        if token := request.cookies.get(self.cookie_name):
-            logins = [*self.accounts.logins(), *filter(None, [self.settings_login])]
-            return next((login for login in logins if self.sessions.holds(token, login)), None)
-        return None
+        token = request.cookies.get(self.cookie_name, "")
+        return next((login for login in self._logins() if self.sessions.holds(token, login)), None)
 
-    def check_password(self, name: str, password: str) -> Login | None:
-        """Slow, and no limit on guesses is applied."""
-        own = self.settings_login
+    def check_password(self, request: Request, name: str, password: str) -> Login | None:
+        """Slow, except for a client that must wait, and for a password that was just found wrong."""
+        self.limit_guesses(request, "", True)
+        account, own = self.accounts.named(name), self.settings_login
+        # With the stored hash in it, a guess is a new one once the password has changed.
+        guess, login = f"password {(name, password, account and account.password.digest)}", None
         if own and is_same_name(own.name, name) and hmac.compare_digest(own.credential, password.encode()):
-            return own
-        return self.accounts.check(name, password)
+            login = own
+        elif not self._guess_limit.is_known_wrong(guess):
+            login = self.accounts.check(name, password)
+        self.limit_guesses(request, guess, login is not None)
+        return login
 
     def rights(self, request: Request) -> set[Right]:
-        if login := request.state.login:
-            return Right(login.right).with_lesser()
+        if login := self.signed_in(request):
+            return login.right.with_lesser()
         if not self._secrets:
             is_trusted = is_local(request) and not self.accounts.all
             return (Right.COUNT_HEADS if is_trusted else Right.LOOK).with_lesser()
@@ -83,7 +93,8 @@ class Access:
         expected = self._secrets.get(scheme := scheme.title())
         is_right = expected is not None and hmac.compare_digest(secret.strip(" ").encode("latin-1"), expected)
         if offered:
-            self.limit_guesses(request, offered, is_right, "token" if scheme == "Bearer" else "password")
+            kind = "token" if scheme == "Bearer" else "password"
+            self.limit_guesses(request, f"header {offered}", is_right, kind)
         if not is_right:
             raise HTTPException(HTTPStatus.UNAUTHORIZED, "credentials are needed")
         return _RIGHT_BY_SCHEME[scheme].with_lesser()
@@ -97,17 +108,22 @@ class Access:
 
 
 class Admission:
-    """Gives each request its `state` (access, body, login and rights), or refuses it before any route."""
+    """Gives each request its `state` (access, body, login and rights), or refuses it before any route.
+
+    The login and the rights are those on arrival, and are for what a page shows. `require` decides.
+    """
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, answer = Request(scope, receive), self._app
-        request.state.access, request.state.login = self._access, self._access.signed_in(request)
+        request.state.access = self._access
         try:
+            _check_head(scope)
             # The body comes first: a client may miss a refusal if the connection closes on unread bytes.
             request.state.body = b"" if scope["path"] == UPLOAD_PATH else await _read_body(request)
+            request.state.login = self._access.signed_in(request)
             request.state.rights = self._access.rights(request)
         except ClientDisconnect:
             return
@@ -143,7 +159,8 @@ def root_of(request: Request) -> str:
 
 
 def require(request: Request, right: Right) -> None:
-    if right not in request.state.rights:
+    """Asks afresh, since the account may be gone by now. After a long wait, call it again."""
+    if right not in request.state.access.rights(request):
         raise HTTPException(HTTPStatus.FORBIDDEN, f"sign in with an account that may {_TO_DO[right]}")
 
 
@@ -175,17 +192,23 @@ def is_local(request: Request) -> bool:
     """
     headers = request.headers
     pages = [headers[name] for name in ("Origin", "Referer") if name in headers]
-    try:
-        hosts = [urlsplit(url).hostname or "" for url in (f"//{headers.get('Host', '')}", *pages)]
-    except ValueError:
-        return False
-    forwarded = request.scope.get("http_version") == "1.0" or any(name in headers for name in _PROXY_HEADERS)
+    hosts = map(host_of, (f"//{headers.get('Host', '')}", *pages))
+    is_marked = any(name.startswith(_PROXY_HEADERS) for name in headers)
+    forwarded = is_marked or request.scope.get("http_version") == "1.0"
     return not forwarded and all(map(is_loopback, [request.client.host if request.client else "", *hosts]))
+
+
+def host_of(url: str) -> str:
+    """Empty if it has none, or is no URL."""
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
 
 
 def is_encrypted(request: Request) -> bool:
     """By sniffd, or by a proxy in front of it, whose address the browser names."""
-    return request.url.scheme == "https" or request.headers.get("Origin", "").startswith("https://")
+    return request.scope["scheme"] == "https" or request.headers.get("Origin", "").startswith("https://")
 
 
 def _opens_a_page(request: Request) -> bool:
@@ -195,10 +218,20 @@ def _opens_a_page(request: Request) -> bool:
 
 def _is_from_another_site(request: Request) -> bool:
     """Browsers send one of these headers with every POST, and no page can change them."""
+    origin = request.headers.get("Origin")
+    if origin is not None and not host_of(origin):
+        return True
     if site := request.headers.get("Sec-Fetch-Site"):
         return site != "same-origin"
-    origin = request.headers.get("Origin")
     return origin is not None and origin.partition("://")[2] != request.headers.get("Host")
+
+
+def _check_head(scope: Scope) -> None:
+    address = len(scope["raw_path"]) + len(scope["query_string"])
+    if address > MAX_REQUEST_BYTES:
+        raise HTTPException(HTTPStatus.REQUEST_URI_TOO_LONG)
+    if address + sum(len(b"%s: %s\r\n" % header) for header in scope["headers"]) > MAX_REQUEST_BYTES:
+        raise HTTPException(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE)
 
 
 async def _read_body(request: Request) -> bytes:

@@ -24,6 +24,12 @@ class GuessLimit:
         with self._lock:
             return self._attempt(client, offered, is_right, now)
 
+    def is_known_wrong(self, offered: str) -> bool:
+        """Whether any client has offered it in vain within the last minute."""
+        digest = sha256(offered.encode()).digest()
+        with self._lock:
+            return any(digest in guesses for guesses in self._guesses.values())
+
     def _attempt(self, client: str, offered: str, is_right: bool, now: float) -> int:
         self._guesses = {
             each: recent

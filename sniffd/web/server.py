@@ -3,12 +3,13 @@
 import asyncio
 import errno
 import logging
+import math
 import socket
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from http import HTTPStatus
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,19 +18,19 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sniffd.core.errors import UserError
 from sniffd.core.own_address import is_loopback
 from sniffd.settings.http import HttpSettings
-from sniffd.web.access import Access, Admission, refusal
+from sniffd.web.access import MAX_REQUEST_BYTES, Access, Admission, refusal
 from sniffd.web.certificate import Certificate
 
 SERVER_NAME = "sniffd"
 MAX_CONNECTIONS = 32
 _BACKLOG = 128  # also how many are accepted at once, each of which takes a file descriptor
-MAX_REQUEST_BYTES = 32 * 1024
-CLIENT_TIMEOUT_SECONDS = 10
+CLIENT_TIMEOUT_SECONDS = 10  # for a request to arrive
+_WATCH_SECONDS = 0.1
 
 logging.getLogger("uvicorn").setLevel(logging.ERROR)  # or any client could fill the log with bad requests
 
@@ -46,7 +47,7 @@ class Limits(NamedTuple):
 _STAFF_LIMITS = Limits()
 
 
-class HttpServer(uvicorn.Server):
+class HttpServer:
     """Binds the port at once, so that a failure is reported before anything else starts."""
 
     def __init__(
@@ -60,16 +61,18 @@ class HttpServer(uvicorn.Server):
         """`section` is where `settings` stand in the file, for messages."""
         self._limits = limits
         self.access = Access(settings, state_folder)
+        cert_file, key_file = settings.cert_file, settings.key_file
+        tls = Certificate(cert_file, key_file, section).context if cert_file and key_file else None
+        self.listener = _Listener(settings, section, limits.connections)
         app = Starlette(
             routes=routes,
-            middleware=[Middleware(Admission, self.access)],
+            middleware=[Middleware(Admission, self.access), Middleware(self._telling_listener)],
             exception_handlers=dict.fromkeys((HTTPException, UserError, Exception), refusal),
         )
         app.router.redirect_slashes = False  # its absolute addresses would be wrong behind a proxy
-        config = uvicorn.Config(
+        self._config = uvicorn.Config(
             app,
-            http=_Connection,
-            loop="asyncio",
+            http="h11",
             ws="none",
             lifespan="off",
             log_config=None,
@@ -77,43 +80,61 @@ class HttpServer(uvicorn.Server):
             proxy_headers=False,
             headers=[("Server", SERVER_NAME), ("Connection", "close")],
             backlog=_BACKLOG,
-            h11_max_incomplete_event_size=MAX_REQUEST_BYTES,
+            # This bounds the memory, with a bare 400. `Admission` has the limit that names its cause.
+            h11_max_incomplete_event_size=2 * MAX_REQUEST_BYTES,
+            ssl_context_factory=(lambda *_: tls) if tls else None,
         )
-        config.load()
-        if settings.cert_file and settings.key_file:
-            config.ssl = Certificate(settings.cert_file, settings.key_file, section).context
-        super().__init__(config)
-        self.server_state.default_headers = config.encoded_headers  # also before the first tick
-        self.listener = _Listener(settings, section, limits.connections)
         address, port = self.listener.getsockname()[:2]
         host = settings.listen.rpartition(":")[0] or "localhost"
-        self.url = f"{'https' if config.ssl else 'http'}://{host}:{port}"
+        self.url = f"{'https' if tls else 'http'}://{host}:{port}"
         self.open_to_all = not (self.access.challenges or is_loopback(address))
 
     def serve_until(self, stop: threading.Event) -> None:
-        self._stop = stop
-        self._rested_at, self._used_by_then = time.monotonic(), time.thread_time()
-        self.run([self.listener])
+        asyncio.run(self._serve_until(stop))
 
-    async def on_tick(self, counter: int) -> bool:
-        if stopping := self._stop.is_set():
-            self.listener.keep_newest(0)  # uvicorn would wait for stalled clients
-        self._keep_to_processor_share()
-        return await super().on_tick(counter) or stopping
+    async def _serve_until(self, stop: threading.Event) -> None:
+        server = uvicorn.Server(self._config)
+        serving = asyncio.create_task(server.serve([self.listener]))
+        while not serving.done():
+            began, used_before = time.monotonic(), time.thread_time()
+            await asyncio.wait([serving], timeout=_WATCH_SECONDS)
+            # Python runs one thread at a time, so a busy server pauses and lets its clients wait.
+            used = time.thread_time() - used_before
+            server.should_exit = stop.wait(began + used / self._limits.processor_share - time.monotonic())
+            self.listener.hang_up_on_late()
+            if server.should_exit:
+                self.listener.keep_newest(0)  # uvicorn would wait for stalled clients
+        await serving
 
-    def _keep_to_processor_share(self) -> None:
-        """Python runs one thread at a time, so a busy server pauses and lets its clients wait."""
-        used = time.thread_time() - self._used_by_then
-        self._stop.wait(self._rested_at + used / self._limits.processor_share - time.monotonic())
-        self._rested_at, self._used_by_then = time.monotonic(), time.thread_time()
+    def _telling_listener(self, app: ASGIApp) -> ASGIApp:
+        async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+            with self.listener.answering(scope["client"]):
+                await app(scope, receive, send)
+
+        return answer
+
+
+@dataclass
+class _Connection:
+    socket: socket.socket
+    client: tuple[str, int]
+    deadline: float
+    is_answered: bool = False
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
 
 
 class _Listener(socket.socket):
-    """Limits the connections here, where those that stall in their TLS handshake are seen too."""
+    """Limits how many connections there are, and how long each may take over its request.
+
+    uvicorn's own limits see none that stalls in its TLS handshake or in its first request.
+    """
 
     def __init__(self, settings: HttpSettings, section: str, max_connections: int) -> None:
         super().__init__(socket.AF_INET6 if ":" in settings.address[0] else socket.AF_INET)
-        self._connections: list[socket.socket] = []
+        self._connections: list[_Connection] = []
         self._max_connections = max_connections
         self.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         try:
@@ -130,45 +151,33 @@ class _Listener(socket.socket):
 
     def accept(self) -> tuple[socket.socket, Any]:
         connection, address = super().accept()
-        self._connections.append(connection)
+        deadline = time.monotonic() + CLIENT_TIMEOUT_SECONDS
+        self._connections.append(_Connection(connection, address[:2], deadline))
         # Refusing the newest would let stalled clients lock a scraper out.
         self.keep_newest(self._max_connections)
         return connection, address
 
     def keep_newest(self, count: int) -> None:
-        self._connections = [each for each in self._connections if each.fileno() >= 0]
+        self._connections = [each for each in self._connections if each.socket.fileno() >= 0]
+        # Those that only wait to be closed go first, and then the oldest.
+        self._connections.sort(key=lambda each: not each.is_answered)
         while len(self._connections) > count:
-            with suppress(OSError):
-                self._connections.pop(0).shutdown(socket.SHUT_RDWR)
+            self._connections.pop(0).hang_up()
 
+    @contextmanager
+    def answering(self, client: tuple[str, int]) -> Iterator[None]:
+        """A request that reaches its route has arrived, and the answer may take any time."""
+        own = [each for each in self._connections if each.client == client]
+        for connection in own:
+            connection.deadline = math.inf
+        try:
+            yield
+        finally:
+            for connection in own:
+                connection.is_answered = True
 
-class _Connection(H11Protocol):
-    """Carries one request. uvicorn would wait for it for ever, and read a long one that came at once."""
-
-    _head = b""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._deadline = self.loop.call_later(CLIENT_TIMEOUT_SECONDS, self._close_if_unfinished)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._deadline.cancel()
-        super().connection_lost(exc)
-
-    def data_received(self, data: bytes) -> None:
-        if self.cycle is None:
-            self._head = (self._head + data).partition(b"\r\n\r\n")[0]
-        if len(self._head) <= MAX_REQUEST_BYTES:
-            super().data_received(data)
-            return
-        in_headers = b"\n" in self._head[:MAX_REQUEST_BYTES]
-        status = HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE if in_headers else HTTPStatus.REQUEST_URI_TOO_LONG
-        self.transport.write(f"HTTP/1.1 {status.value} {status.phrase}\r\nConnection: close\r\n\r\n".encode())
-        self.transport.close()
-
-    def _close_if_unfinished(self) -> None:
-        """A route that takes a long upload lifts the limit, for as long as it is reading."""
-        if self.cycle and self.cycle.scope.get("state", {}).get("is_uploading"):
-            self._deadline = self.loop.call_later(CLIENT_TIMEOUT_SECONDS, self._close_if_unfinished)
-        elif self.cycle is None or self.cycle.more_body:
-            self.transport.abort()
+    def hang_up_on_late(self) -> None:
+        for connection in self._connections:
+            if connection.deadline < time.monotonic():
+                connection.deadline = math.inf
+                connection.hang_up()

@@ -2,6 +2,7 @@ import json
 import socket
 import ssl
 import subprocess
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -11,7 +12,8 @@ from starlette.routing import Route
 from sniffd.core.errors import UserError
 from sniffd.settings.http import HttpSettings
 from sniffd.web import server as server_module
-from sniffd.web.server import MAX_CONNECTIONS, MAX_REQUEST_BYTES, HttpServer
+from sniffd.web.access import MAX_REQUEST_BYTES
+from sniffd.web.server import MAX_CONNECTIONS, HttpServer
 from tests.support.http_server import serving
 from tests.support.program import eventually, http_get, needs
 from tests.support.prometheus import running_prometheus
@@ -117,10 +119,17 @@ def test_past_the_connection_limit_the_oldest_makes_room(monkeypatch):
         assert second.recv(12) == b"HTTP/1.1 200"
 
 
-@pytest.mark.parametrize(("start", "status"), [(b"GET /metrics HTTP/1.0\r\nCookie: ", 431), (b"GET /", 414)])
-def test_a_request_past_the_size_limit_is_refused(start, status):
+@pytest.mark.parametrize(
+    ("head", "times", "status"),
+    [
+        (b"GET /metrics HTTP/1.0\r\nCookie: %s\r\n\r\n", 1, 431),
+        (b"GET /%s HTTP/1.0\r\n\r\n", 1, 414),
+        (b"GET /%s", 2, 400),
+    ],
+)
+def test_a_request_past_the_size_limit_is_refused(head, times, status):
     with serving(ROUTES) as server:
-        assert status_of(server, start.ljust(MAX_REQUEST_BYTES + 1, b"a")) == status
+        assert status_of(server, head % (b"a" * times * MAX_REQUEST_BYTES)) == status
 
 
 @needs("openssl")
@@ -139,6 +148,12 @@ def test_a_request_that_never_ends_is_closed(monkeypatch, caplog, sent):
         client.sendall(sent)
         assert client.recv(1) == b""
     assert caplog.records == []
+
+
+def test_an_answer_may_take_longer_than_a_request(monkeypatch):
+    monkeypatch.setattr(server_module, "CLIENT_TIMEOUT_SECONDS", 0.5)
+    with serving([Route("/", lambda _: time.sleep(0.8) or Response("late"))]) as server:
+        assert http_get(server.url) == (200, "late")
 
 
 def test_a_body_that_does_not_state_its_length_is_limited_too():

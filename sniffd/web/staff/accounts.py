@@ -8,7 +8,7 @@ from starlette.routing import Route
 from sniffd.daemon.accounts import MIN_PASSWORD_CHARACTERS, Right
 from sniffd.web.access import Access, read_change
 from sniffd.web.staff.layout import owner_page
-from sniffd.web.staff.sign_in import one_hash_at_a_time, refuse_in_clear, with_session
+from sniffd.web.staff.sign_in import refuse_in_clear, route_in_turn, with_session
 
 
 class _Named(BaseModel):
@@ -20,11 +20,17 @@ class _Account(_Named):
     right: Right
 
 
+class _Change(_Named):
+    password: str | None = None
+    right: Right | None = None
+
+
 def accounts_routes() -> list[Route]:
     return [
         Route("/accounts", _page),
-        Route("/accounts", _put, methods=["POST"]),
-        Route("/accounts/remove", _remove, methods=["POST"]),
+        route_in_turn("/accounts", _add),
+        route_in_turn("/change-account", _change),  # it sets a cookie, which holds for the route's folder
+        route_in_turn("/accounts/remove", _remove),
     ]
 
 
@@ -41,13 +47,19 @@ def _page(request: Request) -> Response:
     )
 
 
-def _put(request: Request) -> Response:
-    """A new password ends the account's sessions, but for that of whoever changes their own."""
-    access: Access = request.state.access
+def _add(request: Request) -> Response:
     typed = read_change(request, Right.CHANGE_SETTINGS, _Account, "a name, a password and a right")
     refuse_in_clear(request)
-    with one_hash_at_a_time(request):
-        login = access.accounts.put(typed.name, typed.password, typed.right)
+    request.state.access.accounts.put(typed.name, typed.password, typed.right)
+    return JSONResponse({})
+
+
+def _change(request: Request) -> Response:
+    """A new password ends the account's sessions, but for that of whoever changes their own."""
+    access: Access = request.state.access
+    typed = read_change(request, Right.CHANGE_SETTINGS, _Change, "a name, and a password or a right")
+    refuse_in_clear(request)
+    login = access.accounts.change(typed.name, typed.password, typed.right)
     return JSONResponse({}) if access.signed_in(request) else with_session(request, login, {})
 
 

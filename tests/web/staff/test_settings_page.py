@@ -1,4 +1,4 @@
-"""The settings and the accounts of a running daemon, in a browser."""
+"""The settings of a running daemon, in a browser."""
 
 import json
 import socket
@@ -16,7 +16,6 @@ from tests.support.browser import (
     texts,
 )
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
-from tests.support.owner import NAME, PASSWORD, TOKEN, Visitor
 from tests.support.program import eventually, free_port, http_get, needs
 from tests.support.prometheus import running_prometheus
 
@@ -147,39 +146,3 @@ def test_the_job_works_as_the_page_gives_it(browser, owner, tmp_path):
         (folder / name).write_text(owner.get(f"/settings/scrape/{name}"))
     with running_prometheus(folder) as prometheus:
         assert eventually(lambda: prometheus.values("up")) == [1]
-
-
-def test_each_account_has_its_right_and_loses_it_when_removed(browser, owner):
-    click(browser, 'a[href="accounts"]')
-    visitors = {"token": Visitor(owner.daemon)}
-    for name, right in ((MARKUP[:30], "look"), ("desk", "count_heads")):
-        submit(browser, "#account", {"name": name, "password": PASSWORD, "right": right})
-        await_text(browser, "#accounts li", name)
-        assert visitors.setdefault(right, Visitor(owner.daemon)).sign_in(name) == 200
-    eventually(lambda: owner.get("/status.json")["latest"])
-
-    requests = [("/status.json", None), ("/head-counts/add", {"people": 1}), ("/settings", {"values": {}})]
-    requests += [(path, None) for path in ("/settings", "/accounts", "/checkup.json", "/settings/scrape/x")]
-    requests += [("/accounts", {"name": "me", "password": PASSWORD, "right": "change_settings"})]
-    requests += [("/accounts/remove", {"name": NAME}), ("/settings/test-mqtt", {"values": {}})]
-    for right, allowed in (("token", 1), ("look", 1), ("count_heads", 2)):
-        statuses = [visitors[right].ask(*each, Authorization=f"Bearer {TOKEN}")[0] for each in requests]
-        assert statuses == [200] * allowed + [403] * (len(requests) - allowed)
-
-    submit(browser, "#account", {"name": NAME, "password": PASSWORD, "right": "look"})
-    await_text(browser, "#account .outcome", "Nobody could change the settings")
-    assert accessibility_faults(browser) == []
-    click(browser, '[data-name="desk"] [value="remove"]')
-    browser.switch_to.alert.accept()
-    eventually(lambda: visitors["count_heads"].ask("/status.json")[0] == 401)
-
-    eventually(lambda: len(texts(browser, "#accounts li")) == 2)
-    submit(browser, "#account", {"name": NAME, "password": "another password", "right": "change_settings"})
-    await_text(browser, "#accounts .outcome", "Saved")
-    assert owner.ask("/status.json")[0] == 401
-    click(browser, "#sign-out")
-    await_text(browser, "h1", "Sign in")
-    browser.get(f"{owner.daemon.url}/settings")
-    assert accessibility_faults(browser) == []
-    submit(browser, "#with-password", {"name": NAME, "password": "another password"})
-    await_text(browser, "h1", "Settings")

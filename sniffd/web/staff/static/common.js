@@ -119,6 +119,12 @@ document.addEventListener("click", (event) => {
   download(link);
 });
 
+// Signing in again leads back to this place.
+byId("sign-in").addEventListener("click", ({ target }) => {
+  const next = location.pathname.slice(addressOf(ROOT).pathname.length) + location.search;
+  Object.assign(target, { search: new URLSearchParams({ next }), hash: location.hash });
+});
+
 byId("sign-out")?.addEventListener("click", () =>
   ask(`${ROOT}sign-out`, {}).then(
     () => goTo("sign-in"),
