@@ -5,9 +5,14 @@ import ssl
 from pathlib import Path
 
 from sniffd.core.errors import UserError
-from sniffd.core.user_files import cannot_read, expand_home
+from sniffd.core.user_files import cannot_read, certificates_in, expand_home
 
 log = logging.getLogger(__name__)
+
+
+def own_certificate(cert_file: Path) -> bytes:
+    """The first of the file's chain, as DER, which is how a client is shown it."""
+    return ssl.PEM_cert_to_DER_cert(certificates_in(cert_file)[0])
 
 
 class Certificate:

@@ -1,5 +1,4 @@
 import os
-import ssl
 from hashlib import sha256
 
 from sniffd.cli.installed import Hub, installed_config
@@ -7,9 +6,9 @@ from sniffd.cli.options import Config
 from sniffd.core.errors import UserError
 from sniffd.core.own_address import host_and_port, is_loopback, reachable_address
 from sniffd.core.state_files import acting_as_owner
-from sniffd.core.user_files import certificates_in
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.loading import read_configuration
+from sniffd.web.certificate import own_certificate
 
 
 def code(config: Config = None, hub: Hub = False) -> None:
@@ -39,7 +38,7 @@ def code(config: Config = None, hub: Hub = False) -> None:
     if remark:
         print(remark)
     if http.cert_file:
-        digest = sha256(ssl.PEM_cert_to_DER_cert(certificates_in(http.cert_file)[0])).digest()
+        digest = sha256(own_certificate(http.cert_file)).digest()
         print(
             "If the browser warns of the certificate, check that its SHA-256 fingerprint is this, and go on:"
         )

@@ -9,8 +9,9 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
 from sniffd.cli.doctor.findings import Finding, of_warnings, problem
 from sniffd.core.errors import UserError
-from sniffd.core.user_files import certificates_in, read_secret
+from sniffd.core.user_files import read_secret
 from sniffd.settings.http import HttpSettings
+from sniffd.web.certificate import own_certificate
 from sniffd.web.server import SERVER_NAME, HttpServer, PortInUseError
 
 _ANSWER_SECONDS = 5
@@ -79,7 +80,6 @@ def _credentials(settings: HttpSettings, connection: HTTPConnection) -> dict[str
     """The port may be anyone's, so the token goes only to a server that has sniffd's own certificate."""
     if isinstance(connection.sock, ssl.SSLSocket) and settings.cert_file and settings.token_file:
         with suppress(UserError, ValueError):
-            own = ssl.PEM_cert_to_DER_cert(certificates_in(settings.cert_file)[0])
-            if connection.sock.getpeercert(binary_form=True) == own:
+            if connection.sock.getpeercert(binary_form=True) == own_certificate(settings.cert_file):
                 return {"Authorization": b"Bearer " + read_secret(settings.token_file, "http.token_file")}
     return {}
