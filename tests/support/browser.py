@@ -1,10 +1,12 @@
-"""Headless Chromium."""
+"""Headless Chromium and Firefox."""
 
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 from selenium import webdriver
+from selenium.common import InsecureCertificateException
 from selenium.webdriver.support.select import Select
 
 from tests.support.program import ROOT, eventually
@@ -54,6 +56,35 @@ def chromium(*flags):
     for flag in _FLAGS + flags + (("--no-sandbox",) if os.geteuid() == 0 else ()):
         options.add_argument(flag)
     return Chromium(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+class Firefox(webdriver.Firefox):
+    def get(self, url):
+        """Goes past the warning about the certificate, whose buttons appear one after the other."""
+        with suppress(InsecureCertificateException):
+            return super().get(url)
+        press = """const card = document.querySelector("net-error-card")?.shadowRoot ?? document;
+            (card.querySelector("#exception-button") ?? card.querySelector("#advanced-button"))?.click();
+            return document.documentURI.startsWith("https:") && document.readyState == "complete\""""
+        return eventually(lambda: self.execute_script(press), 30)
+
+
+def firefox(downloads):
+    driver = shutil.which("geckodriver", path=f"{ROOT}/.cache/geckodriver/bin:{os.environ['PATH']}")
+    if not (driver and shutil.which("firefox-esr")):
+        pytest.skip("needs firefox-esr, geckodriver")
+    options = webdriver.FirefoxOptions()
+    options.binary_location, options.accept_insecure_certs = shutil.which("firefox-esr"), False
+    options.add_argument("--headless")
+    preferences = {
+        "browser.download.folderList": 2,  # the folder that is named next
+        "browser.download.dir": str(downloads),
+        "network.proxy.type": 0,
+        "network.dns.disabled": True,
+    }
+    for name, value in preferences.items():
+        options.set_preference(name, value)
+    return Firefox(options, webdriver.FirefoxService(driver))
 
 
 def emulate(browser, width, height, scheme="light", scale=1):

@@ -28,8 +28,9 @@ def serving_as_installed(routes, state_folder=None, right=Right.CHANGE_SETTINGS)
         folder, account = state_folder or Path(scratch), Account(name=NAME, right=right, password=_hash())
         write_state(folder / ACCOUNTS_FILE, StoredAccounts(accounts=[account]))
         with serving(routes, folder, **INSTALLED_HTTP) as server:
-            access, server.user = server.access, Visitor(server)
-            server.user.keep_cookie(access.cookie_name, access.sessions.begin(*access.accounts.logins()))
+            token = server.access.sessions.begin(account.login)
+            server.user = Visitor(server)
+            server.user.keep_cookie(server.access.cookie_name, token)
             yield server
 
 
