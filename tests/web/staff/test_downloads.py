@@ -40,6 +40,7 @@ def hub(tmp_path):
     broker = {"tls": True, "ca_file": INSTALLED_HTTP["cert_file"], "username": "sniffd"}
     more = f'state.folder = "{tmp_path}/hub"\n{INSTALLED_HTTP_TOML}'
     config = hub_settings(tmp_path, more, password_file=tmp_path / "password", **broker)
+    write_history(tmp_path / "building.db")
     history = write_history(tmp_path / "room.db", [stored_tick(START - 3600, 7, 3600)])
     room = counting_room(make_tick(), history=history)
     with ExitStack() as servers:
@@ -73,6 +74,7 @@ def test_every_download_arrives_and_an_error_stays_on_the_page(saving_browser, h
 
     open_page(hub, "/backup")
     click(browser, "#make button.primary")
+    assert "backup has" in eventually(lambda: texts(browser, "#make[aria-busy=false] > .outcome:not(.download)"))[0]
     [backup] = eventually(lambda: [it for it in tmp_path.glob("downloads/sniffd-*.zip") if it.stat().st_size])
     with ZipFile(backup) as archive:
         assert archive.testzip() is None
