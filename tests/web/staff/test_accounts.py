@@ -13,12 +13,14 @@ from sniffd.daemon.site import Site
 from sniffd.settings.http import HttpSettings
 from sniffd.web.access import Access
 from sniffd.web.owner_code import new_code
+from sniffd.web.public.routes import public_server
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, submit
 from tests.support.http_server import serving_as_installed
 from tests.support.https import TOKEN, TRUSTING
 from tests.support.owner import NAME, PASSWORD, Visitor
-from tests.support.program import STORED, eventually, needs
+from tests.support.program import STORED, eventually, free_port, needs, opener, running
+from tests.support.public_rooms import reader
 from tests.support.ticks import counting_room, make_tick
 
 in_a_browser = needs("chromium", "chromedriver")
@@ -196,3 +198,11 @@ def test_each_account_has_its_right_and_loses_it_when_removed(server):
         assert statuses == [200] * allowed + [403] * (len(requests) - allowed)
     assert server.user.ask("/accounts/remove", {"name": "look"})[0] == 200
     assert visitors["look"].ask("/status.json")[0] == 401
+
+
+def test_a_wall_display_has_no_sign_in_or_certificate_that_could_expire(new_site, settings_file):
+    site = Site.load(settings_file, {})
+    site.change({"public.listen": f"127.0.0.1:{free_port()}"})
+    public = public_server(site.settings.public, [reader(40, name="Lab")])
+    with running(public.serve_until), opener().open(f"{public.url}/display") as page:
+        assert (page.url[:5], page.headers["Set-Cookie"], b"Busy" in page.read()) == ("http:", None, True)

@@ -74,7 +74,10 @@ def test_every_download_arrives_and_an_error_stays_on_the_page(saving_browser, h
 
     open_page(hub, "/backup")
     click(browser, "#make button.primary")
-    assert "backup has" in eventually(lambda: texts(browser, "#make[aria-busy=false] > .outcome:not(.download)"))[0]
+    assert (
+        "backup has"
+        in eventually(lambda: texts(browser, "#make[aria-busy=false] > .outcome:not(.download)"))[0]
+    )
     [backup] = eventually(lambda: [it for it in tmp_path.glob("downloads/sniffd-*.zip") if it.stat().st_size])
     with ZipFile(backup) as archive:
         assert archive.testzip() is None

@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.outputs.status import Reception
 from sniffd.web.staff.routes import staff_routes
-from tests.support.browser import accessibility_faults, chromium, emulate, texts
+from tests.support.browser import accessibility_faults, emulate, texts
 from tests.support.frames import START
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.program import eventually, needs
@@ -28,13 +28,6 @@ def as_phone(browser):
 @pytest.fixture
 def phone(browser, visit):
     return as_phone(browser)
-
-
-@pytest.fixture
-def phone_by_the_radio(tap):
-    """A live daemon has a network of its own, so the browser must start in that."""
-    with chromium() as browser:
-        yield as_phone(browser)
 
 
 @pytest.fixture
@@ -182,12 +175,9 @@ def test_the_card_is_accessible_with_all_its_parts_on_show(phone, room):
     assert accessibility_faults(phone) == []
 
 
-def test_no_error_stays_after_the_live_daemon_restarts(
-    phone_by_the_radio, start_live, settings_file, tmp_path
-):
-    phone = phone_by_the_radio
-    settings_file.write_text(f'{settings_file.read_text()}[history]\nfile = "{tmp_path}/room.db"\n')
-    daemon = start_live()
+def test_no_error_stays_after_the_live_daemon_restarts(phone, owner):
+    daemon = owner.daemon
+    owner.lend_session(phone)
     phone.get(daemon.url)
     eventually(lambda: texts(phone, "#count") == ["0"] and texts(phone, "#calibration")[0])
     daemon.stop()

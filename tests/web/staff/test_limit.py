@@ -13,7 +13,7 @@ from sniffd.settings.page import PageSettings
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, click, emulate, texts
 from tests.support.frames import START, probe_frame
-from tests.support.http_server import serving
+from tests.support.http_server import serving_as_installed
 from tests.support.owner import Visitor
 from tests.support.program import eventually, needs
 from tests.support.ticks import counting_room, make_tick
@@ -39,8 +39,8 @@ class Sensor:
         self.room.counter.stale_after_seconds = 1800
         self.room.counter.start_pipeline(1).set_listening(True, START)
         routes = staff_routes(self.site.rooms, site=self.site)
-        self.url = stack.enter_context(serving(routes, self.site.folder)).url
-        self.owner = Visitor.as_owner(self, self.site.folder)
+        server = stack.enter_context(serving_as_installed(routes, self.site.folder))
+        self.url, self.owner = server.url, server.user
 
     def hear(self, minutes, signals):
         for _ in range(2 * minutes):
@@ -127,7 +127,7 @@ def test_other_head_counts_only_suggest_a_limit_also_after_a_restart(browser, st
 @pytest.mark.parametrize(("source", "words"), [("radio", "state.folder"), ("simulation", "only shown")])
 def test_without_a_state_folder_it_shows_every_limit_and_moves_none(browser, visit, source, words):
     room = counting_room(make_tick(), settings={"filter": {"min_rssi_dbm": -73}}, source=source)
-    visit(staff_routes([room]), ready="#limits li")
+    visit(staff_routes([room]), ready="#limits li", right=None)
     click(browser, "#limit details:last-child summary")
     assert texts(browser, "#limits b") == ["50", "55", "60", "65", "70", "12", "75", "80", "85", "128"]
     assert [text.split() for text in texts(browser, ".chosen")] == [["-73", "dBm", "12", "in", "use"]]
