@@ -98,12 +98,14 @@ class HttpServer:
         while not serving.done():
             began, used_before = time.monotonic(), time.thread_time()
             await asyncio.wait([serving], timeout=_WATCH_SECONDS)
-            # Python runs one thread at a time, so a busy server pauses and lets its clients wait.
-            used = time.thread_time() - used_before
-            server.should_exit = stop.wait(began + used / self._limits.processor_share - time.monotonic())
             self.listener.hang_up_on_late()
             if server.should_exit:
                 self.listener.keep_newest(0)  # uvicorn would wait for stalled clients
+                continue
+            server.should_exit = stop.is_set()
+            # Python runs one thread at a time, so a busy server pauses and lets its clients wait.
+            used = time.thread_time() - used_before
+            stop.wait(began + used / self._limits.processor_share - time.monotonic())
         await serving
 
     def _telling_listener(self, app: ASGIApp) -> ASGIApp:

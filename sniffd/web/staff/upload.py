@@ -12,7 +12,6 @@ _SILENT_SECONDS = 60  # after which an upload is given up
 
 
 async def receive_file(request: Request, file: IO[bytes]) -> None:
-    request.state.is_uploading = True
     try:
         async with asyncio.timeout(_SILENT_SECONDS) as silence:
             async for chunk in request.stream():
@@ -21,6 +20,4 @@ async def receive_file(request: Request, file: IO[bytes]) -> None:
                 silence.reschedule(asyncio.get_running_loop().time() + _SILENT_SECONDS)
     except (ClientDisconnect, TimeoutError):
         raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, "the file did not arrive whole; try again") from None
-    finally:
-        request.state.is_uploading = False
     await run_in_threadpool(file.flush)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sniffd.daemon.accounts import ACCOUNTS_FILE, PasswordHash, Right
+from sniffd.daemon.accounts import ACCOUNTS_FILE, Accounts, PasswordHash, Right
 from sniffd.daemon.site import Site
 from sniffd.settings.http import HttpSettings
 from sniffd.web.access import Access
@@ -97,6 +97,20 @@ def test_a_right_that_is_lost_while_the_request_arrives_changes_nothing(server, 
     slow.send(body[9:])
     with slow.getresponse() as answer:
         assert (answer.status, server.access.accounts.owners()) == (status, [NAME])
+
+
+def test_an_upload_whose_account_is_removed_meanwhile_restores_nothing(server, new_site):
+    cookie, backup = (
+        add(server, "deputy", "change_settings").cookie(),
+        (STORED / "backup-v1.zip").read_bytes(),
+    )
+    headers = {"Content-Type": "application/zip", "Content-Length": len(backup)}
+    slow = http.client.HTTPSConnection(*server.listener.getsockname(), timeout=60, context=TRUSTING)
+    slow.request("POST", "/backup/restore", backup[:9], headers | {"Cookie": f"{cookie.name}={cookie.value}"})
+    assert server.user.ask("/accounts/remove", {"name": "deputy"})[0] == 200
+    slow.send(backup[9:])
+    with slow.getresponse() as answer:
+        assert (answer.status, [account.name for account in Accounts(new_site).all]) == (401, [NAME])
 
 
 def test_a_repeated_wrong_password_costs_one_hash_and_keeps_nobody_out(server, monkeypatch):
