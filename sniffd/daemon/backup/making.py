@@ -70,7 +70,11 @@ def _write_backup(
         notes.append("The hub has no rooms. If it is started with `--rooms`, back it up on its page.")
     files[SETTINGS] = page.model_dump_json(indent=2).encode()
     for file in STATE_FILES if installation.has_folder else ():
-        record = read_state(installation.folder / file.name, file.model)
+        try:
+            record = read_state(installation.folder / file.name, file.model)
+        except UserError:  # on a failing card, the counts matter more
+            notes.append(f"It lacks {file.name}, which cannot be read.")
+            continue
         if record and file.is_secret and not secrets:
             left_out.append(Path(file.name).stem)
         elif record:

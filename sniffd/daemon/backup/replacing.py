@@ -78,16 +78,22 @@ def finish_replacing(installation: Installation) -> None:
     """After an error the files are as they were. Either way, nothing unpacked is left."""
     failure = None
     if restore := pending_restore(installation):
+        places = _replaced(installation)
+        added = [
+            place for place in places if not (place.exists() or with_ending(place, restore.kept).exists())
+        ]
         try:
-            for place in _replaced(installation):
+            for place in places:
                 _exchange(place, restore.incoming, restore.kept)
             _merge_state_files(installation)
         except (OSError, UserError) as error:
             failure = (
                 f"cannot move {error.filename}: {error.strerror}" if isinstance(error, OSError) else error
             )
-            for place in _replaced(installation):
+            for place in places:
                 _exchange(place, restore.kept, restore.incoming)
+            for place in filter(Path.exists, added):
+                place.rename(with_ending(place, restore.incoming))
         (installation.folder / _RECORD_FILE).unlink()
         sync_folder(installation.folder)
     discard_unpacked(installation)

@@ -19,6 +19,7 @@ from sniffd.daemon.backup import making, replacing, restoring
 from sniffd.daemon.backup.installation import StateFile
 from sniffd.daemon.backup.replacing import all_kept, finish_replacing
 from sniffd.daemon.backup.restoring import put_back
+from sniffd.daemon.room_names import NAMES_FILE, StoredNames
 from sniffd.history.file import open_history
 from sniffd.settings.loading import load_settings
 from sniffd.settings.page import PageSettings
@@ -189,6 +190,21 @@ def test_an_error_halfway_takes_it_all_back(backup, new, monkeypatch, step):
         restore(backup, new)
     assert all_kept(installation(new)) == []
     assert before.items() <= files_in(new.parent).items()
+
+
+def test_an_error_takes_back_a_file_that_replaced_none(tmp_path, new, monkeypatch):
+    old = used_sensor(tmp_path / "old")
+    write_state(old.parent / "state" / NAMES_FILE, StoredNames())
+    backup = back_up(old)
+    fail_at(monkeypatch, 3, OSError(errno.EIO, "Input/output error", "a file"))
+    with pytest.raises(UserError, match="nothing was changed"):
+        restore(backup, new)
+    assert list(new.parent.glob(f"state/{NAMES_FILE}*")) == []
+
+
+def test_a_damaged_state_file_does_not_prevent_a_backup(new):
+    (new.parent / "state" / NAMES_FILE).write_text("{")
+    assert members(back_up(new)).keys() == {"manifest.json", "settings.json", "history.db"}
 
 
 def test_a_backup_and_a_restore_do_not_overlap(backup, new):

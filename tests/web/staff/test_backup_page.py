@@ -3,6 +3,7 @@
 import http.client
 import shutil
 import time
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -72,7 +73,9 @@ def test_an_owner_restores_downloads_and_puts_back(browser, owner, backup, tmp_p
 
 
 def begin_upload(visitor, size, **headers):
-    connection = http.client.HTTPSConnection("127.0.0.1", visitor.daemon.port, timeout=60, context=TRUSTING)
+    connection = http.client.HTTPSConnection(
+        urlsplit(visitor.daemon.url).netloc, timeout=60, context=TRUSTING
+    )
     cookie = "; ".join(f"{each.name}={each.value}" for each in visitor._cookies.cookiejar)
     sent = {"Content-Type": "application/zip", "Content-Length": size, "Cookie": cookie} | headers
     connection.request("POST", "/backup/restore", headers=sent)
@@ -132,3 +135,30 @@ def test_a_card_that_has_turned_read_only_is_backed_up(tmp_path):
         assert "12 head counts" in str(server.user.get("/backup/progress.json"))
     backup = shutil.move(site.backup_job.download, tmp_path / "lab.zip")
     assert "12 head counts" in restore(backup, card(tmp_path / "new"))
+
+
+@pytest.mark.parametrize("is_sent", [False, True])
+def test_an_account_that_is_removed_during_its_restore_changes_nothing(
+    tmp_path, backup, monkeypatch, is_sent
+):
+    """While the file arrives, or while it is checked."""
+    site, content = Site.load(card(tmp_path / "new"), {}), backup.read_bytes()
+    with serving_as_installed(backup_routes(site), site.folder) as server:
+
+        def remove_account(*_):
+            server.access.accounts.all = []
+            return []
+
+        monkeypatch.setattr("sniffd.daemon.backup.restoring._about_accounts", remove_account)
+        upload = begin_upload(server.user, len(content))
+        upload.send(content[:100])
+        if not is_sent:
+            server.user.get("/backup/progress.json")
+            remove_account()
+        upload.send(content[100:])
+        with upload.getresponse() as answer:
+            assert answer.status == (202 if is_sent else 401)
+        eventually(lambda: not site.backup_job.is_working)
+    assert ("may no longer" in str(site.backup_job.result)) == is_sent
+    assert not site.restarting.is_set()
+    assert list(site.folder.parent.glob("history*")) == []
