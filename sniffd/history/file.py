@@ -60,9 +60,14 @@ def open_to_write(path: Path) -> Iterator[Database]:
 
 
 def _migrate(old: Database, file: Path) -> None:
-    """Copies it room by room into a draft, which then takes its place. After a stop, it resumes."""
+    """Copies it room by room into a draft, which then takes its place. After a stop, it resumes.
+
+    If a rollback has set a newer history aside, that is the draft, and so the two are joined.
+    """
     before = file.stat()
     draft = file.with_name(f"{file.name}.migrating-{before.st_mtime_ns}")
+    if is_joined := (set_aside := file.with_name(f"{file.name}.format-{FORMAT_VERSION}")).exists():
+        draft = set_aside
     with old.transaction():  # which keeps other writers out
         if not os.path.samestat(before, file.stat()):  # one of them was first
             return
@@ -75,7 +80,8 @@ def _migrate(old: Database, file: Path) -> None:
         with open_database(draft, create=True) as new:
             for room in old.rooms():
                 with new.transaction():
-                    if "calendar" not in History(new, room).records() and not copy_room(old, room, new, room):
+                    is_done = "calendar" in History(new, room).records() and not is_joined
+                    if not (is_done or copy_room(old, room, new, room) or is_joined):
                         raise DamageError(
                             f"{file} is damaged, and is left as it is; put a backup in its place"
                         )

@@ -23,7 +23,7 @@ from sniffd.settings.mqtt import unique_name
 
 
 def configure(role: Role, interface: str, listen: str, set_up: bool) -> None:
-    """Only `listen` and `set_up` open anything, or add to settings that exist, and only what 0.2.0 knows."""
+    """Only `listen` and `set_up` open anything, or add to settings that exist."""
     if is_new := not role.settings.exists():
         replace_file(role.settings, example_settings().encode())
         if role == SENSOR:

@@ -11,7 +11,7 @@ from switch import switch_to
 def roll_back() -> None:
     if not (previous := versions.previous()):
         raise InstallError("there is no earlier version here; check one out, and run its systemd/install")
-    remarks = switch_to(previous, services.in_use())
+    remarks = switch_to(previous, services.in_use(), returning=True)
     say(f"sniffd {previous.name} is back.\n{remarks}".strip())
 
 

@@ -14,15 +14,20 @@ _COMMAND = Path("/usr/local/bin/sniffd")
 _CHECK_SETTINGS = Path(__file__).with_name("check_settings.py")
 
 
-def switch_to(version: Path, names: Collection[str], configure: Callable[[], str] = str) -> str:
-    """Restarts the services in `names` on this version, after `configure`. Gives what to tell the user."""
+def switch_to(
+    version: Path, names: Collection[str], configure: Callable[[], str] = str, returning: bool = False
+) -> str:
+    """Restarts the services in `names` on this version, after `configure`. Gives what to tell the user.
+
+    A version that is `returning` gets its stored files back.
+    """
     files, running = site_files.snapshot(), services.in_use()
     counting = [name for name in running if services.is_counting(name)]
     try:
         _check_settings(version, names)
-        going_back.prepare()
-        remarks = going_back.check(version, names)
-        summary = "\n".join(filter(None, [remarks, configure()]))
+        summary = configure()
+        if (former := versions.current()) and former != version:
+            going_back.keep_state(former, running)
     except BaseException as error:
         ignore_interrupts()
         site_files.restore(files)
@@ -33,6 +38,8 @@ def switch_to(version: Path, names: Collection[str], configure: Callable[[], str
     if former and not (former / "units").is_dir():  # it is not whole, so it is nothing to go back to
         former = None
     try:
+        if returning:
+            summary = _put_files_back(version, running)
         if former != version:
             versions.point(versions.PREVIOUS, former)
         _activate(version)
@@ -45,7 +52,7 @@ def switch_to(version: Path, names: Collection[str], configure: Callable[[], str
             versions.point(versions.CURRENT, former)
             versions.point(versions.PREVIOUS, before_former)
             site_files.restore(files)
-            error.add_note(_restart_former(former, {*names} - {*running}, running, counting))
+            error.add_note(_restart_former(former, version, {*names} - {*running}, running, counting))
         raise
     versions.remove_unused()
     return summary
@@ -60,6 +67,12 @@ def _check_settings(version: Path, names: Collection[str]) -> None:
         raise InstallError(f"sniffd {version.name} cannot use the settings: {error}") from None
 
 
+def _put_files_back(version: Path, names: Collection[str]) -> str:
+    for name in names:
+        run("systemctl", "stop", name)
+    return going_back.put_back(version, names)
+
+
 def _activate(version: Path) -> None:
     for unit in site_files.UNITS:
         site_files.replace_file(unit, (version / "units" / unit.name).read_bytes())
@@ -69,14 +82,15 @@ def _activate(version: Path) -> None:
     services.reload_configuration()
 
 
-def _restart_former(former: Path, new: Collection[str], running: Collection[str], counting: list[str]) -> str:
+def _restart_former(
+    former: Path, failed: Path, new: Collection[str], running: Collection[str], counting: list[str]
+) -> str:
     try:
-        if going_back.is_0_2_0(former):
-            _activate(former)  # its units have gained a line
         services.reload_configuration()
         for name in new:
             run("systemctl", "stop", name)
+        remarks = _put_files_back(former, running) if former != failed else ""
         services.restart(running, counting)
     except InstallError as error:
         return f"sniffd {former.name} is back with its settings, but fails too: {error}"
-    return f"sniffd {former.name} is back, with the settings as they were."
+    return f"sniffd {former.name} is back, with the settings as they were.\n{remarks}".strip()

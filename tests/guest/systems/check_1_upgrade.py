@@ -92,6 +92,7 @@ def test_an_upgrade_outlives_its_terminal_and_keeps_the_settings_the_history_and
         installer.stdout.close()
         os.killpg(installer.pid, signal.SIGHUP)
         assert installer.wait() == 0
+    site.note_upgrade()
     await_people(VERSION)
     assert service.SETTINGS.read_text() == before.replace('= "wlan1"', f'= "{network.ADAPTER_MAC}"')
     site.count_heads()
@@ -106,15 +107,17 @@ def test_a_rollback_is_refused_while_the_earlier_version_cannot_use_the_settings
     assert re.search(rf"{RELEASED}-\w+ cannot use the settings", done.stdout)
 
 
-def test_a_rollback_goes_back_with_the_history_and_says_what_is_not_used(site):
+def test_a_rollback_puts_back_the_files_from_before_the_upgrade_and_says_so(site):
     code = re.search(r"Code +(\S+)", run("sniffd code"))[1]
     kept.ask(9802, "/first-password", {"code": code, "name": "owner", "password": "plenty of words"})
-    assert "does not know the page's accounts" in run("systemd/rollback")
+    said = run("systemd/rollback")
+    assert ("history.db.format-3" in said, "accounts and passwords" in said) == (True, True)
     assert has_unit_of("/root/released")
     await_people(RELEASED)
     assert run("sniffd --version") == f"sniffd {RELEASED}"
     assert service.get("/metrics", with_token=False)[0] == 401
-    site.count_heads()
+    with site.gone_back():
+        site.count_heads()
 
 
 def test_a_second_rollback_goes_forward_and_loses_nothing(site):

@@ -8,7 +8,7 @@ from shell import attempt, eventually, run
 
 pytestmark = pytest.mark.usefixtures("stays_online", "site")
 
-# It names the sniffer's history, which the last release then leaves to the sniffer.
+# It names the sensor's history, so the two services share a file.
 FUSER_SETTINGS = f"""
 [history]
 file = "{kept.HISTORY}"
@@ -43,22 +43,22 @@ def test_the_fuser_runs_as_a_service_without_any_capability():
     assert "Uid:\t0\t" not in status
 
 
-def test_the_last_releases_own_rollback_gets_the_histories_of_both_services_too(site):
-    def count_heads(version, **where):
+def test_a_rollback_and_the_way_forward_take_the_histories_of_both_services(site):
+    def count_heads(version):
         await_people(version)
         eventually(fuser_counts)
         site.count_heads()
-        lab.count_heads(**where)
+        lab.count_heads()
 
-    lab = kept.KeptRoom(9803, "/rooms/lab")
-    count_heads(VERSION, table="ticks_lab")
-    run("/root/released/systemd/rollback")
-    assert "does not know the page's accounts" in service.journal()
-    # The sniffer may have started while the later fuser still had the file, and tries again each minute.
+    lab = kept.KeptRoom(9803, "lab")
+    count_heads(VERSION)
+    run("systemd/rollback")
+    with site.gone_back(), lab.gone_back():
+        count_heads(RELEASED)
+    run("systemd/rollback")
+    # One service may have started while the other migrated the file, and tries again each minute.
     service.await_metrics(lambda now: now["history_up"])
-    count_heads(RELEASED, history=kept.HISTORY.with_name("history-lab.db"))
-    run("/root/released/systemd/rollback")
-    count_heads(VERSION, table="ticks_lab")
+    count_heads(VERSION)
 
 
 def test_an_upgrade_restarts_the_fuser_too(tmp_path):

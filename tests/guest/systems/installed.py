@@ -7,7 +7,7 @@ import service
 from shell import run
 
 VERSION = re.search(r'__version__ = "(.+)"', Path("sniffd/core/version.py").read_text())[1]
-RELEASED = "0.2.0"  # of the commit that tests/guest/run names
+RELEASED = "0.3.0"  # of the commit that tests/guest/run names
 
 
 def await_people(version):
@@ -22,11 +22,9 @@ def await_people(version):
 
 
 def site_files():
-    """The site's files that an upgrade may change, less the line that makes the last release fit to run."""
+    """The site's files that an upgrade may change."""
     paths = run("find /etc /usr/local -path '*sniffd*' -type f").split()
-    return {
-        path: re.sub(r"ExecStartPre=.*before_0_2_0.py .*\n", "", Path(path).read_text()) for path in paths
-    }
+    return {path: Path(path).read_text() for path in paths}
 
 
 def has_unit_of(source):
