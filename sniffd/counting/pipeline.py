@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sniffd.capture.frames.records import Beacon, Heard, Probe, StationFrame
+from sniffd.capture.frames.records import Beacon, Heard, Probe, StationFrame, Unreadable
 from sniffd.core.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
 from sniffd.counting.background.profiles import Background
 from sniffd.counting.estimator import Estimator
@@ -110,7 +110,7 @@ class Pipeline:
             self._stations[sniffer].note_access_point(frame.address, frame.time)
             if not frame.address.startswith(self._ignored):
                 self._access_points.add(frame)
-        else:
+        elif isinstance(frame, Unreadable):
             self.totals.dropped[frame.reason] += 1
             self._frames.total.unreadable += 1
 

@@ -1,5 +1,6 @@
 """One frame to one probe request."""
 
+import math
 import struct
 from collections.abc import Iterable, Iterator
 from zlib import crc32
@@ -13,6 +14,7 @@ from sniffd.capture.frames.records import (
     FrameError,
     Heard,
     LinkType,
+    OtherFrame,
     Probe,
     Signature,
     Unreadable,
@@ -40,13 +42,19 @@ _signatures: dict[int, Signature] = {}
 
 
 def decode_all(
-    frames: Iterable[Frame], checks: SourceChecks | None = None, data_frames: bool = False
+    frames: Iterable[Frame],
+    checks: SourceChecks | None = None,
+    data_frames: bool = False,
+    quiet_seconds: float = math.inf,
 ) -> Iterator[Heard]:
-    """Takes the frames of one source. A source that delivers batches passes the same checks with each."""
-    checks = checks or SourceChecks()
+    """Takes the frames of one source. A source that delivers batches passes the same checks with each.
+
+    After `quiet_seconds` of frames that give nothing, one of those is given as an OtherFrame.
+    """
+    checks, quiet_until = checks or SourceChecks(), None
     for frame in frames:
         # Most of a channel is other frames. Radiotap's length finds their type without reading its fields.
-        _, link, data, _ = frame
+        time, link, data, _ = frame
         start = data[2] | data[3] << 8 if link == _RADIOTAP and len(data) > 8 and not data[0] else 0
         is_other = 8 <= start < len(data) and data[start] != _PROBE_REQUEST
         try:
@@ -54,8 +62,16 @@ def decode_all(
                 yield probe
             elif data_frames and (traffic := decode_traffic(frame, checks)):
                 yield traffic
+            elif quiet_until is None:
+                quiet_until = time + quiet_seconds
+                continue
+            elif time < quiet_until:
+                continue
+            else:
+                yield OtherFrame(time)
         except FrameError as error:
-            yield Unreadable(frame.time, error.reason)
+            yield Unreadable(time, error.reason)
+        quiet_until = None
 
 
 def decode(frame: Frame, checks: SourceChecks | None = None) -> Probe | None:

@@ -83,7 +83,13 @@ class Unreadable(NamedTuple):
     reason: str  # of its FrameError
 
 
-Heard = Probe | StationFrame | Beacon | Unreadable
+class OtherFrame(NamedTuple):
+    """It shows only that the sensor was listening."""
+
+    time: float
+
+
+Heard = Probe | StationFrame | Beacon | Unreadable | OtherFrame
 
 
 class FrameError(ValueError):

@@ -14,6 +14,8 @@ from sniffd.counting.replay.order import LONE_FRAME_SECONDS, MAX_REORDERED_PROBE
 
 # For each sniffer, its captures.
 Recordings = Sequence[Sequence[Iterable[Frame]]]
+# A capture with other frames this often, such as beacons, is of an empty room, and not of a deaf sensor.
+_QUIET_SECONDS = 600
 
 
 class Mark(Enum):
@@ -45,7 +47,7 @@ def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int, data_frames
     # `append` returns None, so every frame passes. A generator here would slow a whole channel by a tenth.
     watched = filterfalse(last.append, chain(first, frames))
     time = None
-    for later, heard in in_order(decode_all(watched, data_frames=data_frames)):
+    for later, heard in in_order(decode_all(watched, data_frames=data_frames, quiet_seconds=_QUIET_SECONDS)):
         if time is None:
             yield min(opened, later), sniffer, capture, Mark.OPENED
         yield (time := later), sniffer, capture, heard

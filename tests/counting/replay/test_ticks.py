@@ -47,6 +47,16 @@ def test_ticks_stop_after_a_silent_hour_and_resume_with_the_next_frame():
     assert [tick.warnings for tick in result[1:-1]] == [[]] * 6
 
 
+def test_hours_with_nothing_but_beacons_are_those_of_an_empty_room():
+    beacons = [
+        Frame(START + second, 127, flagged(0) + dot11(control=0x80)) for second in range(0, 21_000, 20)
+    ]
+    frames = sorted([*beacons, *at(7210, 7220)], key=lambda frame: frame.time)
+    result = ticks(frames, window={"interval_seconds": 600})
+    assert column(result, "time") == [*range(600, 21_001, 600)]
+    assert ([tick.time - START for tick in result if tick.lost], result[-1].devices) == ([], 0)
+
+
 def test_frames_up_to_two_seconds_out_of_order_count_as_if_sorted():
     rng = random.Random(1)
     frames = [probe_frame(number / 7, rng.randrange(40), -rng.randrange(40, 70)) for number in range(700)]
