@@ -1,6 +1,5 @@
 """Keeps the docs true to the code."""
 
-import json
 import re
 import shutil
 from dataclasses import fields
@@ -70,7 +69,7 @@ def test_each_button_and_heading_that_a_page_names_is_on_the_site():
             "Retire it",
         ],
         "calibration": ["Signal limit", "Nearer", "Farther", "Remove all"],
-        "history": ["A report on any period"],
+        "history": ["A report on any period", "The hours and closed days that it uses", "Also for the past"],
         "home-assistant": ["Test the connection", "Port, encryption and names", "The certificate to trust"],
         "privacy": ["Your own words on the door sign"],
         "visitors": ["The public view"],
@@ -125,12 +124,7 @@ def test_every_field_of_a_tick_is_listed():
 
 def test_every_column_of_a_report_is_listed():
     header = answer(ROOM, "/report.csv")[1].splitlines()[0]
-    assert set(first_column(page("history"), "| Column |")) == {*header.split(","), "weekday"}
-
-
-def test_every_key_of_the_status_is_listed():
-    report = json.loads(answer(ROOM, "/status.json")[1])
-    assert set(first_column(page("history"), "| Key |")) == report.keys()
+    assert set(first_column(page("data"), "| Column |")) == {*header.split(","), "weekday"}
 
 
 def test_the_architecture_names_every_package():

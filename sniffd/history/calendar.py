@@ -31,6 +31,11 @@ class Entry(BaseModel, frozen=True):
     entered: int = 0  # in Unix seconds, or 0 if that is not known
     listed: bool = True  # false for dates that have passed, and have left the settings
 
+    @property
+    def key(self) -> str:
+        """The same in every room that has this entry."""
+        return self.model_dump_json(exclude={"entered"})
+
 
 @dataclass(frozen=True)
 class Calendar:
@@ -71,10 +76,20 @@ class Calendar:
     def in_use(self, day: date) -> bool:
         return self._value("in_use", day) is not False
 
+    def in_use_between(self, first: date, last: date) -> bool:
+        return self.in_use(first) or any(
+            each.value and first < each.since <= last for each in self._rules["in_use"]
+        )
+
+    def changes_between(self, first: date, last: date) -> bool:
+        return any(first < entry.since <= last for entry in self.entries)
+
     def open_on(self, day: date) -> tuple[Periods, int | None]:
         """The open periods from midnight to midnight, and the capacity."""
+        if not self.in_use(day):
+            return (), 0
         hours = (self.on(each).hours_on(each) for each in (day - timedelta(1), day))
-        return midnight_to_midnight(*hours) if self.in_use(day) else (), self.on(day).capacity
+        return midnight_to_midnight(*hours), self.on(day).capacity
 
     def is_open(self, time: float) -> bool | None:
         """None where nothing is set about that."""

@@ -43,10 +43,10 @@ class PackedTicks:
         reached = start
         for day, packed in () if further else self._packed_days(start, end):
             if without_people is None or (packed[1] & 1).all():
-                if reached == start or reached < day:
+                after_start, last = np.searchsorted(packed[0], [start + 1 << TIME_SHIFT, end << TIME_SHIFT])
+                if reached < day or (reached == start and not after_start):
                     yield self._from_rows(saved, reached, max(reached, day), without_people)
-                first, last = np.searchsorted(packed[0], [start << TIME_SHIFT, end << TIME_SHIFT])
-                yield packed[:, first:last]
+                yield packed[:, max(after_start - 1, 0) : last]
                 reached = day + DAY_SECONDS
         if reached < end:
             yield self._from_rows(saved, reached, end, without_people, further)

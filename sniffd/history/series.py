@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,9 @@ class Series:
         """The steps, cut to these spans, and how many each span has. Spans are in order, and apart."""
         first = np.searchsorted(self.until, since, "right")
         sizes = np.searchsorted(self.since, until, "left") - first
-        steps = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        steps: Times | slice = slice(None)  # if each step is in one span, as it mostly is, nothing is copied
+        if sizes.sum() != len(self.since) or (first != sizes.cumsum() - sizes).any():
+            steps = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
         cut = type(self)(
             np.maximum(self.since[steps], np.repeat(since, sizes)),
             np.minimum(self.until[steps], np.repeat(until, sizes)),
@@ -45,6 +48,10 @@ def added(rooms: Sequence[Series]) -> Series:
     rooms = [room for room in rooms if len(room.since)] or rooms[:1]
     if len(rooms) == 1:
         return rooms[0]
+    since, until = rooms[0].since, rooms[0].until
+    if all(np.array_equal(room.since, since) and np.array_equal(room.until, until) for room in rooms[1:]):
+        sums = {name: reduce(np.add, (room.counts[name] for room in rooms)) for name in rooms[0].counts}
+        return _total(since, until, sums, reduce(np.logical_or, (room.occupied for room in rooms)))
     start = min(room.since[0] for room in rooms)
     is_edge = np.zeros(max(room.until[-1] for room in rooms) - start + 1, bool)
     for room in rooms:
@@ -57,16 +64,17 @@ def added(rooms: Sequence[Series]) -> Series:
     for room in rooms:
         first = position[room.since - start]
         sizes = position[room.until - start] - first
-        steps: Times | slice = slice(None)
-        places: Times | slice = slice(len(first))
-        if len(first) < len(edges) - 1:  # mostly the rooms tick together, and this is not needed
-            steps = np.repeat(np.arange(len(first)), sizes)
-            places = (first - sizes.cumsum() + sizes)[steps] + np.arange(len(steps))
+        steps = np.repeat(np.arange(len(first)), sizes)
+        places = (first - sizes.cumsum() + sizes)[steps] + np.arange(len(steps))
         counted[places] = True
         occupied[places] |= room.occupied[steps]
         for name, total in counts.items():
             total[places] += room.counts[name][steps]
     kept = np.flatnonzero(counted)
-    never = np.zeros(len(kept), bool)  # doubt is summed up from each room's own figures
-    sums = {name: total[kept].round(2) for name, total in counts.items()}
-    return Series(start + edges[kept], start + edges[kept + 1], sums, occupied[kept], never, never)
+    sums = {name: total[kept] for name, total in counts.items()}
+    return _total(start + edges[kept], start + edges[kept + 1], sums, occupied[kept])
+
+
+def _total(since: Times, until: Times, sums: Mapping[str, Counts], occupied: Flags) -> Series:
+    never = np.zeros(len(since), bool)  # doubt is summed up from each room's own figures
+    return Series(since, until, {name: each.round(2) for name, each in sums.items()}, occupied, never, never)

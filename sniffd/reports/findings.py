@@ -1,15 +1,17 @@
 """The questions that a manager asks of a report."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from itertools import groupby
+from operator import itemgetter
 from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
 
-from sniffd.reports.report import Report
-from sniffd.reports.row_length import By
+from sniffd.reports.choices import By
+from sniffd.reports.report import Report, date_of
 from sniffd.reports.sums import Tally
 
 # A day or a period with less has too many gaps to stand for the whole.
@@ -31,32 +33,78 @@ class UnusualDay(NamedTuple):
     usual: float
 
 
+class Outage(NamedTuple):
+    first: date
+    last: date
+    rooms: list[str]
+
+    def text(self, names_rooms: bool) -> str:
+        who = " and ".join(self.rooms) if len(self.rooms) < 3 else f"{len(self.rooms)} rooms"
+        when = "on" if self.first == self.last else f"from {self.first:%-d %b} to"
+        return f"Counts {f'of {who} ' * names_rooms}are missing {when} {self.last:%-d %b}."
+
+
 def daily_peaks(report: Report) -> DailyPeaks | None:
     """Days that were mostly not counted are left out, unless there are no others."""
-    days = [(day.count.peak, day.coverage) for _, day in report.days if day.count]
-    peaks = [peak for peak, coverage in days if coverage >= FAIR_COVERAGE] or [peak for peak, _ in days]
-    return DailyPeaks(fmean(peaks), float(np.percentile(peaks, 90))) if peaks else None
+    _, days = report.grouped(By.DAY)
+    peaks = days.peaks["count"]
+    counted = np.isfinite(peaks)
+    fair = counted & (days.coverage() >= FAIR_COVERAGE)
+    peaks = peaks[fair if fair.any() else counted]
+    return DailyPeaks(fmean(peaks), float(np.percentile(peaks, 90))) if len(peaks) else None
 
 
 def busiest_hours(report: Report) -> list[tuple[int, int, Tally]]:
     """Each weekday and hour at which anyone was there, busiest first."""
-    cells = [(*at, cell.count) for at, cell in report.typical_week.items() if cell.count and cell.count.mean]
+    cells = [
+        (*at, cell.count) for at, cell in report.typical_week().items() if cell.count and cell.count.mean
+    ]
     return sorted(cells, key=lambda cell: -round(cell[2].mean, 6))
 
 
-def unusual_days(report: Report) -> list[UnusualDay]:
-    """The most unusual first. A day is compared with those of its weekday that were open for as long."""
+def unusual_days(report: Report) -> list[UnusualDay] | None:
+    """The most unusual first, or None if too few days can be compared.
+
+    A day is compared with those of its weekday that had the same rooms, and were open for as long.
+    One on which a room was missing takes no part, unless that room is missing on all.
+    """
+    rooms: dict[date, list[str]] = defaultdict(list)
+    incomplete: set[date] = set()
+    for room in (each for each in report.members or [report] if each.total.count):
+        for day, is_counted in _days_counted(room):
+            rooms[day].append(room.name)
+            incomplete |= set() if is_counted else {day}
     alike = defaultdict(list)
-    for start, day in report.days:
-        if day.count and day.coverage >= _GOOD_COVERAGE:
-            alike[start.weekday(), day.open_seconds].append((start, day.count.mean))
-    found = []
-    for days in (days for days in alike.values() if len(days) >= _FEWEST_LIKE_DAYS):
+    for start, figures in report.rows(By.DAY):
+        if figures.count and start.date() not in incomplete:
+            alike[start.weekday(), figures.open_seconds, *rooms[start.date()]].append(
+                (start, figures.count.mean)
+            )
+    groups, found = [days for days in alike.values() if len(days) >= _FEWEST_LIKE_DAYS], []
+    for days in groups:
         usual = median(mean for _, mean in days)
         deviation = median(abs(mean - usual) for _, mean in days)
         least = max(_UNUSUAL_COUNT, _UNUSUAL_SHARE * usual, _UNUSUAL_DEVIATIONS * deviation)
         found += [UnusualDay(start, mean, usual) for start, mean in days if abs(mean - usual) > least]
-    return sorted(found, key=lambda day: -abs(day.mean - day.usual))
+    return sorted(found, key=lambda day: -abs(day.mean - day.usual)) if groups else None
+
+
+def outages(rooms: Sequence[Report]) -> list[Outage]:
+    """The runs of open days on which much of a room's count is missing, the longest first."""
+    found = defaultdict(list)
+    for room in rooms:
+        for is_counted, run in groupby(_days_counted(room), itemgetter(1)):
+            if not is_counted:
+                days = [day for day, _ in run]
+                found[days[0], days[-1]].append(room.name)
+    return sorted(
+        (Outage(*days, names) for days, names in found.items()), key=lambda each: each.first - each.last
+    )
+
+
+def _days_counted(room: Report) -> Iterator[tuple[date, bool]]:
+    days, sums = room.sums[By.DAY]
+    return zip(map(date_of, days.tolist()), (sums.coverage() >= _GOOD_COVERAGE).tolist(), strict=True)
 
 
 def by_use(rooms: Sequence[Report]) -> list[Report]:
@@ -83,4 +131,5 @@ def _counted(report: Report) -> set[tuple[str, str]]:
 def shortest_by(report: Report, by: By, most_rows: int) -> By:
     """`by`, or the next longer step that gives no more rows than that."""
     steps = [by, *(longer for longer in (By.DAY, By.WEEK) if list(By).index(longer) > list(By).index(by))]
-    return next((step for step in steps if len(report.rows(step)) <= most_rows), By.MONTH)
+    known = (step for step in steps if step in report.sums or not step.seconds)
+    return next((step for step in known if len(report.rows(step)) <= most_rows), By.MONTH)

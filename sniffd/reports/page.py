@@ -1,16 +1,16 @@
 """A report as one HTML file to send or print. It has no script, and loads nothing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple, TextIO
 
 from sniffd.core.templating import render
 from sniffd.reports import findings
+from sniffd.reports.choices import By
 from sniffd.reports.report import Building, Report
-from sniffd.reports.row_length import By
 from sniffd.reports.sums import Summary
-from sniffd.reports.tables import describe, describe_hours, readable_table
+from sniffd.reports.tables import HOURS_OF, describe, describe_hours, readable_table
 from sniffd.settings.floors import floor_name
 from sniffd.settings.opening_hours import WEEKDAYS
 
@@ -59,6 +59,7 @@ def write_html(building: Building, by: By, out: TextIO) -> None:
         day_chart=_day_chart,
         shades=_shades,
         units=_UNIT_WORDS,
+        hours_of=HOURS_OF,
         weekdays=WEEKDAYS,
     )
     # As ASCII, the file is right whatever the encoding of standard output.
@@ -74,19 +75,19 @@ def _extremes(ranked: Sequence[Report]) -> tuple[list[Report], list[Report]]:
     return compared[:named], compared[::-1][:named]
 
 
-def _shades(report: Report) -> dict[tuple[int, int], int]:
+def _shades(report: Report, week: Mapping[tuple[int, int], Summary]) -> dict[tuple[int, int], int]:
     """From 0 for nobody to 5 for the capacity or, without one, for the busiest hour."""
-    means = {at: cell.count.mean for at, cell in report.typical_week.items() if cell.count}
+    means = {at: cell.count.mean for at, cell in week.items() if cell.count}
     full = report.room.capacity or max([1, *means.values()])
     return {at: min(math.ceil(_SHADES * round(mean) / full), _SHADES) for at, mean in means.items()}
 
 
 def _day_chart(report: Report) -> DayChart:
-    first, last = (report.room.local(time).date() for time in (report.period.start, report.period.end - 1))
+    first, last = report.period.days(report.room)
     days = (last - first).days + 1
-    width = 100 / days
-    highest = max([report.room.capacity or 1, *(day.count.peak for _, day in report.days if day.count)])
+    width, rows = 100 / days, report.rows(By.DAY)
+    highest = max([report.room.capacity or 1, *(day.count.peak for _, day in rows if day.count)])
     step = math.ceil(days / 5) if days < 21 else 7 * math.ceil(days / 35)
     labels = [(width * at, f"{first + timedelta(at):%-d %b}") for at in range(0, days, step)]
-    bars = [(width * (start.date() - first).days, day) for start, day in report.days]
+    bars = [(width * (start.date() - first).days, day) for start, day in rows]
     return DayChart(bars, width, 1.15 * highest, [label for label in labels if label[0] < 88])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sniffd.calibration.typed_times import parse_time, unix_time
 from sniffd.core.errors import UserError
-from sniffd.history.rows import DAY_SECONDS
+from sniffd.history.rows import DAY_SECONDS, NEVER
 from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings.room import RoomSettings
 
@@ -28,6 +28,10 @@ class Period(NamedTuple):
 
     def in_words(self, room: RoomSettings) -> str:
         return f"from {room.local(self.start):%Y-%m-%d %H:%M} to {room.local(self.end):%Y-%m-%d %H:%M}"
+
+    def days(self, room: RoomSettings) -> tuple[date, date]:
+        """The first and the last."""
+        return room.local(self.start).date(), room.local(self.end - 1).date()
 
     def before(self, room: RoomSettings) -> "Period":
         """As many whole months earlier or else, so that the weekdays match, whole weeks."""
@@ -50,7 +54,7 @@ def choose_period(rooms: Sequence[RoomCounts], typed_start: str | None, typed_en
         parse_bound(typed_end, room.zone, is_end=True),
     )
     if start is None or end is None:
-        if not (days := [day for past in rooms for day in counted_days(past)]):
+        if not (days := [day for stored in rooms for day in counted_days(stored)]):
             raise UserError(f"{name} has no counts yet; a daemon saves them every few minutes")
         whole = Period(room.midnight(min(days)), room.midnight(max(days) + timedelta(1)))
         if (start or 0) >= whole.end or (end is not None and end <= whole.start):
@@ -84,9 +88,17 @@ def earlier_period(
     return Period(start, round((settings.local(start) + length).timestamp()))
 
 
-def counted_days(past: RoomCounts) -> list[date]:
+def end_of_the_past(rooms: Sequence[RoomCounts], now: float) -> int:
+    """Time that is still to come is not missing. Counts from later than `now` show it to be wrong."""
+    ticks = [room.history.next_interval(last) for room in rooms if (last := room.history.last_time())]
+    if any(time > now for time, _ in filter(None, ticks)):
+        return NEVER
+    return max([int(now), *(time + seconds for time, seconds in filter(None, ticks))])
+
+
+def counted_days(stored: RoomCounts) -> list[date]:
     """In order. What a wrong clock left long before or after the rest is not among them."""
-    room, history = past.calendar.latest, past.history
+    room, history = stored.calendar.latest, stored.history
     runs: list[list[date]] = []
     start = 0
     while (found := history.next_time(start)) is not None:
@@ -105,7 +117,7 @@ def counted_days(past: RoomCounts) -> list[date]:
         log.warning(
             "%s has some counts on %s, far from the rest, as from a wrong clock; "
             "--from and --to can include them",
-            past.name,
+            stored.name,
             run[0],
         )
     return [day for run in runs[sound[0] : sound[-1] + 1] for day in run]

@@ -1,6 +1,6 @@
-"""A report on a room or on several together, and its rows by hour, day, week, month or weekday."""
+"""A report on a room or on several together, and its rows by hour, day, week and so on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -10,19 +10,21 @@ import numpy as np
 
 from sniffd.core.tick import Unit
 from sniffd.history.series import Times
+from sniffd.reports.choices import By
 from sniffd.reports.periods import Period
-from sniffd.reports.row_length import By
-from sniffd.reports.spans import Spans
+from sniffd.reports.spans import weekday
 from sniffd.reports.sums import Summary, Sums, ratio
 from sniffd.settings.opening_hours import WEEKDAYS
 from sniffd.settings.room import RoomSettings
 
-_KEYS: dict[By, Callable[[Spans], Times]] = {
-    By.HOUR: lambda spans: spans.hour,
-    By.DAY: lambda spans: spans.day,
-    By.WEEK: lambda spans: spans.day - spans.weekday,
-    By.MONTH: lambda spans: spans.day.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.int64),
-    By.WEEKDAY: lambda spans: spans.weekday,
+# A report keeps its sums by day and by hour of the week, and by hour or quarter only if its rows are those.
+Level = By | Literal["hour of the week"]
+Grouped = tuple[Times, Sums]  # the keys in order, and the sums of each
+
+_FROM_DAYS: dict[By, Callable[[Times], Times]] = {
+    By.WEEK: lambda day: day - weekday(day),
+    By.MONTH: lambda day: day.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.int64),
+    By.WEEKDAY: weekday,
 }
 
 
@@ -39,39 +41,39 @@ class Report:
     room: RoomSettings  # as on the period's last day
     period: Period
     unit: Unit | Literal["mixed"]
-    spans: Spans
-    sums: Sums
+    sums: Mapping[Level, Grouped]
     members: Sequence["Report"] = ()
     calibration_error: float | None = None
     settings_changed: bool = False  # its hours or capacity were others on some day of the period
 
     @cached_property
     def total(self) -> Summary:
-        return self.grouped(lambda spans: 0 * spans.day)[0]
+        return next(self.grouped(By.DAY, np.zeros_like)[1].summaries())
 
-    @cached_property
     def typical_week(self) -> dict[tuple[int, int], Summary]:
         """By each weekday and hour at which it is open."""
-        cells = self.grouped(lambda spans: 24 * spans.weekday + spans.hour_of_day)
-        return {divmod(key, 24): cell for key, cell in cells.items()}
-
-    @cached_property
-    def days(self) -> list[Row]:
-        return self.rows(By.DAY)
+        keys, sums = self.grouped("hour of the week")
+        return {divmod(key, 24): cell for key, cell in zip(keys.tolist(), sums.summaries(), strict=True)}
 
     def rows(self, by: By) -> list[Row]:
-        return [Row(self._start(by, key, row), row) for key, row in self.grouped(_KEYS[by]).items()]
+        keys, sums = self.grouped(By.DAY, _FROM_DAYS[by]) if by in _FROM_DAYS else self.grouped(by)
+        rows = zip(keys.tolist(), sums.summaries(), strict=True)
+        return [Row(self._start(by, key, row), row) for key, row in rows]
 
-    def grouped(self, key: Callable[[Spans], Times]) -> dict[int, Summary]:
-        keys, sums = self.sums.grouped(key(self.spans))
+    def grouped(self, level: Level, key: Callable[[Times], Times] = np.asarray) -> Grouped:
+        """`key` gives the group of each of that level's keys."""
+        own_keys, own = self.sums[level]
+        keys, sums = own.grouped(key(own_keys))
         if self.members:
-            sums = _with_means_of(self.members, key, keys, sums)
-        return dict(zip(keys.tolist(), sums.summaries(), strict=True))
+            sums = _with_means_of(
+                self.members, (member.grouped(level, key) for member in self.members), keys, sums
+            )
+        return keys, sums
 
     def _start(self, by: By, key: int, row: Summary) -> datetime:
-        if by in (By.HOUR, By.WEEKDAY):
-            return self.room.local(key if by is By.HOUR else row.since)
-        return self.room.local(self.room.midnight(date(1970, 1, 1) + timedelta(key)))
+        if by.seconds or by is By.WEEKDAY:
+            return self.room.local(key if by.seconds else row.since)
+        return self.room.local(self.room.midnight(date_of(key)))
 
 
 @dataclass(frozen=True)
@@ -80,23 +82,27 @@ class Building:
     floors: Sequence[Report] = ()
     total: Report | None = None
     earlier: "Building | None" = None
+    is_whole: bool = True  # it has every room that was in use
 
     @property
     def reports(self) -> list[Report]:
         return [*self.rooms, *self.floors, *filter(None, [self.total])]
 
 
+def date_of(day: int) -> date:
+    return date(1970, 1, 1) + timedelta(day)
+
+
 def label(start: datetime, by: By) -> str:
-    formats = {By.HOUR: "%a %Y-%m-%d %H:%M", By.MONTH: "%Y-%m"}
+    formats = {By.QUARTER: "%a %Y-%m-%d %H:%M", By.HOUR: "%a %Y-%m-%d %H:%M", By.MONTH: "%Y-%m"}
     return WEEKDAYS[start.weekday()] if by is By.WEEKDAY else f"{start:{formats.get(by, '%a %Y-%m-%d')}}"
 
 
-def _with_means_of(members: Sequence[Report], key: Callable[[Spans], Times], keys: Times, sums: Sums) -> Sums:
+def _with_means_of(members: Sequence[Report], theirs: Iterable[Grouped], keys: Times, sums: Sums) -> Sums:
     """Each room adds its own mean for as long as it is open, so that an outage does not pass for nobody."""
     weighted = {name: np.zeros(len(keys)) for name in sums.weighted}
     opened, counted, in_doubt, places = np.zeros((4, len(keys)))
-    for member in members:
-        own_keys, own = member.sums.grouped(key(member.spans))
+    for member, (own_keys, own) in zip(members, theirs, strict=True):
         at, seconds = np.searchsorted(keys, own_keys), own.seconds
         opened[at] += seconds["open"]
         counted[at] += seconds["counted"]

@@ -1,9 +1,10 @@
 """One room's counts, with the calendar and the calibration by which a report or a forecast reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from sniffd.core.errors import UserError
 from sniffd.core.tick import Unit
 from sniffd.history.calendar import Calendar
 from sniffd.history.file import History
@@ -39,6 +40,16 @@ class RoomCounts:
         """Covers each (start, end), and may reach past them. `Sums.of` gives its means over any spans."""
         series = self.history.series(stretches, self.calibration, ranges)
         return replace(series, counts={**series.counts, "count": series.counts[unit]})
+
+
+def chosen(rooms: Sequence[RoomCounts], names: Sequence[str]) -> list[RoomCounts]:
+    """Those with these names, or all."""
+    for name in names:
+        if not any(room.is_called(name) for room in rooms):
+            raise UserError(
+                f"there is no room {name[:80]}; choose from {', '.join(room.name for room in rooms)}"
+            )
+    return [room for room in rooms if not names or any(map(room.is_called, names))]
 
 
 def _fitted(history: History) -> HeldCalibration | None:

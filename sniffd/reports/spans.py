@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from sniffd.settings.opening_hours import Periods
 from sniffd.settings.room import RoomSettings
 
 _EPOCH = date(1970, 1, 1).toordinal()
+_QUARTER = 900
 
 
 class Hours(NamedTuple):
@@ -38,13 +39,23 @@ class Spans(NamedTuple):
     hour_of_day: Times
     capacity: Counts  # NaN where there is none
 
-    @property
-    def weekday(self) -> Times:
-        return (self.day + 3) % 7  # 1970 began on a Thursday
+    def in_quarters(self) -> "Spans":
+        """Cut at each quarter of an hour. Every zone's offset is a multiple of that."""
+        first = self.since // _QUARTER
+        sizes = (self.until - 1) // _QUARTER + 1 - first
+        starts = _QUARTER * (np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))
+        each = Spans._make(np.repeat(column, sizes) for column in self)
+        return each._replace(
+            since=np.maximum(each.since, starts), until=np.minimum(each.until, starts + _QUARTER)
+        )
 
-    def between(self, start: int, end: int) -> "Spans":
-        first, last = np.searchsorted(self.since, [start, end])
-        return Spans._make(column[first:last] for column in self)
+
+# For each day: the periods in which a room is open, or each of several rooms, and their capacity or NaN.
+OpenDays = tuple[tuple[frozenset[Periods], float], ...]
+
+
+def weekday(day: Times) -> Times:
+    return (day + 3) % 7  # 1970 began on a Thursday
 
 
 def hours_of(period: Period, room: RoomSettings) -> Hours:
@@ -59,20 +70,28 @@ def hours_of(period: Period, room: RoomSettings) -> Hours:
     return Hours._make(np.array(rows, np.int64).reshape(-1, len(Hours._fields)).T)
 
 
-def open_spans(hours: Hours, rooms: Sequence[Calendar]) -> Spans:
-    """When any of the rooms is open, with the capacity of them all."""
-    days, day_of_hour = np.unique(hours.day, return_inverse=True)
+def open_days(hours: Hours, calendar: Calendar) -> OpenDays:
+    days = (calendar.open_on(date.fromordinal(day + _EPOCH)) for day in np.unique(hours.day).tolist())
+    return tuple((frozenset([periods]), math.nan if places is None else places) for periods, places in days)
+
+
+def together(rooms: Sequence[OpenDays]) -> OpenDays:
+    """Open when any of the rooms is, with the capacity of them all."""
+    days = (zip(*day, strict=True) for day in zip(*rooms, strict=True))
+    return tuple((frozenset().union(*periods), sum(capacities)) for periods, capacities in days)
+
+
+def open_spans(hours: Hours, days: OpenDays) -> Spans:
+    day_of_hour = np.unique(hours.day, return_inverse=True)[1]
     # Years have only a few different opening hours, so the parts of each are worked out once.
     schedules: dict[frozenset[Periods], int] = {}
-    schedule_of_day, capacities = np.zeros(len(days), int), np.zeros(len(days))
-    for at, day in enumerate(map(date.fromordinal, days + _EPOCH)):
-        periods, places = zip(*(room.open_on(day) for room in rooms), strict=True)
-        schedule_of_day[at] = schedules.setdefault(frozenset(periods), len(schedules))
-        capacities[at] = sum(capacity or math.nan for capacity in places)
+    schedule_of_day = np.array([schedules.setdefault(periods, len(schedules)) for periods, _ in days], int)
+    capacities = np.array([capacity for _, capacity in days], float)
     parts = [_open_parts(schedule, hour) for schedule in schedules for hour in range(24)]
     offsets = np.zeros((len(parts), max(map(len, parts), default=0), 2), np.int64)
     for at, each in enumerate(parts):
-        offsets[at, : len(each)] = np.reshape(each, (-1, 2))
+        if each:
+            offsets[at, : len(each)] = each
     bounds = offsets[24 * schedule_of_day[day_of_hour] + hours.hour_of_day] + hours.start[:, None, None]
     since, until = np.clip(bounds, hours.since[:, None, None], hours.until[:, None, None]).transpose(2, 0, 1)
     hour, part = np.nonzero(since < until)
@@ -86,7 +105,7 @@ def open_spans(hours: Hours, rooms: Sequence[Calendar]) -> Spans:
     )
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _open_parts(rooms: frozenset[Periods], hour: int) -> list[list[int]]:
     """Of one hour of a day, in seconds from its start."""
     is_open = np.zeros(24 * 60, bool)

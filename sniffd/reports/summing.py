@@ -1,161 +1,161 @@
-"""Makes reports: sums rooms up over a period, in their time zone and within their opening hours."""
+"""Sums rooms up over a period, in their time zone and within their opening hours."""
 
-import logging
 import math
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
-from sniffd.core.errors import UserError
 from sniffd.core.tick import Unit
-from sniffd.history.series import Series, added
-from sniffd.reports.periods import Period, choose_period, earlier_period
-from sniffd.reports.report import Building, Report
+from sniffd.history.rows import DAY_SECONDS
+from sniffd.history.series import Series, Times, added
+from sniffd.reports.choices import By
+from sniffd.reports.periods import Period
+from sniffd.reports.report import Building, Grouped, Level, Report, date_of
 from sniffd.reports.room_counts import RoomCounts
-from sniffd.reports.spans import Spans, hours_of, open_spans
+from sniffd.reports.spans import Hours, OpenDays, Spans, hours_of, open_days, open_spans, together, weekday
 from sniffd.reports.sums import Sums
 from sniffd.settings.counting import MAX_INTERVAL_SECONDS
 from sniffd.settings.floors import bottom_up, floor_name
 from sniffd.settings.room import RoomSettings
 
-log = logging.getLogger(__name__)
+ALL_ROOMS, CHOSEN_ROOMS = "All rooms", "Chosen rooms"
+# A batch of time is read room by room, so that memory grows with neither the period nor the rooms.
+_BATCH_SECONDS, _BATCH_TICKS = 28 * DAY_SECONDS, 81_000
+_MOST_STEPS_HELD = 300_000
 
-ALL_ROOMS = "All rooms"
-# This much is read at a time, so that memory does not grow with the period, and no writer waits for long.
-_BATCH_HOURS = 7 * 24
+_KEYS: dict[Level, Callable[[Spans], Times]] = {
+    By.DAY: lambda spans: spans.day,
+    "hour of the week": lambda spans: 24 * weekday(spans.day) + spans.hour_of_day,
+    By.HOUR: lambda spans: spans.hour,
+    By.QUARTER: lambda spans: spans.since - spans.since % 900,
+}
 
 
-def make_report(
+class _Account:
+    """What a room, a floor or the building has added up to so far."""
+
+    def __init__(self, by: By) -> None:
+        levels: list[Level] = [By.DAY, "hour of the week", *[by] * bool(by.seconds)]
+        self.sums: dict[Level, Grouped] = {}
+        self._levels = levels
+
+    def add(self, series: Series, spans: Spans) -> None:
+        if not len(spans.since):
+            return
+        spans = spans.in_quarters() if By.QUARTER in self._levels else spans
+        new = Sums.of(series, spans.since, spans.until, spans.capacity)
+        for level in self._levels:
+            keys, sums = _KEYS[level](spans), new
+            if before := self.sums.get(level):
+                keys, sums = np.concatenate([before[0], keys]), Sums.joined([before[1], new])
+            self.sums[level] = sums.grouped(keys)
+
+
+class _Together:
+    """Several rooms within one batch."""
+
+    def __init__(self) -> None:
+        self._series: list[Series] = []
+        self._days: list[OpenDays] = []
+
+    def add(self, series: Series, days: OpenDays) -> None:
+        self._series.append(series)
+        self._days.append(days)
+        if sum(len(each.since) for each in self._series) > _MOST_STEPS_HELD:
+            self._series = [added(self._series)]
+
+    def result(self) -> tuple[Series, OpenDays]:
+        return added(self._series), together(self._days)
+
+
+def sum_up(
     rooms: Sequence[RoomCounts],
-    start: str | None,
-    end: str | None,
-    totals: bool = False,
-    comparison: tuple[str | None, str | None] | None = None,
+    period: Period,
+    by: By,
+    totals: bool,
+    is_whole: bool,
+    checkpoint: Callable[[], None],
 ) -> Building:
-    """The bounds are as typed. A `comparison` adds an earlier period, and the totals if there can be any."""
-    period = choose_period(rooms, start, end)
-    share_a_zone = len({past.calendar.latest.zone for past in rooms}) == 1
-    if totals and not share_a_zone:
-        raise UserError("the rooms are in different time zones; choose one for their total with --timezone")
-    if share_a_zone and (totals or comparison or len(rooms) == 1):
-        totals = totals or len(rooms) > 1
-        building = sum_up(rooms, period, totals)
-        if comparison and building.rooms:
-            earlier = earlier_period(rooms[0], period, *comparison)
-            if any((past.history.next_time(earlier.start) or earlier.end) < earlier.end for past in rooms):
-                building = replace(building, earlier=sum_up(rooms, earlier, totals))
-    else:
-        building = Building([own for past in rooms for own in _on_its_own(past, start, end, period)])
-    if not building.rooms:
-        who = f"{rooms[0].name} is" if len(rooms) == 1 else "every room is"
-        words = period.in_words(rooms[0].calendar.latest)
-        raise UserError(f"{who} closed {words}; choose other times, or other opening hours")
-    _note_rooms_without_counts(rooms, building)
-    return building
-
-
-def _on_its_own(
-    past: RoomCounts, start: str | None, end: str | None, period_of_all: Period
-) -> Sequence[Report]:
-    try:
-        period = choose_period([past], start, end)
-    except UserError:  # one room without counts does not stop the report on the others
-        period = period_of_all
-    return sum_up([past], period).rooms
-
-
-def _note_rooms_without_counts(rooms: Sequence[RoomCounts], building: Building) -> None:
-    counted = {report.name for report in building.rooms if report.total.count}
-    for past in rooms:
-        if past.name not in counted and (span := past.history.span()):
-            log.warning(
-                "%s has no count in that time and its opening hours; its counts run from %s to %s",
-                past.name,
-                *(past.calendar.latest.local(time).date() for time in span),
-            )
-
-
-def sum_up(rooms: Sequence[RoomCounts], period: Period, totals: bool = False) -> Building:
     """Of rooms in one zone. With `totals`, also each floor and all rooms. One never open is left out."""
-    hours = hours_of(period, rooms[0].calendar.latest)
-    opened = [(past, spans) for past in rooms if len((spans := open_spans(hours, [past.calendar])).since)]
-    if not opened:
-        return Building([])
-    units = [past.unit(*period) for past, _ in opened]
+    units = [room.unit(*period) for room in rooms]
     by_floor: dict[str | None, list[int]] = {}
-    for at, (past, _) in enumerate(opened):
-        by_floor.setdefault(past.calendar.latest.floor, []).append(at)
-    floors = sorted(filter(None, by_floor), key=bottom_up) if totals and len(by_floor) > 1 else []
-    groups = [by_floor[floor] for floor in floors] + [list(range(len(opened)))] * totals
-    all_spans = [spans for _, spans in opened]
-    all_spans += [open_spans(hours, [opened[at][0].calendar for at in group]) for group in groups]
+    for at, room in enumerate(rooms):
+        by_floor.setdefault(room.calendar.floor, []).append(at)
+    of_rooms, of_all = [_Account(by) for _ in rooms], _Account(by)
+    of_floors = {floor: _Account(by) for floor in by_floor}
 
-    batches: list[list[Sums]] = [[] for _ in all_spans]
-    for start, end in _batches([past for past, _ in opened], hours.since.tolist(), period.end):
-        parts = [spans.between(start, end) for spans in all_spans]
-        series = [
-            _read(past, unit, part) for (past, _), unit, part in zip(opened, units, parts, strict=False)
-        ]
-        series += [added([series[at] for at in group]) for group in groups]
-        for sums, each, part in zip(batches, series, parts, strict=True):
-            sums.append(Sums.of(each, part.since, part.until, part.capacity))
+    for hours in _batches(rooms, hours_of(period, rooms[0].calendar.latest)):
+        spans_of, building = cache(partial(open_spans, hours)), _Together()
+        for floor, members in by_floor.items():
+            on_floor = _Together()
+            for at in members:
+                checkpoint()
+                days = open_days(hours, rooms[at].calendar)
+                series = _read(rooms[at], units[at], spans_of(days))
+                of_rooms[at].add(series, spans_of(days))
+                if totals:
+                    on_floor.add(series, days)
+            if totals:
+                series, days = on_floor.result()
+                building.add(series, days)
+                if floor and len(by_floor) > 1:
+                    of_floors[floor].add(series, spans_of(days))
+        if totals:
+            series, days = building.result()
+            of_all.add(series, spans_of(days))
 
-    all_sums = map(Sums.joined, batches)
-    reports = [
-        _of_room(past, period, unit, spans, next(all_sums))
-        for (past, spans), unit in zip(opened, units, strict=True)
+    reports = [_of_room(*each, period) for each in zip(rooms, units, of_rooms, strict=True) if each[2].sums]
+    if not (totals and reports):
+        return Building(reports, is_whole=is_whole)
+    changed = any(room.calendar.changes_between(*period.days(room.calendar.latest)) for room in rooms)
+    names = {report.room.floor for report in reports}
+    floors = [
+        _of_rooms(
+            [each for each in reports if each.room.floor == floor], floor, of_floors[floor], changed, is_whole
+        )
+        for floor in (sorted(filter(None, names), key=bottom_up) if len(names) > 1 else ())
     ]
-    together = [
-        _of_rooms([reports[at] for at in group], floor, spans, next(all_sums))
-        for floor, group, spans in zip([*floors, None], groups, all_spans[len(opened) :], strict=False)
-    ]
-    return Building(reports, together[:-1], together[-1] if totals else None)
+    return Building(reports, floors, _of_rooms(reports, None, of_all, changed, is_whole), is_whole=is_whole)
 
 
-def _batches(rooms: Sequence[RoomCounts], hour_starts: Sequence[int], end: int) -> Iterator[tuple[int, int]]:
+def _batches(rooms: Sequence[RoomCounts], hours: Hours) -> Iterator[Hours]:
     """Time without a tick is one batch, however long it is."""
-    bounds, at = [*hour_starts, end], 0
-    while at < len(hour_starts):
-        found = min(_next_count(past, bounds[at]) or end for past in rooms)
-        following = min(max(at + _BATCH_HOURS, bisect_right(bounds, found) - 1), len(hour_starts))
-        yield bounds[at], bounds[following]
+    at = 0
+    while at < len(hours.since):
+        start = int(hours.since[at])
+        ticks = [room.history.next_interval(start - MAX_INTERVAL_SECONDS) for room in rooms]
+        times, intervals = zip(*filter(None, ticks), (math.inf, math.inf), strict=True)
+        end = max(start + min(_BATCH_SECONDS, _BATCH_TICKS * min(intervals)), min(times) - 3600)
+        following = max(at + 1, int(np.searchsorted(hours.since, end)))
+        yield Hours._make(column[at:following] for column in hours)
         at = following
 
 
-def _next_count(past: RoomCounts, start: int) -> int | None:
-    """The time of the first tick that may stand for any time from `start` on."""
-    return past.history.next_time(start - MAX_INTERVAL_SECONDS)
-
-
-def _read(past: RoomCounts, unit: Unit, spans: Spans) -> Series:
+def _read(room: RoomCounts, unit: Unit, spans: Spans) -> Series:
     """Only the opening hours, so that a closed room adds nothing to a total."""
-    if len(spans.since) and (_next_count(past, int(spans.since[0])) or math.inf) >= spans.until[-1]:
-        return past.series([], unit)
-    breaks = np.flatnonzero(spans.since[1:] - spans.until[:-1] > 3600) + 1
-    stretches = [
-        (int(spans.since[run[0]]), int(spans.until[run[-1]]))
-        for run in np.split(np.arange(len(spans.since)), breaks)
-        if len(run)
-    ]
-    return past.series(stretches, unit).within(spans.since, spans.until)[0]
+    if not len(spans.since):
+        return room.series([], unit)
+    if (room.history.next_time(int(spans.since[0]) - MAX_INTERVAL_SECONDS) or math.inf) >= spans.until[-1]:
+        return room.series([], unit)
+    breaks = np.flatnonzero(spans.since[1:] - spans.until[:-1] > 3600)
+    starts, ends = spans.since[[0, *(breaks + 1)]], spans.until[[*breaks, -1]]
+    stretches = zip(starts.tolist(), ends.tolist(), strict=True)
+    return room.series(stretches, unit).within(spans.since, spans.until)[0]
 
 
-def _of_room(past: RoomCounts, period: Period, unit: Unit, spans: Spans, sums: Sums) -> Report:
-    calendar = past.calendar
-    first, last = (calendar.latest.local(time).date() for time in (period.start, period.end - 1))
-    held = [
-        calendar.on(day)
-        for day in (first, *(entry.since for entry in calendar.entries))
-        if first <= day <= last
-    ]
-    changed = len({(room.opening_hours, room.capacity) for room in held}) > 1
-    error = past.calibration and past.calibration.mean_error
-    return Report(past.name, calendar.on(last), period, unit, spans, sums, (), error, changed)
+def _of_room(room: RoomCounts, unit: Unit, account: _Account, period: Period) -> Report:
+    first, last = period.days(room.calendar.latest)
+    settings = room.calendar.on(last)
+    days = [first, *map(date_of, account.sums[By.DAY][0].tolist())]
+    changed = any(room.calendar.on(day) != settings for day in days)
+    error = room.calibration and room.calibration.mean_error
+    return Report(room.name, settings, period, unit, account.sums, (), error, changed)
 
 
-def _of_rooms(members: Sequence[Report], floor: str | None, spans: Spans, sums: Sums) -> Report:
+def _of_rooms(
+    members: Sequence[Report], floor: str | None, account: _Account, changed: bool, is_whole: bool
+) -> Report:
     capacities, first = [member.room.capacity or 0 for member in members], members[0]
     shared = {
         name: value
@@ -170,5 +170,7 @@ def _of_rooms(members: Sequence[Report], floor: str | None, spans: Spans, sums: 
     )
     counting = {member.unit for member in members if member.total.count} or {first.unit}
     unit = counting.pop() if len(counting) == 1 else "mixed"
-    name, changed = floor_name(floor) if floor else ALL_ROOMS, any(each.settings_changed for each in members)
-    return Report(name, room, first.period, unit, spans, sums, members, settings_changed=changed)
+    name = ALL_ROOMS if is_whole else CHOSEN_ROOMS
+    if floor:
+        name = floor_name(floor) + ", chosen rooms" * (not is_whole)
+    return Report(name, room, first.period, unit, account.sums, members, settings_changed=changed)

@@ -29,6 +29,7 @@ class Summary:
     share_in_doubt: float  # of the time that has a count
     hours_occupied: float
     hours_over_capacity: float
+    person_hours: float  # in the unit of the count
     # By the names in Series.counts, and "share" of the capacity. One that was not known throughout is absent.
     tallies: Mapping[str, Tally]
 
@@ -46,7 +47,9 @@ class Sums:
     """Each array has one entry for each span."""
 
     since: Times
-    seconds: Mapping[str, Counts]  # open, counted, in_doubt, occupied, over_capacity, and the means' weight
+    seconds: Mapping[
+        str, Counts
+    ]  # open, counted, in_doubt, occupied, over_capacity, person, the means' weight
     weighted: Mapping[str, Counts]
     peaks: Mapping[str, Counts]  # -inf where there was no count
     peak_times: Mapping[str, Times]
@@ -64,6 +67,7 @@ class Sums:
             "in_doubt": runs.sum(lengths * series.in_doubt),
             "occupied": runs.sum(lengths * series.occupied),
             "over_capacity": runs.sum(lengths * (series.counts["count"] > np.repeat(capacity, sizes))),
+            "person": runs.sum(lengths * series.counts["count"]),
             "weight": runs.sum(weights),
         }
         weighted = {name: runs.sum(weights * counts) for name, counts in series.counts.items()}
@@ -99,6 +103,9 @@ class Sums:
         """NaN where there was no count."""
         return ratio(self.weighted[name], self.seconds["weight"])
 
+    def coverage(self) -> Counts:
+        return self.seconds["counted"] / self.seconds["open"]
+
     def summaries(self) -> Iterator[Summary]:
         seconds = self.seconds
         tallies = (
@@ -108,20 +115,21 @@ class Sums:
         figures = np.column_stack(
             [
                 seconds["open"],
-                seconds["counted"] / seconds["open"],
+                self.coverage(),
                 np.nan_to_num(ratio(seconds["in_doubt"], seconds["counted"])),
                 seconds["occupied"] / 3600,
                 seconds["over_capacity"] / 3600,
+                seconds["person"] / 3600,
             ]
         )
         for since, row, *kinds in zip(self.since.tolist(), figures.tolist(), *tallies, strict=True):
-            opened, coverage, in_doubt, occupied, over = row
+            opened, coverage, in_doubt, occupied, over, person_hours = row
             known = {
                 name: Tally(*kind)
                 for name, kind in zip(self.peaks, kinds, strict=True)
                 if math.isfinite(kind[0] + kind[1])
             }
-            yield Summary(since, opened, coverage, in_doubt, occupied, over, known)
+            yield Summary(since, opened, coverage, in_doubt, occupied, over, person_hours, known)
 
 
 def ratio(part: Counts, whole: Counts) -> Counts:

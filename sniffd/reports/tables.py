@@ -5,16 +5,17 @@ import json
 from typing import TextIO
 
 from sniffd.core.tick import UNITS
+from sniffd.reports.choices import By
 from sniffd.reports.findings import daily_peaks
 from sniffd.reports.report import Building, Report, Row, label
-from sniffd.reports.row_length import By
 from sniffd.reports.sums import Summary
 from sniffd.settings.dates import closed_dates, dated_hours
 
 JSON_FORMAT_VERSION = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SETTINGS = {"floor", "capacity", "timezone", "opening_hours", "special_hours", "closed"}
-_PEAK_FORMATS = {By.HOUR: "%H:%M", By.DAY: "%H:%M"}
+HOURS_OF = {"people": "person-hours", "devices": "device-hours", "mixed": "person-hours*"}
+_PEAK_FORMATS = {By.QUARTER: "%H:%M", By.HOUR: "%H:%M", By.DAY: "%H:%M"}
 _DATED = "%Y-%m-%d %H:%M"
 
 
@@ -23,16 +24,17 @@ def write_csv(building: Building, by: By, out: TextIO) -> None:
     for number, report in enumerate(building.reports):
         rows = [
             {
-                "room": _as_text(report.name),
+                "room": as_text(report.name),
                 **_row(report, row, by),
-                "floor": _as_text(report.room.floor or ""),
+                "floor": as_text(report.room.floor or ""),
+                "person_hours": _person_hours(row.figures),
             }
             for row in report.rows(by)
         ]
         writer.writerows([rows[0].keys()] * (not number) + [row.values() for row in rows])
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run a name such as "=1+1", unless it starts with an apostrophe."""
     return "'" * (name.startswith(_FORMULA_STARTS) and not name[1:].isdecimal()) + name
 
@@ -48,17 +50,20 @@ def write_json(building: Building, by: By, out: TextIO) -> None:
             "calibration_error": report.calibration_error,
             "daily_peak_mean": peaks and round(peaks.mean, 2),
             "daily_peak_percentile_90": peaks and round(peaks.percentile_90, 2),
-            "total": _figures(report, report.total),
-            "rows": [_row(report, row, by) for row in report.rows(by)],
+            "total": _figures(report, report.total) | {"person_hours": _person_hours(report.total)},
+            "rows": [
+                _row(report, row, by) | {"person_hours": _person_hours(row.figures)}
+                for row in report.rows(by)
+            ],
         }
 
-    whole = {
-        "format_version": JSON_FORMAT_VERSION,
-        "by": by,
-        "rooms": [entry(report) for report in (*building.rooms, building.total) if report],
-        "floors": list(map(entry, building.floors)),
-    }
-    print(json.dumps(whole), file=out)
+    # A room at a time, since the rows of them all would take ten times the memory of their text.
+    out.write(f'{{"format_version": {JSON_FORMAT_VERSION}, "by": "{by}"')
+    for key, reports in ("rooms", [*building.rooms, building.total]), ("floors", building.floors):
+        out.write(f', "{key}": [')
+        out.writelines(", " * bool(at) + json.dumps(entry(each)) for at, each in enumerate(reports) if each)
+        out.write("]")
+    out.write("}\n")
 
 
 def write_table(building: Building, by: By, out: TextIO) -> None:
@@ -79,7 +84,7 @@ def describe(report: Report) -> str:
 
 def describe_hours(report: Report) -> str:
     room = report.room
-    first, last = (room.local(time).date() for time in (report.period.start, report.period.end - 1))
+    first, last = report.period.days(room)
     facts = [f"capacity {room.capacity}"] if room.capacity else []
     facts += [f"open {', '.join(room.opening_hours)}"] if room.opening_hours else []
     facts += [
@@ -99,6 +104,7 @@ def readable_table(report: Report, by: By) -> list[list[str]]:
         count, share = row.count, row.share
         figures = {
             "Count of": count and report.unit,
+            HOURS_OF[report.unit].capitalize().rstrip("*"): count and f"{row.person_hours:,.0f}",
             "Mean": count and f"{count.mean:.1f}",
             "Peak": count and f"{count.peak:.1f}",
             "Peak at": count and report.room.local(count.peak_time).strftime(peak_format),
@@ -117,6 +123,10 @@ def readable_table(report: Report, by: By) -> list[list[str]]:
     unused |= set() if report.total.share_in_doubt else {"In doubt"}
     header = [column for column in rows[0] if column not in unused]
     return [header, *([row[column] for column in header] for row in rows)]
+
+
+def _person_hours(row: Summary) -> float | None:
+    return row.count and round(row.person_hours, 2)
 
 
 def _row(report: Report, row: Row, by: By) -> dict[str, object]:

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings, strategies
 
-from sniffd.cli.histories import open_rooms
 from sniffd.history.clock import read_clock
 from sniffd.history.file import open_history
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.store import Store
-from sniffd.reports.row_length import By
-from sniffd.reports.summing import make_report
+from sniffd.reports.choices import By
+from sniffd.reports.files import open_rooms
+from sniffd.reports.making import Query, make_report
 from sniffd.reports.tables import write_csv
 from sniffd.settings import Settings
 from tests.support.history import FakeClock, all_ticks
@@ -128,8 +128,10 @@ def test_a_setting_from_before_the_clock_was_set_holds_from_its_true_day(pi):
 
 
 def past_report(path):
-    with open_rooms([path], (), {}) as rooms:
-        write_csv(make_report(rooms, "2026-03-02", "2026-03-04", True), By.DAY, text := io.StringIO())
+    with open_rooms([path], {}) as rooms:
+        write_csv(
+            make_report(rooms, Query("2026-03-02", "2026-03-04", totals=True)), By.DAY, text := io.StringIO()
+        )
     return text.getvalue()
 
 

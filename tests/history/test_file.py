@@ -16,8 +16,8 @@ from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.history.file import open_history
 from sniffd.history.rows import DAY_SECONDS, STORED_LIMITS_DBM, StoredTick
 from sniffd.history.tick_arrays import HeldCalibration
+from sniffd.reports.making import Query, make_report
 from sniffd.reports.room_counts import RoomCounts
-from sniffd.reports.summing import make_report
 from sniffd.settings.counting import Calibration
 from tests.support.frames import START
 from tests.support.history import all_ticks, stored_tick, write_history
@@ -159,7 +159,7 @@ def test_any_damage_is_read_past_or_named(path):
         with suppress(HistoryError), open_history(path, write=True) as history:
             history.head_counts.entries()
             history.add([stored_tick(START - 30)])
-            make_report([RoomCounts.of(history)], str(START), str(START + 3600))
+            make_report([RoomCounts.of(history)], Query(str(START), str(START + 3600)))
             refused -= 1
     assert 0 < refused < 300
 

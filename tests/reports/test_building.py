@@ -1,20 +1,24 @@
 """Several rooms: one file, their totals, and what the summary finds."""
 
 import json
+import random
 import shutil
 from datetime import date
 
+import numpy as np
 import pytest
 
 from sniffd.calibration.setup import Setup
-from sniffd.cli.histories import open_room
-from sniffd.core.errors import HistoryError
+from sniffd.core.errors import HistoryError, UserError
 from sniffd.history.file import open_history
 from sniffd.history.tick_arrays import HeldCalibration
-from sniffd.reports import findings
+from sniffd.reports import findings, summing
+from sniffd.reports.choices import By, Format
+from sniffd.reports.digest import digest
+from sniffd.reports.files import open_room, open_rooms
+from sniffd.reports.making import Query, make_report
 from sniffd.reports.periods import Period
 from sniffd.reports.room_counts import RoomCounts
-from sniffd.reports.summing import make_report
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 from sniffd.settings.room import RoomSettings
@@ -63,11 +67,11 @@ def test_empty_years_are_not_read_and_change_no_count(tmp_path):
     path = write_history(tmp_path / "lab.db", ticks, opening_hours="Mon-Fri 8:30-18")
     with open_history(path) as history:
         past, queries = RoomCounts.of(history), []
-        (short,) = make_report([past], None, None).rooms
+        (short,) = make_report([past], Query()).rooms
         history.database.set_trace_callback(queries.append)
-        (long,) = make_report([past], "2020-01-01", "2029-12-31").rooms
+        (long,) = make_report([past], Query("2020-01-01", "2029-12-31"), now=2e9).rooms
     assert long.total.tallies == short.total.tallies != {}
-    assert len(long.days) == 2609
+    assert len(long.rows(By.DAY)) == 2609
     assert len(queries) < 100
 
 
@@ -87,10 +91,10 @@ def test_a_calibration_serves_only_earlier_ticks_that_it_holds_for(tmp_path, the
     held = HeldCalibration.of(Calibration(format_version=3, devices=[0, 2], people=[0, 1]), Settings())
     with open_history(path, write=True) as history:
         history.hold_calibration(held._replace(ratios={**held.ratios, "older": 1.2}))
-        (report,) = make_report([RoomCounts.of(history)], None, None).rooms
+        (report,) = make_report([RoomCounts.of(history)], Query()).rooms
     assert (report.unit, report.total.count.peak) == (unit, peak)
-    assert [day.tallies.get("people") is None for _, day in report.days] == [unit == "devices", False]
-    assert report.days[-1].figures.tallies["people"].peak == 10
+    assert [day.tallies.get("people") is None for _, day in report.rows(By.DAY)] == [unit == "devices", False]
+    assert report.rows(By.DAY)[-1].figures.tallies["people"].peak == 10
 
 
 def test_a_hub_takes_over_the_file_that_each_room_had_in_format_1(tmp_path):
@@ -165,6 +169,80 @@ def test_rooms_in_two_zones_have_a_total_only_in_one(tmp_path):
     assert column(of_all(rows(*files, *files, "--total", "--timezone", "UTC")), "devices_peak") == ["20.0"]
 
 
+def hourly(days, devices):
+    return [
+        stored_tick(MONDAY + 86_400 * day + 3600 * hour, devices, 3600) for day in days for hour in range(24)
+    ]
+
+
+def test_some_rooms_are_not_called_all(tmp_path):
+    for number, room in enumerate("abc"):
+        write_history(path := tmp_path / "hub.db", hourly([0], 10), room=room, floor=min(number, 1))
+    some, every = (
+        column(rows(path, "--total", *(f"--room={room}" for room in rooms)), "room")
+        for rooms in ("ab", "abc")
+    )
+    assert some == ["a", "b", "Floor 0, chosen rooms", "Floor 1, chosen rooms", "Chosen rooms"]
+    assert every[3:] == ["Floor 0", "Floor 1", "All rooms"]
+    assert "2 chosen rooms" in sniffd("report", path, "--room=a", "--room=b", "--format=html").stdout
+
+
+def test_an_outage_is_named_and_makes_no_day_unusual(tmp_path):
+    for room in "abcdef":
+        days = [day for day in range(42) if room != "f" or not 3 <= day < 28]
+        write_history(path := tmp_path / "hub.db", hourly(days, 70 if room == "f" else 10), room=room)
+    with open_rooms([path], {}) as rooms:
+        building = make_report(rooms, Query(totals=True))
+        last_month = digest(rooms, "month", MONDAY + 30 * 86_400)
+    assert findings.unusual_days(building.total) == []
+    assert [outage.text(True) for outage in findings.outages(building.rooms)] == [
+        "Counts of f are missing from 13 Mar to 6 Apr."
+    ]
+    assert building.total.total.person_hours == 24 * (42 * 50 + 17 * 70)
+    assert last_month.title == "Occupancy from 2025-03-01 to 2025-03-31"
+    assert last_month.text.startswith(f"All rooms: {24 * (22 * 50 + 3 * 70):,} device-hours.")
+    assert "Counts of f are missing from 1 Mar to 9 Mar." not in last_month.html
+    assert "Counts of f are missing from 13 Mar to 31 Mar." in last_month.html
+
+
+def test_the_days_to_come_are_not_missing(tmp_path):
+    with open_rooms([write_history(tmp_path / "lab.db", hourly(range(-9, 0), 10))], {}) as rooms:
+        coverages = [
+            make_report(rooms, Query("2025-03", "2025-03"), MONDAY + days * 86_400).rooms[0].total.coverage
+            for days in (0, 1, 50)
+        ]
+        with pytest.raises(UserError, match="still to come"):
+            make_report(rooms, Query("2025-04", "2025-04"), MONDAY)
+    assert coverages == pytest.approx([1, 0.9, 9 / 31])
+
+
+def test_reading_in_small_batches_changes_no_figure(tmp_path, monkeypatch):
+    rng = random.Random(0)
+    for number, room in enumerate("abc"):
+        ticks = [stored_tick(MONDAY + at, rng.randrange(40), 700) for at in rng.sample(range(900_000), 900)]
+        hours = f"{6 + number}:20-18:00"
+        write_history(path := tmp_path / "hub.db", ticks, room=room, floor=number // 2, opening_hours=hours)
+
+    def figures():
+        with open_rooms([path], {}) as rooms:
+            building = make_report(rooms, Query(by=By.QUARTER, totals=True))
+        parts = [
+            [row for by in (By.QUARTER, By.WEEK) for _, row in each.rows(by)] for each in building.reports
+        ]
+        parts += [each.typical_week().values() for each in building.reports]
+        return [
+            value
+            for part in parts
+            for row in part
+            for value in (row.coverage, row.person_hours, *(row.count or ()))
+        ]
+
+    whole = figures()
+    monkeypatch.setattr(summing, "_BATCH_TICKS", 150)
+    monkeypatch.setattr(summing, "_MOST_STEPS_HELD", 1)
+    assert np.allclose(figures(), whole, rtol=0, atol=1e-6)
+
+
 def test_the_summarys_answers(tmp_path):
     def devices(day, hour):
         return (
@@ -177,7 +255,7 @@ def test_the_summarys_answers(tmp_path):
         for hour in range(24)
     ]
     with open_history(path := write_history(tmp_path / "room.db", ticks)) as history:
-        building = make_report([RoomCounts.of(history)], "2025-03-10", None, comparison=(None, None))
+        building = make_report([RoomCounts.of(history)], Query("2025-03-10", format=Format.HTML))
     [report], [earlier] = building.rooms, building.earlier.rooms
     assert findings.daily_peaks(report) == pytest.approx((440 / 35, 22))
     assert [hour[:2] for hour in findings.busiest_hours(report)[:2]] == [(1, 15), (2, 12)]

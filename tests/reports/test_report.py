@@ -60,6 +60,7 @@ def test_every_figure_of_a_day(path):
         "share_in_doubt": "0.0",
         "unit": "devices",
         "floor": "",
+        "person_hours": "30.0",
     }
     figures = ("devices_mean", "hours_occupied", "coverage")
     assert [tuesday[name] for name in figures] == ["", "", "0.0"]
@@ -194,6 +195,20 @@ def test_without_a_zone_it_is_the_machines(path, monkeypatch):
     assert column(rows(path), "start") == ["2025-10-26T00:00:00+02:00", "2025-10-27T00:00:00+01:00"]
 
 
+def test_quarters_follow_the_rooms_clock_and_its_hours(path):
+    ticks = [tick._replace(devices=tick.time % 3600 // 900) for tick in steady(MONDAY, 24)]
+    write_history(path, ticks, timezone="Asia/Kathmandu", opening_hours="Mon 09:05-10:00")
+    assert [
+        (row["start"][11:16], row["devices_mean"], row["person_hours"])
+        for row in rows(path, "--by", "quarter")
+    ] == [
+        ("09:00", "1.0", "0.17"),
+        ("09:15", "2.0", "0.5"),
+        ("09:30", "3.0", "0.75"),
+        ("09:45", "0.0", "0.0"),
+    ]
+
+
 def test_only_opening_hours_count(path):
     ticks = [tick._replace(devices=tick.time % 86_400 // 3600) for tick in steady(MONDAY, 14 * 24)]
     write_history(path, ticks, opening_hours=["Mon-Tue 08:30-10:00", "Sat 23:00-01:00"])
@@ -257,7 +272,7 @@ def test_an_unclear_time_is_refused(typed, words):
         (["--from", "1999-01"], "over 3,660 days"),
         (["--timezone", "Prague"], "--timezone: Prague is no time zone"),
         (["--closed", "03/04/2025"], "--closed"),
-        (["--room", "Hall"], "there is no Hall"),
+        (["--room", "Hall"], "there is no room Hall"),
         (["--compare-from", "2025-02"], "add --format html"),
         (["--capacity", "0"], "--capacity"),
         (["--opening-hours", "Sun 9-17"], "is closed"),

@@ -94,10 +94,10 @@ def calibrate(
     from sniffd.calibration.setup import Setup
     from sniffd.calibration.typed_times import named_zone
     from sniffd.calibration.zone_check import MAX_SHIFT_SECONDS, check_zone
-    from sniffd.cli.histories import open_room
     from sniffd.counting.replay.summary import with_summary
     from sniffd.counting.replay.ticks import replay
     from sniffd.history import head_counts as stored_counts
+    from sniffd.reports.files import open_room
 
     check_output(output, config)
     timezone, limit_dbm = timezone or settings.room.timezone, settings.filter.min_rssi_dbm

@@ -42,25 +42,25 @@ def forecast(
 
     Gives the expected count for the next hours, with an 80% range and the usual week beside it.
     """
-    from sniffd.cli.histories import open_room
+    from sniffd.reports.files import open_room
     from sniffd.reports.forecast.forecaster import Forecaster, TooLittleHistoryError
     from sniffd.reports.periods import parse_bound
     from sniffd.reports.room_counts import RoomCounts
 
     with open_room(file, room) as history:
-        past = RoomCounts.of(history, str(file))
-        settings = past.calendar.latest.model_copy(update={"name": past.name})
+        counts = RoomCounts.of(history, str(file))
+        settings = counts.calendar.latest.model_copy(update={"name": counts.name})
         now = parse_bound(at, settings.zone, is_end=False, name="--at") if at else int(time.time())
         assert now is not None
         first, last = history.span() or (now, now)
         counted = f"; its counts run from {settings.local(first).date()} to {settings.local(last).date()}"
         is_far = not first <= now <= last + _OLD_SECONDS
         try:
-            made = Forecaster().forecast(past, now)
+            made = Forecaster().forecast(counts, now)
         except TooLittleHistoryError as error:
-            raise UserError(f"{past.name}: {error}{counted * is_far}") from None
+            raise UserError(f"{counts.name}: {error}{counted * is_far}") from None
     if is_far:
-        log.warning("%s has no count from the week before this forecast%s", past.name, counted)
+        log.warning("%s has no count from the week before this forecast%s", counts.name, counted)
     try:
         _WRITERS[format](replace(made, steps=tuple(made.until(now + 3600 * hours))), settings, sys.stdout)
         sys.stdout.flush()

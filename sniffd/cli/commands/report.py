@@ -1,5 +1,4 @@
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,16 +7,9 @@ from pydantic import ValidationError
 
 from sniffd.cli.logs import discard_output
 from sniffd.core.errors import UserError
-from sniffd.reports.row_length import By
+from sniffd.reports.choices import By, Format
 from sniffd.settings.room import RoomSettings
 from sniffd.settings.validation import plain_message
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-    HTML = "html"
 
 
 def report(
@@ -58,28 +50,26 @@ def report(
 ) -> None:
     """Sum up how full rooms were.
 
-    Gives the mean, the peak, the hours occupied and the coverage, within each room's opening hours.
+    Gives the person-hours, the mean, the peak and the coverage, within each room's opening hours.
     """
-    given = _checked_room(timezone=timezone, opening_hours=opening_hours, capacity=capacity, closed=closed)
+    overrides = _checked_room(
+        timezone=timezone, opening_hours=opening_hours, capacity=capacity, closed=closed
+    )
     if opening_hours is not None:
-        given["special_hours"] = ()
+        overrides["special_hours"] = ()
     if (compare_from or compare_to) and format is not Format.HTML:
         raise UserError("--compare-from and --compare-to are for the summary; add --format html")
 
-    from sniffd.cli.histories import open_rooms
-    from sniffd.reports.summing import make_report
-    from sniffd.reports.tables import write_csv, write_json, write_table
+    from sniffd.reports.files import open_rooms
+    from sniffd.reports.making import Query, make_report, write_report
 
-    writers = {Format.TABLE: write_table, Format.CSV: write_csv, Format.JSON: write_json}
-    comparison = None
-    if format is Format.HTML:
-        from sniffd.reports.page import write_html  # the other formats start sooner without Jinja
-
-        writers[format], comparison = write_html, (compare_from, compare_to)
-    with open_rooms(files, rooms or (), given) as pasts:
-        building = make_report(pasts, start, end, total, comparison)
+    query = Query(start, end, by, format, total, rooms or (), compare_from, compare_to)
+    with open_rooms(files, overrides) as every_room:
+        building = make_report(every_room, query)
+    if total and not building.total:
+        raise UserError("the rooms are in different time zones; choose one for their total with --timezone")
     try:
-        writers[format](building, by, sys.stdout)
+        write_report(building, query, sys.stdout)
         sys.stdout.flush()
     except BrokenPipeError:
         discard_output()

@@ -54,19 +54,19 @@ def _forecast(status: Status, seconds: int, step: int) -> dict[str, object]:
     return {"unit": forecast.unit, "steps": steps, "note": describe_errors(forecast)}
 
 
-def _chart(status: Status, past: RoomCounts, start: int, end: int, step: int) -> dict[str, object]:
-    room, first_time = status.settings.room, min([end, *(past.history.span() or ())])
+def _chart(status: Status, counts: RoomCounts, start: int, end: int, step: int) -> dict[str, object]:
+    room, first_time = status.settings.room, min([end, *(counts.history.span() or ())])
     last = (end - 1) // step
     first = math.ceil(start / step)  # the step before is cut short, and might look like an outage
     if first_time < end:
         first = min(max(first, first_time // step), last - _FEWEST_STEPS)
     times = np.arange(first * step, end, step)
-    unit = past.unit(first * step, end)
-    series = past.series([(first * step, end)], unit, ranges=True)
+    unit = counts.unit(first * step, end)
+    series = counts.series([(first * step, end)], unit, ranges=True)
     steps = Sums.of(series, times, np.minimum(times + step, end)).summaries()
     this_month = room.local(status.now).date().replace(day=1)
     last_month = (this_month - timedelta(1)).replace(day=1)
-    counted_at = past.history.next_time(room.midnight(last_month))
+    counted_at = counts.history.next_time(room.midnight(last_month))
     return {
         "start": start,
         "end": end,
@@ -77,7 +77,7 @@ def _chart(status: Status, past: RoomCounts, start: int, end: int, step: int) ->
         if counted_at and counted_at < room.midnight(this_month)
         else None,
         "unit": unit,
-        "steps": [_step(past.calendar, summary) for summary in steps],
+        "steps": [_step(counts.calendar, summary) for summary in steps],
     }
 
 

@@ -18,6 +18,7 @@ from sniffd.web.access import require
 from sniffd.web.staff.accounts import accounts_routes
 from sniffd.web.staff.background import learn_background, undo_background
 from sniffd.web.staff.backup import backup_routes
+from sniffd.web.staff.calendar import calendar_routes
 from sniffd.web.staff.chart import chart_data
 from sniffd.web.staff.head_counts import (
     MAX_PEOPLE,
@@ -29,10 +30,10 @@ from sniffd.web.staff.head_counts import (
 )
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.joining import joining_routes
-from sniffd.web.staff.layout import NO_STORE, refusals_as_pages, staff_page
+from sniffd.web.staff.layout import NO_STORE, staff_page
 from sniffd.web.staff.limit import limit_routes
 from sniffd.web.staff.overview import layout, overview_data, sections
-from sniffd.web.staff.reports import report
+from sniffd.web.staff.reports import report_routes
 from sniffd.web.staff.settings import settings_routes
 from sniffd.web.staff.sign import door_sign
 from sniffd.web.staff.sign_in import sign_in_routes
@@ -89,13 +90,14 @@ def staff_routes(
         return JSONResponse(overview_data(statuses(), clashes())["rooms"], headers=NO_STORE)
 
     routes += [
-        Route("/", partial(by_floor, "overview", ["period.js", "overview.js"])),
+        Route("/", partial(by_floor, "overview", ["clock.js", "period.js", "overview.js"])),
         Route("/head-counts", partial(by_floor, "round", ["entering.js", "round.js"])),
         Route(
             "/overview.json", lambda _: JSONResponse(overview_data(statuses(), clashes()), headers=NO_STORE)
         ),
         Route("/rooms.json", briefly),
-        *_report_routes(rooms, ""),
+        *report_routes(rooms, "", is_building=True),
+        *calendar_routes(site, rooms),
         *hub_routes(site),
         Route("/healthz", lambda _: _health(problems_of(statuses()))),
     ]
@@ -125,6 +127,7 @@ def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[
         return JSONResponse(answer(room, request), headers=NO_STORE)
 
     scripts = [
+        "clock.js",
         "chart.js",
         "history.js",
         "period.js",
@@ -139,19 +142,13 @@ def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[
         Route(f"{prefix}/status.json", partial(as_json, partial(_status, clashes))),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
         Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
-        *_report_routes([room], prefix),
+        *report_routes([room], prefix, is_building=False),
+        *calendar_routes(site, [room], room.name, prefix),
         *limit_routes(site, room, prefix),
         *(
             Route(prefix + path, partial(as_json, answer), methods=[method])
             for path, (method, answer) in _JSON_ROUTES.items()
         ),
-    ]
-
-
-def _report_routes(rooms: Sequence[Room], prefix: str) -> list[Route]:
-    return [
-        Route(f"{prefix}/report.{format}", refusals_as_pages(partial(report, rooms, format)))
-        for format in ("csv", "html")
     ]
 
 

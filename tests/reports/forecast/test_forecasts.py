@@ -58,6 +58,28 @@ def test_closed_times_have_no_figures_and_do_not_teach_that_it_is_quiet():
         assert is_open == bool(count) == (local.weekday() < 5 and 8 <= local.hour < 18 and local.day != 13)
 
 
+VACATION = "2026-02-09 to 2026-03-10: 10:00-16:00"
+
+
+def in_vacation(time):
+    return 0.15 if at("2026-02-09") <= time < at("2026-03-11") else 1
+
+
+def test_a_listed_vacation_says_nothing_about_the_term():
+    ticks = regular_ticks(70, level=in_vacation)
+    forecast = forecast_of(ticks, at("2026-03-10 14:00"), special_hours=[VACATION])
+    assert forecast.at(at("2026-03-10 15:00")).expected == pytest.approx(0.15 * usual(PEAK + 3600), rel=0.1)
+    assert forecast.at(PEAK).expected == pytest.approx(40, rel=0.07)
+
+
+def test_days_like_no_others_get_a_wide_range():
+    ticks = regular_ticks(70, level=in_vacation)
+    forecast = forecast_of(ticks, at("2026-02-05 12:00"), special_hours=[VACATION])
+    term, vacation = (forecast.at(at(f"2026-02-{day} 14:00")) for day in ("06", "09"))
+    assert 30 < term.low < 40 < term.high < 50
+    assert vacation.low <= 6 < 50 < vacation.high
+
+
 def test_an_outage_does_not_teach_that_it_is_quiet():
     forecast = forecast_of(regular_ticks(56, level=lambda time: 1 if time < NOW - 20 * DAY else None))
     assert forecast.at(PEAK).expected == pytest.approx(40, rel=0.07)

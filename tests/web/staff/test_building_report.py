@@ -37,13 +37,14 @@ def test_the_summary_answers_and_floors_and_rooms_follow(browser, visit, hub):
     visit(hub, "table", path=QUERY)
     summary = " ".join(texts(browser, "#summary")[0].split())
     for words in (
+        "USE 49,056 person-hours",
         "MEAN USE 73.0 people 66% of capacity",
         "BUSIEST ROOMS <b>12 (120% full), <b>11 (110% full), <b>10 (100% full).",
         "LEAST USED ROOMS <b>1 (10% full)",
         "<b>11 for 672 hours, <b>12 for 672 hours.",
         "The mean is 100% above that from 2026-11-16 to 2026-12-13",
         "92% of the open time has a count",
-        "<b>5 has no count",
+        "Counts of <b>5 are missing from 14 Dec to 10 Jan.",
     ):
         assert words in summary
     assert texts(browser, "#floors h3") == ["Floor 0", "Floor 1", "Floor 2"]
