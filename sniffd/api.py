@@ -88,6 +88,48 @@ def count_frames(
     )
 
 
+def calibrate(
+    *files: File,
+    counts: File | Iterable[File] = (),
+    history: File | None = None,
+    room: str | None = None,
+    settings: File | Mapping[str, object] | None = None,
+    timezone: str | None = None,
+    sniffers: Mapping[str, File | Iterable[File]] | None = None,
+    time_offset: float | Mapping[str, float] = 0,
+    workers: int = 1,
+) -> dict[str, object]:
+    """Returns what `sniffd calibrate` writes, as settings by name, which `count` takes.
+
+    files, settings, sniffers, time_offset, workers: as for `count`.
+    counts: one or several CSV files of head counts.
+    history: in place of captures, a history file, with the head counts in it.
+    room: which of a hub's rooms to read, in `history` and in `counts`.
+    timezone: the zone of head counts that name none.
+    """
+    from sniffd.calibration.head_counts import read_sheet
+    from sniffd.calibration.sheet_fit import calibration_from, evidence_from_ticks
+    from sniffd.history.head_counts import evidence_from_history, names_of
+    from sniffd.reports.files import open_room
+
+    if bool(history) == bool(files or sniffers) or not (counts or history):
+        raise UserError('name captures and head counts, as calibrate("a.pcap", counts="a.csv"), or a history')
+    loaded, sheets = _settings(settings), _paths(counts) if counts else []
+    timezone = timezone or loaded.room.timezone
+    if history:
+        with open_room(_path(history), room) as stored:
+            sheet = read_sheet(
+                sheets, timezone or stored.room().timezone, room=names_of(stored) if room else ()
+            )
+            evidence = evidence_from_history(stored, sheet, loaded, settings is not None)
+    else:
+        sheet = read_sheet(sheets, timezone, room=[room] if room else ())
+        ticks = count(*files, settings=settings, sniffers=sniffers, time_offset=time_offset, workers=workers)
+        evidence = evidence_from_ticks(ticks, sheet, loaded)
+    fields = calibration_from(evidence)[0].model_dump(mode="json", exclude_none=True)
+    return {f"calibration.{name}": value for name, value in fields.items()}
+
+
 def _settings(settings: File | Mapping[str, object] | None) -> "Settings":
     from sniffd.settings.loading import load_settings, settings_from
 

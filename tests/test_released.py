@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from sniffd.counting.people import people_with_range
 from sniffd.daemon.sources.broker import SnifferFeed
 from sniffd.history.file import open_history
 from sniffd.hub.keys import RoomTokenizer, derive_key
@@ -26,6 +25,7 @@ from sniffd.settings.loading import load_settings
 from sniffd.settings.mqtt import MqttSettings
 from tests.support.collectors import ROOM, SAMPLES, STATUS
 from tests.support.mosquitto import Subscriber, needs_mosquitto, publishing
+from tests.support.observations import said
 from tests.support.program import STORED, eventually, running, sniffd
 from tests.support.ticks import read
 
@@ -63,8 +63,14 @@ def test_every_setting_is_read_from_its_variable(monkeypatch):
 def test_a_calibration_of_format_1_keeps_its_meaning():
     settings = load_settings(STORED / "calibration-v1.toml")
     assert settings.filter.min_rssi_dbm == -65
-    assert people_with_range(settings.calibration, 16, 0, 0) == (8, 6.5, 9.5)
-    assert [people_with_range(settings.calibration, count, 0, 0)[0] for count in (10, 64)] == [4.5, 32]
+    assert said(settings.calibration, 16) == (8, 6.5, 9.5)
+    assert [said(settings.calibration, count)[0] for count in (10, 64)] == [4.5, 32]
+
+
+def test_a_calibration_of_format_4_keeps_its_meaning():
+    calibration = load_settings(STORED / "calibration-v4.toml").calibration
+    assert said(calibration, 16, calibration.counted_at) == (8, 5.5, 10.5)
+    assert round(said(calibration, 16, calibration.counted_at + 365 * 86_400).high, 2) == 11.47
 
 
 def test_a_history_of_format_1_opens_whole(tmp_path):

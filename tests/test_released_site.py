@@ -7,7 +7,6 @@ import pytest
 
 from sniffd.calibration.carry_over import carry_over
 from sniffd.core.state_files import read_state
-from sniffd.counting.people import people_with_range
 from sniffd.daemon.accounts import Accounts, Right, Sessions
 from sniffd.daemon.backup.replacing import Restore
 from sniffd.daemon.site import Site
@@ -19,6 +18,7 @@ from sniffd.settings.secrets import SECRETS
 from sniffd.web.owner_code import is_current_code
 from tests.support.backups import SITE_SECRET, START, card, hub_card, restore
 from tests.support.http_server import serving
+from tests.support.observations import said
 from tests.support.program import STORED, http_get, sniffd
 from tests.support.public_rooms import reader, routes_of
 from tests.support.regular_room import regular_history, regular_ticks
@@ -92,7 +92,7 @@ def test_a_calibration_of_format_3_keeps_its_meaning():
     settings = load_settings(STORED / "calibration-v3.toml", {"model.file": STORED / "model-v1.json"})
     calibration, warning = carry_over(settings)
     assert (calibration.signal_limit_dbm, calibration.joined_weight, warning) == (-70, 0.5, None)
-    assert people_with_range(calibration, 16, 0, 0) == (8, 6.5, 9.5)
+    assert said(calibration, 16) == (8, 6.5, 9.5)
     assert carry_over(settings.changed(window={"length_seconds": 60})).calibration is None
 
 

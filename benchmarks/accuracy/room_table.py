@@ -6,12 +6,12 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from sniffd.calibration.device_counts import DeviceCounts, covered_counts, tick_of
-from sniffd.calibration.fit import CalibrationData, fit_calibration
 from sniffd.calibration.head_counts import read_head_counts
+from sniffd.calibration.model import Observation, Usual, fit
 from sniffd.capture.files import read_capture
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM, FrameTotals
 from sniffd.counting.estimator import Estimator
-from sniffd.counting.people import people_with_range
+from sniffd.counting.people import people_of
 from sniffd.counting.replay.ticks import pending_ticks
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.research.evaluation.baselines import count_addresses, count_clusters, count_signatures, in_range
@@ -26,27 +26,23 @@ def print_room(_phones, fitted_days, scored_days):
     with ProcessPoolExecutor() as pool:
         fitted, scored = pool.map(_count_every_way, [fitted_days, scored_days])
     papers = [method for method in fitted if "DBSCAN" in method]
-    errors = {method: _error(fitted[method].counted_above[limit], fitted[method]) for method in papers}
+    errors = {method: _score(fitted[method], limit).mean_error for method in papers}
     print("On the fitted days:", *(f"{method}: {error:.2f}" for method, error in errors.items()), sep="\n  ")
 
-    print(f"\n{len(scored['sniffd'].people)} head counts on the scored days")
+    print(f"\n{len(scored['sniffd'])} head counts on the scored days")
     print(f"{'':28}{'Error':>7}{'Bias':>7}{'Best limit':>16}{'Calibrated':>11}{'Bias':>7}{'Coverage':>9}")
     for method, data in scored.items():
         if method in papers and method != min(errors, key=errors.get):
             continue
-        plain = score_counts(data.counted_above[limit], data.people)
+        plain = _score(data, limit)
         row = f"{method:28}{plain.mean_error:7.2f}{plain.bias:+7.2f}"
         if method not in papers:
-            above = fitted[method].counted_above
-            best = min(above, key=lambda dbm: _error(above[dbm], fitted[method]))
+            best = min(SIGNAL_LIMITS_DBM, key=lambda dbm: _score(fitted[method], dbm).mean_error)
             people = _calibrated(fitted[method], data, limit)
-            row += f"{_error(data.counted_above[best], data):7.2f} at {best:5}"
+            row += f"{_score(data, best).mean_error:7.2f} at {best:5}"
             row += f"{people.mean_error:11.2f}{people.bias:+7.2f}{people.coverage:9.0%}"
         print(row)
-    addresses = scored["addresses"]
-    print(
-        f"addresses, no signal limit: {_error(addresses.counted_above[NO_SIGNAL_LIMIT_DBM], addresses):.2f}"
-    )
+    print(f"addresses, no signal limit: {_score(scored['addresses'], NO_SIGNAL_LIMIT_DBM).mean_error:.2f}")
 
 
 def _count_every_way(days):
@@ -71,17 +67,17 @@ def _count_every_way(days):
                 counts[f"paper's DBSCAN, eps {eps}"][time] = {limit: clusters}
     covered = covered_counts(head_counts, counts["sniffd"], interval)
     return {
-        name: CalibrationData.of(covered, DeviceCounts(interval, ticks, ticks, {}))
+        name: [Observation(*count, DeviceCounts(*[ticks[tick_of(count, interval)]] * 2)) for count in covered]
         for name, ticks in counts.items()
     }
 
 
-def _error(devices, data):
-    return score_counts(devices, data.people).mean_error
+def _score(observations, limit):
+    devices = [each.heard.devices_above[limit] for each in observations]
+    return score_counts(devices, [each.people for each in observations])
 
 
 def _calibrated(fitted, scored, usual_limit):
-    fit = fit_calibration(fitted, usual_limit)
-    devices = scored.counted_above[fit.min_rssi_dbm]
-    people, *ends = zip(*(people_with_range(fit.calibration, *[count] * 3) for count in devices), strict=True)
-    return score_counts(people, scored.people, ends)
+    calibration = fit(fitted, Usual(usual_limit)).calibration
+    people, *ends = zip(*(people_of(calibration, each.heard, each.time) for each in scored), strict=True)
+    return score_counts(people, [each.people for each in scored], ends)

@@ -97,6 +97,15 @@ groups:
           summary: "{{ or $labels.name $labels.room $labels.instance }} cannot save its history"
           description: It goes on counting. Check the disk of {{ $labels.instance }}, whose status page names the cause.
 
+      - alert: SniffdCalibrationDrifted
+        expr: sniffd:room:info and ignoring (name) sniffd_calibration_drifted == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ or $labels.name $labels.room $labels.instance }} no longer agrees with its head counts"
+          description: Most of the last head counts were out of range. Correct any slip, see whether the sensor was moved, and count the room again on a few days.
+
       - alert: SniffdBrokerAway
         expr: sniffd:room:info and on (job, instance) sniffd_mqtt_connected == 0
         for: 15m

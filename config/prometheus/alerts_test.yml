@@ -221,6 +221,24 @@ tests:
               summary: full cannot save its history
               description: It goes on counting. Check the disk of full, whose status page names the cause.
 
+  - name: a record of head counts that has gone bad is an alert; a slip that is corrected is not
+    interval: 1m
+    input_series:
+      - { series: 'sniffd_capture_up{instance="moved"}', values: 1x40 }
+      - { series: 'sniffd_capture_up{instance="slip"}', values: 1x40 }
+      - { series: 'sniffd_calibration_drifted{instance="moved"}', values: 1x20 }
+      - { series: 'sniffd_calibration_drifted{instance="slip"}', values: 0x10 1x4 0x5 }
+    alert_rule_test:
+      - alertname: SniffdCalibrationDrifted
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: moved }
+            exp_annotations:
+              summary: moved no longer agrees with its head counts
+              description: >-
+                Most of the last head counts were out of range. Correct any slip, see whether the sensor was moved,
+                and count the room again on a few days.
+
   - name: a broker that stays away is an alert; one that restarts is not
     interval: 1m
     input_series:

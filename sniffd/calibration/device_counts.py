@@ -2,39 +2,23 @@
 
 import logging
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.core.errors import UserError
-from sniffd.core.tick import Tick
 
 log = logging.getLogger(__name__)
 
-ByTimeAndLimit = Mapping[int, Mapping[int, float]]
-
 
 class DeviceCounts(NamedTuple):
-    """For each tick, these fields of it. Ticks fall on multiples of `interval_seconds`."""
+    """These fields of one tick."""
 
-    interval_seconds: int
-    devices_above: ByTimeAndLimit
-    probing_above: ByTimeAndLimit
-    joined_above: ByTimeAndLimit
-    warnings: Mapping[int, Sequence[str]] = {}
-
-    @classmethod
-    def of(cls, ticks: Iterable[Tick], interval_seconds: int) -> Self:
-        devices, probing, joined, warnings = {}, {}, {}, {}
-        for tick in ticks:
-            if not tick.lost:
-                devices[tick.time], probing[tick.time] = tick.devices_above, tick.probing_above
-                if tick.joined_above:
-                    joined[tick.time] = tick.joined_above
-                if tick.warnings:
-                    warnings[tick.time] = tick.warnings
-        return cls(interval_seconds, devices, probing, joined, warnings)
+    devices_above: Mapping[int, float]
+    probing_above: Mapping[int, float]
+    joined_above: Mapping[int, float] | None = None
+    warnings: Sequence[str] = ()
 
 
 def tick_of(count: HeadCount, interval_seconds: int) -> int:
@@ -53,7 +37,7 @@ def covered_counts(
         )
         raise UserError(
             f"the head counts run {time_span([count.time for count in counts])}, but {heard};\n"
-            "check that they belong together, and check --timezone and any warnings above"
+            "check that they belong together, and see any notes above"
         )
     if missed := len(counts) - len(covered):
         log.warning(

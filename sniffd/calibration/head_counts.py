@@ -6,7 +6,7 @@ import logging
 import re
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 from itertools import islice
 from pathlib import Path
@@ -34,6 +34,12 @@ class HeadCount(NamedTuple):
     people: float
 
 
+class Sheet(NamedTuple):
+    counts: list[HeadCount]  # in time order
+    without_zone: list[HeadCount]  # those whose time gave none
+    timezone: str | None  # which they were read in; None is the machine's
+
+
 _Row = tuple[int, list[str]]  # its line, and its cells
 
 
@@ -45,17 +51,32 @@ class _Entry(NamedTuple):
 
 
 def read_head_counts(*paths: Path, timezone: str | None = None, column: str | None = None) -> list[HeadCount]:
-    """In time order. `timezone` names the zone of times that give none; without it, the machine's.
+    return read_sheet(paths, timezone, column).counts
 
-    `column` names the one with the head counts, where the header leaves that open.
-    """
+
+def read_sheet(
+    paths: Sequence[Path], timezone: str | None = None, column: str | None = None, room: Collection[str] = ()
+) -> Sheet:
+    """`column` names the one with the head counts. With the names of a `room`, only its rows are read."""
     zone = named_zone(timezone) if timezone else None
-    files = [_entries(path, column) for path in paths]
+    files = [_of_room(path, _entries(path, column), room) for path in paths]
     _check_one_room([entry for entries in files for entry in entries])
     counts: dict[float, float] = {}
+    bare: set[float] = set()
     for path, entries in zip(paths, files, strict=True):
-        _add_counts(counts, path, entries, zone)
-    return [HeadCount(*count) for count in sorted(counts.items())]
+        bare |= _add_counts(counts, path, entries, zone)
+    in_order = [HeadCount(*count) for count in sorted(counts.items())]
+    return Sheet(in_order, [count for count in in_order if count.time in bare], timezone)
+
+
+def _of_room(path: Path, entries: list[_Entry], names: Collection[str]) -> list[_Entry]:
+    if not names or not any(entry.room for entry in entries):
+        return entries
+    if not (kept := [entry for entry in entries if entry.room.casefold() in map(str.casefold, names)]):
+        raise UserError(
+            f"{path} has no head counts of the room {min(names)!r}; check --room, and its column of rooms"
+        )
+    return kept
 
 
 def _check_one_room(entries: Sequence[_Entry]) -> None:
@@ -64,16 +85,17 @@ def _check_one_room(entries: Sequence[_Entry]) -> None:
         if entry.room.casefold() != named[0].room.casefold():
             raise UserError(
                 f"{entry.where}: the head counts are of several rooms, {named[0].room!r} and {entry.room!r}; "
-                "keep only the rows of this sniffer's room"
+                "keep only the rows of one, or calibrate with --room"
             )
 
 
 def _add_counts(
     counts: dict[float, float], path: Path, entries: Sequence[_Entry], zone: tzinfo | None
-) -> None:
+) -> set[float]:
+    """Returns the times that gave no zone."""
     if not entries:
         raise UserError(f"{path} holds no head counts; add rows like 2025-03-13 09:30,12 below the header")
-    moments = _moments(entries)
+    moments, without_zone = _moments(entries), set()
     for entry, moment in zip(entries, moments, strict=True):
         time, people = unix_time(moment, zone), _people(entry)
         if time is None:
@@ -82,11 +104,14 @@ def _add_counts(
             )
         if counts.setdefault(time, people) != people:
             raise UserError(f"{entry.where}: {entry.time!r} has two different counts; keep one, of one room")
+        if not moment.tzinfo:
+            without_zone.add(time)
     if 0 < max(map(_people, entries)) <= 1:
         log.warning("%s: no count is above 1; check that they are people, not a share or a yes or no", path)
     if zone is None and (bare := next((moment for moment in moments if not moment.tzinfo), None)):
         assumed = f"{bare.astimezone():%Z, UTC%z}"
         log.info("%s: taking its times as this machine's (%s); --timezone names another zone", path, assumed)
+    return without_zone
 
 
 def describe_counts(people: Sequence[float]) -> str:

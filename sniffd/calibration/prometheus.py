@@ -8,11 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from sniffd.calibration.device_counts import ByTimeAndLimit, DeviceCounts, tick_of, time_span
-from sniffd.calibration.head_counts import HeadCount
+from sniffd.calibration.device_counts import DeviceCounts, tick_of, time_span
+from sniffd.calibration.head_counts import HeadCount, Sheet
 from sniffd.calibration.prometheus_server import PrometheusServer
+from sniffd.calibration.setup import Setup
+from sniffd.calibration.sheet_fit import Evidence, observations_in
+from sniffd.calibration.zone_check import MAX_SHIFT_SECONDS
 from sniffd.core.errors import UserError
 from sniffd.core.tick import LIMIT_LABEL
+from sniffd.settings import Settings
 
 _TOTAL, _PROBING, _JOINED = (
     "sniffd_devices_above",
@@ -31,41 +35,48 @@ class _Series(NamedTuple):
     samples: list[tuple[int, float]]
 
 
-def read_device_counts(url: str, labels: Sequence[str], counts: Sequence[HeadCount]) -> DeviceCounts:
+def evidence_from_prometheus(
+    url: str, labels: Sequence[str], sheet: Sheet, settings: Settings, are_the_sites: bool
+) -> Evidence:
     """`labels` are NAME=VALUE, and must leave the series of one sensor."""
-    server, selector = PrometheusServer(url), _selector(_TOTAL, labels)
+    margin = MAX_SHIFT_SECONDS if sheet.without_zone else 0
+    counted = read_device_counts(url, labels, sheet.counts, margin)
+    setup = Setup.of(settings)
+    setup = setup if are_the_sites else Setup(estimator=setup.estimator)
+    return Evidence(
+        observations_in(sheet, counted, _STEP_SECONDS), counted, setup, settings.filter.min_rssi_dbm
+    )
 
-    def query(metric: str) -> list[_Series]:
-        wanted = _selector(metric, labels)
-        return [series for span in _spans(counts) for series in _query_range(server, wanted, *span)]
+
+def read_device_counts(
+    url: str, labels: Sequence[str], counts: Sequence[HeadCount], margin: int = 0
+) -> dict[int, DeviceCounts]:
+    """From `margin` seconds before each day's head counts to as long after."""
+    server, selector = PrometheusServer(url), _selector(_TOTAL, labels)
+    spans = [(start - margin, end + margin) for start, end in _spans(counts)]
+
+    def query(metric: str, condition: str = "", by: str = LIMIT_LABEL) -> list[_Series]:
+        wanted = _selector(metric, labels) + condition
+        return [series for span in spans for series in _query_range(server, wanted, *span, by)]
 
     found = query(_TOTAL)
     if not found:
         raise UserError(
             f"{server.url} holds no {selector} {time_span([count.time for count in counts])};\n"
-            "check --label and --timezone, and that Prometheus scrapes sniffd and keeps data for that long"
+            "check --label, and that Prometheus scrapes sniffd and keeps data for that long"
         )
     if len(sensors := {series.sensor for series in found}) > 1:
         choices = _choices([dict(sensor) for sensor in sensors])
         raise UserError(f"{server.url} holds {len(sensors)} sensors; choose one with --label:\n{choices}")
+    probing, joined, warnings = _by_time(query(_PROBING)), _by_time(query(_JOINED)), defaultdict(set)
+    for series in query(_WARNING, " == 1", by="reason"):
+        for time, _ in series.samples:
+            warnings[time].add(series.label)
     # Version 0.1.0 served only the total, which was then the count from probe requests.
-    total = _by_time(found)
-    warnings = defaultdict(list)
-    for span in _spans(counts):
-        for series in _query_range(server, f"{_selector(_WARNING, labels)} == 1", *span, by="reason"):
-            for time, _ in series.samples:
-                warnings[time].append(series.label)
-    probing = total | _by_time(query(_PROBING))
-    return DeviceCounts(_STEP_SECONDS, total, probing, _by_time(query(_JOINED)), dict(warnings))
-
-
-def read_devices_around(
-    url: str, labels: Sequence[str], counts: Sequence[HeadCount], margin: int
-) -> ByTimeAndLimit:
-    """The devices by time and limit, from `margin` seconds before each day's head counts to as long after."""
-    server, selector = PrometheusServer(url), _selector(_TOTAL, labels)
-    spans = ((start - margin, end + margin) for start, end in _spans(counts))
-    return _by_time([series for span in spans for series in _query_range(server, selector, *span)])
+    return {
+        time: DeviceCounts(total, probing.get(time, total), joined.get(time), sorted(warnings[time]))
+        for time, total in _by_time(found).items()
+    }
 
 
 def _by_time(found: Sequence[_Series]) -> dict[int, dict[int, float]]:
@@ -104,9 +115,7 @@ def _choices(sensors: Sequence[Mapping[str, str]]) -> str:
     return ", or ".join(choices[:_MAX_CHOICES_SHOWN]) + (", ..." if choices[_MAX_CHOICES_SHOWN:] else "")
 
 
-def _query_range(
-    server: PrometheusServer, selector: str, start: int, end: int, by: str = LIMIT_LABEL
-) -> list[_Series]:
+def _query_range(server: PrometheusServer, selector: str, start: int, end: int, by: str) -> list[_Series]:
     data = server.ask("query_range", query=selector, start=start, end=end, step=_STEP_SECONDS)
     try:
         return [

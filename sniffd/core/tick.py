@@ -9,6 +9,7 @@ from sniffd.core.reasons import why_lost
 NO_SIGNAL_LIMIT_DBM = -128
 # A signal limit is the weakest signal at which a device counts as in range.
 SIGNAL_LIMITS_DBM = (NO_SIGNAL_LIMIT_DBM, -85, -80, -75, -70, -65, -60, -55, -50)
+COVERAGE = 0.8  # how often the range of a count is meant to hold the truth
 LIMIT_LABEL = "min_rssi_dbm"  # names the signal limit in Prometheus
 COUNT_FIELDS = ("time", "devices", "devices_low", "devices_high", "people", "people_low", "people_high")
 STARTING = "capture is starting"  # the problem until the first adapter is open

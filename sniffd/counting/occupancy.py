@@ -6,7 +6,7 @@ from sniffd.core.tick import Tick
 from sniffd.settings.room import RoomSettings
 
 # A calibration knows its room, and overrules the evidence of a stay outside of these.
-_NOBODY_BELOW_PEOPLE, _SOMEBODY_FROM_PEOPLE = 0.5, 2
+_NOBODY_BELOW_PEOPLE, _SOMEBODY_FROM_PEOPLE = 0.25, 2
 
 
 class Occupancy:
@@ -26,11 +26,11 @@ class Occupancy:
             return None
         if self._is_somebody_there(tick, stayed_at > max(now - self._window_seconds, self._empty_at)):
             self._reached_at = now
-        return now - self._reached_at <= self.room.occupied_hold_seconds
+        return self._reached_at > self._empty_at and now - self._reached_at <= self.room.occupied_hold_seconds
 
-    def note_empty(self) -> None:
-        """A user says that it is. What was heard up to the latest tick no longer holds the room."""
-        self._reached_at, self._empty_at = -math.inf, self._now
+    def note_empty(self, is_empty: bool) -> None:
+        """A user says that it is, or takes that back. What was heard before does not hold an empty room."""
+        self._empty_at = self._now if is_empty else -math.inf
 
     def end_hold(self) -> None:
         """For a stricter rule, under which what holds the room might not have counted."""

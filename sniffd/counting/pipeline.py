@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sniffd.capture.frames.records import Beacon, Heard, Probe, StationFrame, Unreadable
 from sniffd.core.tick import SIGNAL_LIMITS_DBM, FrameTotals, Tick
-from sniffd.counting.background.profiles import Background
+from sniffd.counting.background.profiles import Background, Profile
 from sniffd.counting.estimator import Estimator
 from sniffd.counting.model import model_in_use
 from sniffd.counting.occupancy import Occupancy
@@ -177,7 +177,11 @@ class Pipeline:
         settings, window = self._settings, pending.window
         estimate = self._estimator.finish(window, prepared, count)
         limit_dbm = settings.filter.min_rssi_dbm
-        people, low, high = people_of(estimate, calibration, limit_dbm) if calibration else (None, None, None)
+        people, low, high = (
+            people_of(calibration, estimate, pending.time, limit_dbm, estimate.probing)
+            if calibration
+            else (None, None, None)
+        )
         tick = Tick(
             time=pending.time,
             devices=round(estimate.total.devices, 2),
@@ -212,10 +216,14 @@ class Pipeline:
         )
         return replace(tick, occupied=self._occupancy.update(tick, window.now, prepared.stayed_at))
 
-    def learn_background(self) -> int:
-        """A user says that the room is empty. Returns how many devices in range are now left out too."""
-        self._occupancy.note_empty()
-        return self._estimator.equipment.learn_latest_window()
+    def learn_background(self, limit_dbm: int) -> list[Profile]:
+        """A user says that the room is empty. Returns the equipment that is now left out too."""
+        self._occupancy.note_empty(True)
+        return self._estimator.equipment.learn_latest_window(limit_dbm)
+
+    def take_back_empty(self) -> None:
+        """The user takes that back."""
+        self._occupancy.note_empty(False)
 
     def _ingest_probe(self, probe: Probe, sniffer: int) -> None:
         self.totals.probes += 1

@@ -1,143 +1,133 @@
-"""Carries a history's head counts over to today's settings and model, and judges them."""
+"""Carries a history's head counts over to today's settings and model, so that they can be fitted."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from sniffd.calibration.acceptance import Verdict, judge
+from sniffd.calibration.assessment import FEWEST_HEAD_COUNTS
 from sniffd.calibration.carry_over import changed, ratio_from
 from sniffd.calibration.device_counts import DeviceCounts, covered_counts
-from sniffd.calibration.fit import CalibrationData
-from sniffd.calibration.head_counts import HeadCount
+from sniffd.calibration.head_counts import HeadCount, Sheet
+from sniffd.calibration.model import Observation
 from sniffd.calibration.setup import Setup
-from sniffd.counting.people import to_people
+from sniffd.calibration.sheet_fit import Evidence
+from sniffd.calibration.zone_check import MAX_SHIFT_SECONDS, check_zone
+from sniffd.core.errors import UserError
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
+from sniffd.counting.people import People
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick
 from sniffd.settings import Settings
-from sniffd.settings.counting import Calibration
+
+log = logging.getLogger(__name__)
+
+_ENOUGH_NEW = 5  # head counts, to outweigh a change
 
 
-class Assessment(NamedTuple):
-    verdict: Verdict
-    set_aside: Mapping[int, str] = {}  # why, by the entry's id
-    warnings: Sequence[str] = ()  # of what a change of settings or model has cost
+class Carried(NamedTuple):
+    observations: dict[int, Observation]  # by the entry's id, in time order
+    # The one at the first head count, so that moving the filter's leaves `people` as it is.
+    limit_dbm: int
+    set_aside: Mapping[int, str]  # why, by the entry's id
+    warnings: Sequence[str]  # of what a change of settings or model has cost
 
 
-def assess(entries: Sequence[EnteredCount], settings: Settings, setup: Setup) -> Assessment:
-    """`entries` are in time order. The fit is for counts that `setup` shapes."""
-    set_aside = _set_aside(entries, setup)
-    usable = [entry for entry in entries if entry.id not in set_aside]
-    limit_dbm = settings.filter.min_rssi_dbm
-    converted = [entry for entry in usable if ratio_from(entry.setup.estimator, settings)]
-    verdict, warnings = judge(_data(converted, settings, setup), limit_dbm), []
-    if of_another_model := {entry.id for entry in usable} - {entry.id for entry in converted}:
-        if verdict.fit:
-            set_aside |= dict.fromkeys(of_another_model, "newer head counts replace those of another model")
-        else:
-            verdict = judge(_data(usable, settings, setup), limit_dbm)
-            warnings.append(
-                f"Head counts made with another model, whose counts cannot be converted: "
-                f"{len(of_another_model)}. They stay in use as they are, so `people` may be off, until "
-                "enough new head counts replace them."
-            )
-    if set_aside and not verdict.fit:
-        names = sorted({name for entry in entries for name in setup.changes_since(entry.setup)})
+def carried_over(entries: Sequence[EnteredCount], settings: Settings, setup: Setup) -> Carried:
+    """`entries` are in time order. They are converted to the counts that `setup` shapes."""
+    changes = {entry.id: names for entry in entries if (names := setup.changes_since(entry.setup))}
+    usable = [entry for entry in entries if entry.id not in changes]
+    ratios = [ratio_from(entry.setup.estimator, settings) for entry in usable]
+    warnings = []
+    if changes and len(usable) < _ENOUGH_NEW:
+        every_name = sorted({name for names in changes.values() for name in names})
         warnings.append(
-            f"Head counts set aside, as they were taken before {changed(names)}: {len(set_aside)}. "
+            f"Head counts set aside, as they were taken before {changed(every_name)}: {len(changes)}. "
             "Undo that, or take new ones."
         )
-    return Assessment(verdict, set_aside, warnings)
-
-
-def assess_beside(
-    calibration: Calibration, entries: Sequence[EnteredCount], settings: Settings, setup: Setup
-) -> Assessment:
-    """For a room whose settings have a calibration. That is in use, and the head counts only score it."""
-    usable = [entry for entry in entries if not setup.changes_since(entry.setup)]
-    data, limit_dbm = _data(usable, settings, setup), settings.filter.min_rssi_dbm
-    sentences = ["The calibration in the settings is in use."]
-    counted = data.with_joined(calibration.joined_weight).devices_at(
-        calibration.signal_limit_dbm or limit_dbm
-    )
-    if usable:
-        people = [to_people(devices, calibration.devices, calibration.people) for devices in counted]
-        sentences.append(
-            f"On these head counts it is off by {data.error_of(np.array(people)):.1f} people on average, "
-            f"against {data.error_of_devices(limit_dbm):.1f} without it."
+    if None in ratios[-_ENOUGH_NEW:]:
+        warnings.append(
+            f"Head counts made with another model, whose counts cannot be converted: {ratios.count(None)}. "
+            f"They stay in use as they are, so `people` may be off until there are {_ENOUGH_NEW} new ones."
         )
-    sentences.append(
-        "To fit one from head counts in its place, remove the section `[calibration]` and restart sniffd. "
-        "If it came with a backup, remove it under Settings, Backup."
-    )
-    return Assessment(Verdict(" ".join(sentences)), _set_aside(entries, setup))
-
-
-def for_calibration(entries: Sequence[EnteredCount]) -> CalibrationData:
-    """Takes their ticks as they are."""
-    ticks = {entry.tick.time: entry.tick for entry in entries}
-    return replace(
-        CalibrationData.of(list(map(as_head_count, entries)), device_counts(ticks)),
-        unconfirmed=frozenset(as_head_count(entry) for entry in entries if not entry.confirmed),
-        devices_then=np.array([entry.tick.devices for entry in entries]),
-        limit_then_dbm=entries[0].setup.min_rssi_dbm if entries else None,
+    return Carried(
+        {each.id: _observation(each, ratio or 1, setup) for each, ratio in zip(usable, ratios, strict=True)},
+        (usable[0].setup.min_rssi_dbm if usable else None) or settings.filter.min_rssi_dbm,
+        {number: changed(names) for number, names in changes.items()},
+        warnings,
     )
 
 
-def with_typed(history: History, typed: Sequence[HeadCount]) -> list[EnteredCount]:
-    """The stored head counts and the `typed` ones, which get ids below 0, in time order."""
-    entries = history.head_counts.entries()
-    ticks = {int(time): tick for time, _ in typed if (tick := history.tick_at(time))}
-    known = [*ticks, *(entry.tick.time for entry in entries)] or history.span() or ()
-    counts = [*typed, *map(as_head_count, entries)]
-    covered = set(covered_counts(counts, set(known), 1)) if typed else set()
-    for number, count in enumerate(typed, 1):
-        if count in covered and (tick := ticks.get(int(count.time))):
-            setup = history.head_counts.setup_at(tick.time)
-            entries.append(EnteredCount(-number, count.people, tick, setup, confirmed=True))
-    return sorted(entries, key=lambda entry: entry.tick.time)
+def evidence_from_history(
+    history: History, sheet: Sheet, settings: Settings, are_the_sites: bool
+) -> Evidence:
+    """The stored head counts and the sheet's. Without the site's own settings, the history's hold."""
+    check_zone(sheet, _counted_around(history, sheet.without_zone, MAX_SHIFT_SECONDS))
+    entries, setup = _with_typed(history, sheet.counts), Setup.of(settings)
+    if entries and not are_the_sites:
+        setup = entries[-1].setup.model_copy(update={"estimator": setup.estimator})
+    carried = carried_over(entries, settings, setup)
+    if carried.set_aside and len(carried.observations) < FEWEST_HEAD_COUNTS:
+        raise UserError(carried.warnings[0])
+    if not carried.warnings and carried.set_aside:
+        log.warning("leaving out %d head counts, taken under other settings", len(carried.set_aside))
+    for warning in carried.warnings:
+        log.warning("%s", warning)
+    observations = [*carried.observations.values()]
+    counted = _counted_around(history, [HeadCount(each.time, each.people) for each in observations])
+    counted |= {int(each.time): each.heard for each in observations}
+    return Evidence(observations, dict(sorted(counted.items())), setup, carried.limit_dbm)
 
 
-def ticks_around(history: History, counts: Sequence[HeadCount], margin: int = 0) -> dict[int, StoredTick]:
-    """One a minute, in the hours that are within `margin` seconds of a head count."""
+def names_of(history: History) -> set[str]:
+    """What a sheet may call its room."""
+    return {*filter(None, [history.room_name, history.room().name])}
+
+
+def _with_typed(history: History, typed: Sequence[HeadCount]) -> list[EnteredCount]:
+    """In time order. The typed ones get ids below 0, and take the place of stored ones at their tick."""
+    stored = history.head_counts.entries()
+    kept_ticks = {entry.tick.time: entry for entry in stored}  # they outlast the ticks of their day
+    entries = {}
+    for number, (time, people) in enumerate(typed, 1):
+        if entry := kept_ticks.get(int(time)):
+            entries[time] = entry._replace(id=-number, people=people)
+        elif tick := history.tick_at(time):
+            entries[time] = EnteredCount(-number, people, tick, history.head_counts.setup_at(tick.time))
+    if typed and (entries or not stored):
+        covered_counts(typed, {*map(int, entries)} or history.span() or (), 1)
+    elif typed:
+        log.warning("leaving out the sheet's head counts: sniffd has no count at their time")
+    replaced = {entry.tick.time for entry in entries.values()}
+    others = [entry for entry in stored if entry.tick.time not in replaced]
+    return sorted([*others, *entries.values()], key=lambda entry: entry.tick.time)
+
+
+def _counted_around(
+    history: History, counts: Sequence[HeadCount], margin: int = 0
+) -> dict[int, DeviceCounts]:
+    """One tick a minute, in the hours that are within `margin` seconds of a head count."""
     own_hours, reach = {int(count.time // 3600) for count in counts}, margin // 3600
     hours = sorted({hour + offset for hour in own_hours for offset in range(-reach, reach + 1)})
-    return {tick.time: tick for hour in hours for tick in history.ticks(3600 * hour, 3600 * (hour + 1), 60)}
+    ticks = (tick for hour in hours for tick in history.ticks(3600 * hour, 3600 * (hour + 1), 60))
+    return {tick.time: _device_counts(tick) for tick in ticks}
 
 
-def as_head_count(entry: EnteredCount) -> HeadCount:
-    return HeadCount(entry.tick.time, entry.people)
+def _device_counts(tick: StoredTick) -> DeviceCounts:
+    """The first releases stored fewer series."""
+    devices = tick.devices_above or {NO_SIGNAL_LIMIT_DBM: tick.devices}
+    return DeviceCounts(devices, tick.probing_above or devices, tick.joined_above, tick.warnings)
 
 
-def device_counts(ticks: Mapping[int, StoredTick]) -> DeviceCounts:
-    """The interval may have changed from tick to tick, so it is given as 1."""
-    return DeviceCounts(
-        interval_seconds=1,
-        devices_above={time: tick.devices_above for time, tick in ticks.items()},
-        probing_above={time: tick.probing_above or tick.devices_above for time, tick in ticks.items()},
-        joined_above={time: tick.joined_above for time, tick in ticks.items() if tick.joined_above},
-        warnings={time: tick.warnings for time, tick in ticks.items()},
+def _observation(entry: EnteredCount, ratio: float, setup: Setup) -> Observation:
+    """With its tick as it would be counted today. No model counts the joined devices, so they stay."""
+    tick, (devices, probing, _, warnings) = entry.tick, _device_counts(entry.tick)
+    joined = tick.joined_above
+    heard = DeviceCounts(
+        {at: count + (ratio - 1) * max(count - joined.get(at, 0), 0) for at, count in devices.items()},
+        {at: ratio * count for at, count in probing.items()},
+        None if setup.data_frames is False else joined,
+        warnings,
     )
-
-
-def _set_aside(entries: Sequence[EnteredCount], setup: Setup) -> dict[int, str]:
-    return {entry.id: changed(names) for entry in entries if (names := setup.changes_since(entry.setup))}
-
-
-def _data(entries: Sequence[EnteredCount], settings: Settings, setup: Setup) -> CalibrationData:
-    return for_calibration([entry._replace(tick=_carried(entry, settings, setup)) for entry in entries])
-
-
-def _carried(entry: EnteredCount, settings: Settings, setup: Setup) -> StoredTick:
-    """Its tick, as it would be counted today. No model counts the joined devices, so they stay."""
-    tick, ratio = entry.tick, ratio_from(entry.setup.estimator, settings) or 1
-    probing = {limit: ratio * devices for limit, devices in tick.probing_above.items()}
-    if tick.joined_above and probing and setup.data_frames is False:
-        return tick._replace(devices_above=probing, probing_above=probing, joined_above={})
-    devices = {
-        limit: total + (ratio - 1) * max(total - tick.joined_above.get(limit, 0), 0)
-        for limit, total in tick.devices_above.items()
-    }
-    return tick._replace(devices_above=devices, probing_above=probing)
+    said = None if tick.people is None else People(tick.people, tick.people_low or 0, tick.people_high or 0)
+    return Observation(tick.time, entry.people, heard, said)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sniffd.calibration.carry_over import known_ratios, ratio_from
 from sniffd.calibration.setup import Setup
+from sniffd.core.head_count_record import Record
 from sniffd.history.packed_ticks import (
     COUNT_BITS,
     FILLING,
@@ -31,16 +32,18 @@ class HeldCalibration(NamedTuple):
 
     calibration: Calibration
     limit_dbm: int  # the filter's
-    mean_error: float | None  # in people, on head counts that the fit had not seen
+    mean_error: float | None  # the record's; before 0.4.0, one that was cross-validated
     setup: Setup = Setup()  # of the counts that it maps
     # By a model's version, what converts its counts to those. None takes every model's as they are.
     ratios: Mapping[str, float] | None = None
+    record: Record | None = None
 
     @classmethod
-    def of(cls, calibration: Calibration, settings: Settings, mean_error: float | None = None) -> Self:
+    def of(cls, calibration: Calibration, settings: Settings, record: Record | None = None) -> Self:
         unconverted = calibration == settings.calibration and not ratio_from(calibration.estimator, settings)
         ratios = None if unconverted else known_ratios(settings)
-        return cls(calibration, settings.filter.min_rssi_dbm, mean_error, Setup.of(settings), ratios)
+        error = record.mean_error if record else None
+        return cls(calibration, settings.filter.min_rssi_dbm, error, Setup.of(settings), ratios, record)
 
     def ratio_for(self, earlier: Setup) -> float | None:
         """What converts the counts of that setup to those that it maps. None if nothing does."""

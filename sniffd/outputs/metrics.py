@@ -65,7 +65,18 @@ _STATUS_METRICS: dict[str, tuple[Callable[[Status], float | None], str]] = {
         "Ticks not saved: too many were waiting, or the clock was wrong.",
     ),
     "head_counts": (lambda s: s.history and s.history.head_counts, "Head counts entered on the page."),
-    "calibration_error_people": (lambda s: s.calibration_error, "Cross-validated error of the page's fit."),
+    "last_head_count_timestamp_seconds": (
+        lambda s: s.last_head_count_time,
+        "When the room was last counted.",
+    ),
+    "calibration_error_people": (
+        lambda s: s.head_count_record and s.head_count_record.mean_error,
+        "The mean error on the last ten head counts, each compared before it was fitted.",
+    ),
+    "calibration_drifted": (
+        lambda s: s.head_count_record and s.head_count_record.drifted,
+        "1 if five or more head counts were compared, and most of the last ten were out of range.",
+    ),
 }
 
 # metric, for a floor and for the building: (its value in a Total, or None to leave it out; help)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from sniffd.core.forecast import Expectation, Forecast
+from sniffd.core.head_count_record import Record
 from sniffd.core.tick import FrameTotals, Tick
 from sniffd.settings import Settings
 from sniffd.settings.rooms import room_title
@@ -65,7 +66,8 @@ class Status:
     estimates: EstimateTotals
     history: HistoryHealth | None  # None without a history file
     calibrated: bool
-    calibration_error: float | None  # in people, if the head counts on the page gave the calibration
+    head_count_record: Record | None = None  # `drifted` says whether it has gone bad
+    last_head_count_time: int | None = None
     calibration_warnings: Sequence[str] = ()  # of what a change of settings or model has cost
     forecast: Forecast | None = None
     forecast_problem: str | None = None  # why a room with a history file has none

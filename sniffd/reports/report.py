@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from sniffd.core.head_count_record import Record
 from sniffd.core.tick import Unit
 from sniffd.history.series import Times
+from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.reports.choices import By
 from sniffd.reports.periods import Period
 from sniffd.reports.spans import weekday
@@ -43,8 +45,12 @@ class Report:
     unit: Unit | Literal["mixed"]
     sums: Mapping[Level, Grouped]
     members: Sequence["Report"] = ()
-    calibration_error: float | None = None
+    calibration: HeldCalibration | None = None
     settings_changed: bool = False  # its hours or capacity were others on some day of the period
+
+    @property
+    def head_count_record(self) -> Record | None:
+        return self.calibration.record if self.calibration else None
 
     @cached_property
     def total(self) -> Summary:

@@ -11,7 +11,6 @@ from sniffd.history.file import History
 from sniffd.history.series import Series
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.settings import Settings
-from sniffd.settings.counting import FilterSettings
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,13 @@ def _fitted(history: History) -> HeldCalibration | None:
     """Format 1 stored no calibration, but it has the head counts that gave one."""
     if "calibration" in history.records() or not (entries := history.head_counts.entries()):
         return None
-    from sniffd.history.head_counts import assess  # it takes long to import
+    from sniffd.calibration.assessment import assess  # these take long to import
+    from sniffd.calibration.model import Usual
+    from sniffd.history.head_counts import carried_over
 
-    limit_dbm = entries[-1].setup.min_rssi_dbm or FilterSettings().min_rssi_dbm
-    settings = Settings().changed(filter={"min_rssi_dbm": limit_dbm})
-    verdict = assess(entries, settings, entries[-1].setup).verdict
-    if not verdict.fit:
+    carried = carried_over(entries, Settings(), entries[-1].setup)
+    assessment = assess([*carried.observations.values()], Usual(carried.limit_dbm))
+    if not assessment.calibration:
         return None
-    held = HeldCalibration.of(verdict.fit.calibration, settings, verdict.mean_error)
+    held = HeldCalibration.of(assessment.calibration, Settings(), assessment.record)
     return held._replace(setup=entries[-1].setup)

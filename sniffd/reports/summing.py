@@ -149,8 +149,7 @@ def _of_room(room: RoomCounts, unit: Unit, account: _Account, period: Period) ->
     settings = room.calendar.on(last)
     days = [first, *map(date_of, account.sums[By.DAY][0].tolist())]
     changed = any(room.calendar.on(day) != settings for day in days)
-    error = room.calibration and room.calibration.mean_error
-    return Report(room.name, settings, period, unit, account.sums, (), error, changed)
+    return Report(room.name, settings, period, unit, account.sums, (), room.calibration, changed)
 
 
 def _of_rooms(

@@ -47,7 +47,7 @@ def write_json(building: Building, by: By, out: TextIO) -> None:
             **report.room.model_dump(include=_SETTINGS),
             "from": report.room.local(report.period.start).isoformat(),
             "to": report.room.local(report.period.end).isoformat(),
-            "calibration_error": report.calibration_error,
+            "calibration_error": report.calibration and report.calibration.mean_error,
             "daily_peak_mean": peaks and round(peaks.mean, 2),
             "daily_peak_percentile_90": peaks and round(peaks.percentile_90, 2),
             "total": _figures(report, report.total) | {"person_hours": _person_hours(report.total)},

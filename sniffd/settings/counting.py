@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, m
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM, SIGNAL_LIMITS_DBM
 from sniffd.settings.section import ListOf, Section
 
-CALIBRATION_FORMAT = 3
+CALIBRATION_FORMAT = 4
 MAX_INTERVAL_SECONDS = 3600
 
 
@@ -82,7 +82,7 @@ class ModelSettings(Section):
 class Calibration(Section):
     """The map from devices to people. `sniffd calibrate` writes it."""
 
-    format_version: int = Field(description="The version of this section's format.", examples=[3])
+    format_version: int = Field(description="The version of this section's format.", examples=[4])
     signal_limit_dbm: int | None = Field(
         None, description="The signal limit of the devices that it maps; unset, the filter's.", examples=[-70]
     )
@@ -92,6 +92,14 @@ class Calibration(Section):
         None,
         description="The range is people +/- spread * sqrt(people + 1); unset, it follows the devices.",
         examples=[1.1],
+    )
+    relative_spread: NonNegativeFloat = Field(
+        0, description="It widens the range by this share of the people, for the doubt about the map itself."
+    )
+    counted_at: int | None = Field(
+        None,
+        description="The Unix time of its last head count. The range widens as that grows old.",
+        examples=[1741854600],
     )
     joined_weight: NonNegativeFloat = Field(
         0,

@@ -60,9 +60,13 @@ def told(room):
 @pytest.mark.parametrize("name", CHANGES)
 def test_entries_of_other_settings_are_set_aside_by_name_until_those_return(path, caplog, name):
     room = counting_room(settings=CHANGES[name], history=path)
-    assert (room.calibrator.calibration, room.calibrator.verdict.needed, room.status().calibration_error) == (
+    assert (
+        room.calibrator.calibration,
+        room.calibrator.standing.assessment.needed,
+        room.status().head_count_record,
+    ) == (
         None,
-        10,
+        3,
         None,
     )
     assert all(f"`{name}` changed: 12" in text for text in [*told(room), caplog.text])
@@ -88,7 +92,7 @@ def test_other_spellings_and_settings_that_leave_the_count_alone_change_nothing(
     assert b"aabbcc" not in path.read_bytes()
 
 
-def test_a_new_signal_limit_keeps_the_people_and_updates_the_error_without_the_fit(tmp_path):
+def test_a_new_signal_limit_keeps_the_people(tmp_path):
     counts = [
         (people, tick._replace(devices_above={**tick.devices_above, -60: people}))
         for people, tick in head_counts_of(TWO_EACH, START)
@@ -98,15 +102,13 @@ def test_a_new_signal_limit_keeps_the_people_and_updates_the_error_without_the_f
         counting_room(settings={"filter": {"min_rssi_dbm": n}}, history=path) for n in (-75, -60)
     )
     assert before.calibrator.calibration == after.calibrator.calibration is not None
-    assert "against 6.2 without" in before.calibrator.verdict.text
-    assert "against 0.0 without" in after.calibrator.verdict.text
 
 
 def test_without_data_frames_the_fit_rests_on_probe_requests(tmp_path):
     def with_joined(people, tick):
         limits = tick.devices_above
-        probing = dict.fromkeys(limits, 3 * people + people % 3 * 2)
-        return people, tick._replace(probing_above=probing, joined_above=dict.fromkeys(limits, 9 * people))
+        probing = dict.fromkeys(limits, people % 3 * 2)
+        return people, tick._replace(probing_above=probing, joined_above=dict.fromkeys(limits, people))
 
     path = write_history(tmp_path / "room.db", (), [with_joined(*c) for c in head_counts_of(TWO_EACH, START)])
     on, off = (counting_room(settings={"capture": {"data_frames": b}}, history=path) for b in (True, False))
@@ -117,12 +119,13 @@ def test_without_data_frames_the_fit_rests_on_probe_requests(tmp_path):
 
 
 @pytest.mark.usefixtures("new_model")
-def test_entries_of_an_earlier_model_are_carried_over_by_its_ratio(path, tmp_path):
+def test_entries_of_an_earlier_model_are_carried_over_by_its_ratio(tmp_path):
     old = write_history(tmp_path / "old.db", head_counts=head_counts_of(TWO_EACH, START), setup=OLD_MODEL)
-    before, after = counting_room(history=path), counting_room(history=old)
-    assert people_at(after.calibrator.calibration, 30) == pytest.approx(
-        people_at(before.calibrator.calibration, 20), abs=0.05
+    as_today = head_counts_of([(people, 1.5 * devices) for people, devices in TWO_EACH], START)
+    today, after = (
+        counting_room(history=each) for each in (write_history(tmp_path / "new.db", (), as_today), old)
     )
+    assert after.calibrator.calibration == today.calibrator.calibration is not None
     assert not any("another model" in text for text in told(after))
 
 
@@ -151,7 +154,7 @@ def test_a_calibration_of_an_unknown_model_stays_in_use_and_that_is_said(path, n
     room = counting_room(settings=settings, history=path)
     assert room.calibrator.calibration == settings.calibration
     assert all("another model" in text for text in told(room))
-    assert "against 6.2 without it" in room.calibrator.verdict.text
+    assert room.status().head_count_record.head_counts == 10
     assert read(room, "/status.json")["limit_shifts_people"]
 
 
@@ -176,7 +179,7 @@ def test_a_history_of_format_1_takes_the_settings_of_its_first_start(tmp_path):
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (3,)
     later = counting_room(settings=CHANGES["filter.ignore"], history=path)
-    assert list(later.calibrator.assessment.set_aside) == [1, 2]
+    assert list(later.calibrator.standing.set_aside) == [1, 2]
     assert {entry.setup.estimator for entry in later.calibrator.head_counts} == {"692b21e7"}
 
 

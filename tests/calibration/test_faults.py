@@ -1,6 +1,5 @@
 """`calibrate`, `evaluate` and the other commands lose and misread nothing that they are given."""
 
-import random
 import subprocess
 import tomllib
 from pathlib import Path
@@ -13,7 +12,7 @@ from sniffd.capture.frames.records import Frame
 from sniffd.core.errors import UserError
 from tests.support.counted_room import COUNTS, write_capture, write_counts
 from tests.support.frames import START, pcap_bytes
-from tests.support.program import STORED, assert_refused, sniffd
+from tests.support.program import assert_refused, sniffd
 
 
 @pytest.fixture(scope="module")
@@ -28,21 +27,11 @@ def run(room, command, **options):
     return sniffd(*command.split(), cwd=room, **options)
 
 
-def test_a_fit_no_better_than_a_guess_leaves_the_old_calibration(room):
-    (room / "good.toml").write_text(good := (STORED / "calibration-v1.toml").read_text())
-    times, people = zip(*COUNTS, strict=True)
-    write_counts(room / "shuffled.csv", zip(times, random.Random(0).sample(people, len(people)), strict=True))
-    done = run(room, "calibrate room.pcap --counts shuffled.csv --config good.toml --output good.toml")
-    assert done.returncode == 1
-    assert "no better than a fixed guess" in done.stderr
-    assert (room / "good.toml").read_text() == good
-
-
-def test_without_a_signal_no_limit_is_fitted(room):
+def test_without_a_signal_the_limit_stays_and_that_is_said(room):
     frames = [Frame(frame.time, 105, frame.data[14:]) for frame in read_capture(room / "room.pcap")]
     (room / "bare.pcap").write_bytes(pcap_bytes(frames, link=105))
     done = run(room, "calibrate bare.pcap --counts counts.csv --output bare.toml")
-    assert tomllib.loads((room / "bare.toml").read_text())["calibration"]["signal_limit_dbm"] == -128
+    assert tomllib.loads((room / "bare.toml").read_text())["calibration"]["signal_limit_dbm"] == -75
     assert "no_signal" in done.stderr
 
 

@@ -2,13 +2,11 @@
 
 import logging
 
-import numpy as np
 import pytest
 
 from sniffd.calibration.carry_over import _log_once, calibration_of
-from sniffd.calibration.device_counts import DeviceCounts
-from sniffd.calibration.fit import CalibrationData, fit_calibration
-from sniffd.calibration.head_counts import HeadCount
+from sniffd.calibration.head_counts import HeadCount, Sheet
+from sniffd.calibration.sheet_fit import calibration_from, evidence_from_ticks
 from sniffd.counting.replay.ticks import replay
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
@@ -49,24 +47,13 @@ def test_people_are_right_before_and_after_equipment_is_learned(office, hours):
         for hour in hours
         for minute in (15, 30, 45)
     ]
-    counted = DeviceCounts.of(replay([[office]], Settings.model_validate({"window": WINDOW})), 300)
-    fit = fit_calibration(CalibrationData.of(counts, counted), -75)
-    site = {"window": WINDOW, "calibration": fit.calibration, "filter": {"min_rssi_dbm": fit.min_rssi_dbm}}
+    settings = Settings.model_validate({"window": WINDOW})
+    evidence = evidence_from_ticks(replay([[office]], settings), Sheet(counts, [], None), settings)
     ticks = at_half_past(
-        replay([[office]], Settings.model_validate(site), calibration=fit.calibration), range(HOURS)
+        replay([[office]], settings, calibration=calibration_from(evidence)[0]), range(HOURS)
     )
     assert (ticks[0].fixed_devices, ticks[-1].fixed_devices) == (0, PRINTERS)
     assert [tick.people for tick in ticks] == pytest.approx([*map(people_at, range(HOURS))], abs=1)
-
-
-@pytest.mark.parametrize("helps", [True, False])
-def test_joined_devices_are_used_only_if_they_help(helps):
-    rng = np.random.default_rng(0)
-    people = rng.integers(0, 30, 80)
-    joined = rng.binomial(people, 0.7) if helps else rng.integers(0, 30, 80)
-    probing = rng.binomial(people, 0.3) if helps else people
-    fit = fit_calibration(CalibrationData(3600.0 * np.arange(80), people, {-75: probing}, {-75: joined}), -75)
-    assert (fit.calibration.joined_weight > 0, fit.mean_error < fit.errors_by_weight[0]) == (helps, helps)
 
 
 def last_tick(stored, data_frames):

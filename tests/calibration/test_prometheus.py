@@ -93,12 +93,14 @@ def proxy(status, body=b"", location=None):
 
 def test_reads_every_limit_of_the_chosen_sensor(url):
     history = read_device_counts(url.removeprefix("http://") + "/", ["room=lab"], COUNTS)
-    assert history.devices_above == {TIMES[0]: {-75: 8, -60: 4}, TIMES[1]: {-75: 9, -60: 5}}
-    assert history.warnings == {TIMES[1]: ["signal_stuck"]}
+    assert {time: (each.devices_above, each.warnings) for time, each in history.items()} == {
+        TIMES[0]: ({-75: 8, -60: 4}, []),
+        TIMES[1]: ({-75: 9, -60: 5}, ["signal_stuck"]),
+    }
 
 
 def test_a_label_stays_text(url):
-    assert read_device_counts(url, [f"room={ODD_NAME}"], COUNTS).devices_above[START] == {-75: 20}
+    assert read_device_counts(url, [f"room={ODD_NAME}"], COUNTS)[START].devices_above == {-75: 20}
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,7 @@ def test_a_server_that_is_down_is_named_without_the_password():
 
 
 def test_a_login_gets_in(guarded_url):
-    assert read_device_counts(with_login(guarded_url), ["room=lab"], COUNTS).devices_above[START][-75] == 8
+    assert read_device_counts(with_login(guarded_url), ["room=lab"], COUNTS)[START].devices_above[-75] == 8
 
 
 def test_a_missing_a_wrong_and_an_unescaped_login_are_told_apart(guarded_url):
@@ -152,7 +154,7 @@ def test_a_server_that_is_not_ready_is_not_taken_for_a_wrong_address(status):
 
 def test_a_redirect_is_followed(url):
     with proxy(308, location=url + "{}") as address:
-        assert read_device_counts(address, ["room=lab"], COUNTS).devices_above[START][-75] == 8
+        assert read_device_counts(address, ["room=lab"], COUNTS)[START].devices_above[-75] == 8
 
 
 def test_a_login_does_not_follow_a_redirect_and_the_message_says_where_it_leads(guarded_url):

@@ -72,6 +72,16 @@ def test_passers_by_and_a_neighbour_leave_it_free_unless_a_threshold_is_set():
     assert len(occupied_seconds(frames, room={"occupied_threshold": 0.5})) > 50
 
 
+def test_a_crowd_at_the_door_leaves_it_free_until_somebody_comes_in():
+    def kind(number, rssi, seconds):
+        body = BODY[:12] + bytes([number]) + BODY[13:]
+        return [probe_frame(second + number, 10_000 * number + second, rssi, body) for second in seconds]
+
+    waiting = [-80, -79, -78, -78, -77, -73, -71, -70]
+    crowd = [frame for number, rssi in enumerate(waiting) for frame in kind(number, rssi, range(1, 1800, 60))]
+    assert occupied_seconds(crowd + kind(9, -58, [1500]))[0] == 1530
+
+
 def test_it_is_unknown_between_two_captures_in_every_format(tmp_path):
     for name, start in (("early", 0), ("late", 1800)):
         (tmp_path / name).write_bytes(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sniffd.capture.radio.health import RadioHealth
 from sniffd.core.forecast import Expectation, Forecast, Step
+from sniffd.core.head_count_record import Record
 from sniffd.core.tick import UNITS
 from sniffd.hub.metrics import SniffersCollector
 from sniffd.hub.sender import BurstSender
@@ -19,7 +20,13 @@ ROOM = counting_room(
     make_tick(people=8),
     settings={"room": {"name": "Lab", "floor": 1, "capacity": 24, "opening_hours": "0-24"}},
 )
-STATUS = replace(ROOM.status(), history=HistoryHealth(None, 0, 0), calibrated=True, calibration_error=1.5)
+STATUS = replace(
+    ROOM.status(),
+    history=HistoryHealth(None, 0, 0),
+    calibrated=True,
+    head_count_record=Record(10, 1.5, 8),
+    last_head_count_time=0,
+)
 STEPS = (Step(STATUS.now + 3600, True, Expectation(9, 7, 12, 8)),)
 FORECASTS = {unit: Forecast(STATUS.now, unit, (), STEPS, ()) for unit in UNITS}
 SNIFFER = SnifferHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0)

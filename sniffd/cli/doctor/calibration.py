@@ -7,7 +7,7 @@ from sniffd.calibration.setup import Setup
 from sniffd.cli.doctor.findings import Finding
 from sniffd.core.errors import HistoryError
 from sniffd.history.file import open_history
-from sniffd.history.head_counts import assess
+from sniffd.history.head_counts import carried_over
 from sniffd.settings import Settings
 
 
@@ -24,5 +24,5 @@ def check_calibration(settings: Settings, room: str = "") -> Iterator[Finding]:
             entries = history.head_counts.entries()
     except HistoryError:  # sniffd has yet to make the file, or names its fault when it starts
         return
-    for warning in assess(entries, settings, Setup.of(settings)).warnings:
+    for warning in carried_over(entries, settings, Setup.of(settings)).warnings:
         yield Finding("warning", where + warning)

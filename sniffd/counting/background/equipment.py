@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sniffd.counting.background.places import Places, seconds_needed
-from sniffd.counting.background.profiles import Background, Profile
+from sniffd.counting.background.profiles import Background, Profile, in_range
 from sniffd.counting.background.sources import NO_KIND, SOURCE, Sources, by_kind
+from sniffd.counting.background.stays import SURELY_INSIDE_DB
 from sniffd.counting.groups import Indices, is_among
 from sniffd.counting.window.rolling import BurstTable
 
@@ -16,7 +17,7 @@ _MATCH_DB = 6
 _CARRIED_OFF_DB = 10  # a device this far from its place is counted at once
 _SPARE_ADDRESSES = 1.5  # more than this many times its usual addresses are not all one device's
 _CONFIRMING_SHARE = 1 / 12  # of the time that learning takes
-_TAUGHT_AFTER_SECONDS = 60  # a local address or a kind that was heard for less may have been passing
+_TAUGHT_AFTER_SECONDS = 60  # a faint kind that was heard for less may have been passing
 
 
 class Fixed(NamedTuple):
@@ -52,9 +53,12 @@ class Equipment:
             self._kinds.update(by_kind(heard.compress(device < 0)))
             changing = self._follow_kinds(before)
             for number, profile in enumerate(changing, len(present)):
-                device[self._addresses_of(profile, heard, device)] = number
+                device[rows := self._addresses_of(profile, heard, device)] = number
+                # Only the nearest of a kind is followed as a place, but its taught twins must last too.
+                if profile.taught and (heard["last"][rows] > before).any():
+                    profile.missed_seconds = 0
             self._unexplained = heard.compress(device < 0)
-            return Fixed(device, self._in_range([*present.values(), *changing]))
+            return Fixed(device, in_range([*present.values(), *changing], self.min_rssi_dbm))
 
     def expire(self, now: float) -> None:
         with self._background.lock:
@@ -64,21 +68,31 @@ class Equipment:
                 is_among(self._unexplained["key"], self._addresses.records["key"])
             )
 
-    def learn_latest_window(self) -> int:
-        """Takes what was there for equipment, on a user's word. Returns how many devices in range are new."""
+    def learn_latest_window(self, limit_dbm: int) -> list[Profile]:
+        """Takes what was heard up to this signal limit for equipment, on a user's word."""
         with self._background.lock:
-            near = self._unexplained.compress(~(self._unexplained["dbm"] < self.min_rssi_dbm - _MATCH_DB))
+            near = self._unexplained.compress(~(self._unexplained["dbm"] < limit_dbm - _MATCH_DB))
             self._unexplained = near[:0]
+            # A local address may change at any time, so such a device is known by its kind where it can be.
+            by_its_kind = near["local"] & ~near["joined"] & ~np.isnan(near["dbm"])
             records = self._addresses.records
-            records = records.compress(is_among(records["key"], near["key"]))
-            lasting = records.compress(
-                ~records["local"] | records["joined"] | (records["steady_seconds"] >= _TAUGHT_AFTER_SECONDS)
-            )
-            kinds = by_kind(near.compress(~is_among(near["key"], lasting["key"])))
-            kinds = kinds.compress(kinds["last"] - kinds["first"] >= _TAUGHT_AFTER_SECONDS)
-            profiles = [_profile(record, record["place_dbm"], 0, taught=True) for record in lasting]
-            profiles += [_profile(kind, kind["dbm"], self._rate(kind), taught=True) for kind in kinds]
-            return self._in_range([profile for profile in profiles if self._background.add(profile)])
+            records = records.compress(is_among(records["key"], near["key"][~by_its_kind]))
+            profiles = [_profile(record, record["place_dbm"], 0, taught=True) for record in records]
+            rest = near.compress(by_its_kind)
+            while len(kinds := by_kind(rest)):  # the nearest of each kind, then their twins farther off
+                for kind in kinds:
+                    rest = rest.compress(
+                        (rest["kind"] != kind["kind"]) | (rest["dbm"] < kind["dbm"] - _MATCH_DB)
+                    )
+                    if not self._may_be_passing(kind):
+                        profiles.append(_profile(kind, kind["dbm"], self._rate(kind), taught=True))
+            return [profile for profile in profiles if self._background.add(profile)]
+
+    def _may_be_passing(self, kind: np.void) -> bool:
+        records = self._kinds.records
+        steady = records["steady_seconds"][records["kind"] == kind["kind"]]
+        is_brief = steady.max(initial=kind["last"] - kind["first"]) < _TAUGHT_AFTER_SECONDS
+        return bool(is_brief and kind["dbm"] < self.min_rssi_dbm + SURELY_INSIDE_DB)
 
     def _follow_addresses(self, before: float) -> dict[int, Profile]:
         """The equipment that keeps its address, by token. The steadiest address has the first choice."""
@@ -138,15 +152,12 @@ class Equipment:
     def _addresses_of(self, profile: Profile, heard: Sources, device: Indices) -> Indices:
         offset_db = abs(heard["dbm"] - profile.dbm)
         alike = (heard["kind"] == profile.kind) & ~heard["joined"] & (device < 0)
-        rows = np.flatnonzero(alike & (offset_db <= _MATCH_DB))
+        rows = np.flatnonzero(alike & (offset_db <= _CARRIED_OFF_DB))
         most = math.ceil(_SPARE_ADDRESSES * profile.addresses_per_hour * self._window_hours) + 1
         return rows[np.argsort(offset_db[rows], kind="stable")[:most]]
 
     def _rate(self, kind: np.void) -> float:
         return float(kind["addresses"]) / self._window_hours
-
-    def _in_range(self, profiles: list[Profile]) -> int:
-        return sum(not profile.dbm < self.min_rssi_dbm for profile in profiles)
 
 
 def _profile(source: np.void, dbm: float, addresses_per_hour: float, taught: bool) -> Profile:

@@ -1,6 +1,7 @@
 """What is known of a room's equipment. It holds no token, so it outlasts a key and may be stored."""
 
 import threading
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 MAX_PROFILES = 500
@@ -28,6 +29,10 @@ class Profile:
         return self.missed_seconds > min(kept_seconds, _KEPT_AT_MOST_SECONDS)
 
 
+def in_range(profiles: Iterable[Profile], limit_dbm: int) -> int:
+    return sum(not profile.dbm < limit_dbm for profile in profiles)
+
+
 @dataclass
 class Background:
     """Whoever reads or changes the profiles holds the lock."""
@@ -41,7 +46,8 @@ class Background:
             self.profiles.append(profile)
         return fits
 
-    def forget_taught(self) -> int:
+    def forget_taught(self, only: Container[Profile] | None = None) -> list[Profile]:
         with self.lock:
-            before, self.profiles = len(self.profiles), [each for each in self.profiles if not each.taught]
-            return before - len(self.profiles)
+            forgotten = [each for each in self.profiles if each.taught and (only is None or each in only)]
+            self.profiles = [each for each in self.profiles if each not in forgotten]
+            return forgotten

@@ -79,7 +79,8 @@ class Room:
             estimates=reading.estimates,
             history=history if store.path else None,
             calibrated=calibrator.calibration is not None,
-            calibration_error=calibrator.verdict.mean_error,
+            head_count_record=calibrator.standing.assessment.record,
+            last_head_count_time=max((each.tick.time for each in calibrator.head_counts[-1:]), default=None),
             forecast=forecast,
             forecast_problem=forecast_problem,
             calibration_warnings=calibrator.warnings,
@@ -92,6 +93,8 @@ class Room:
         self.calibrator.after_saving()
 
     def save_if_due(self) -> None:
+        if latest := self.counter.read().latest:
+            self.calibrator.take_full_window(latest)
         if self.store.due:
             self.save()
 

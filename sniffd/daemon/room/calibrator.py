@@ -1,21 +1,25 @@
 """A room's head counts, and the calibration that follows from them."""
 
 import logging
+import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import compress
+from statistics import median
+from typing import NamedTuple
 
-from sniffd.calibration.acceptance import Verdict
+from sniffd.calibration.assessment import FEWEST_HEAD_COUNTS, Assessment, assess
 from sniffd.calibration.carry_over import carry_over
-from sniffd.calibration.limit_advice import LimitAdvice, advice_on
-from sniffd.calibration.pooling import borrow
+from sniffd.calibration.model import Usual, fit
 from sniffd.calibration.setup import Setup
-from sniffd.calibration.signal_limit import ByLimit, choose_limit
 from sniffd.core.errors import HistoryError
+from sniffd.core.reasons import Reason
+from sniffd.core.tick import Tick
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
-from sniffd.history.head_counts import Assessment, assess, assess_beside
-from sniffd.history.signal_limit import CLOSED_STEP_SECONDS, heard_when_closed, observations
+from sniffd.history.head_counts import carried_over
+from sniffd.history.rows import StoredTick
 from sniffd.history.store import Store
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.settings import Settings
@@ -24,43 +28,49 @@ from sniffd.settings.counting import Calibration
 log = logging.getLogger(__name__)
 
 
+class Standing(NamedTuple):
+    """A room's head counts, and all that follows from them."""
+
+    entries: Sequence[EnteredCount]
+    assessment: Assessment
+    odd: frozenset[int] = frozenset()  # ids
+    set_aside: Mapping[int, str] = {}  # why, by id
+    warnings: Sequence[str] = ()
+    own_ratio: float | None = None  # people for each device, with no regard to a hub's other rooms
+
+
 class Calibrator:
+    """The fit is not stored. It is made anew from the head counts at each start, and at each change."""
+
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store
-        self.head_counts: Sequence[EnteredCount] = []
         self.setup, self._setup_assumed = Setup.of(settings), False
-        self._from_settings = carry_over(settings)
-        self.assessment = self._own_assessment = self._assess([])
-        self._lenders: Sequence[Verdict] = []
+        self.from_settings = carry_over(settings)
+        self._usual_ratio = 1.0
         self._lock = threading.Lock()
-        self._when_closed: tuple[object, ByLimit] = None, {}  # with what it rests on
+        self.standing = self._assess([])
         self._read_head_counts()
 
     @property
-    def verdict(self) -> Verdict:
-        return self.assessment.verdict
+    def head_counts(self) -> Sequence[EnteredCount]:
+        return self.standing.entries
 
     @property
     def calibration(self) -> Calibration | None:
-        fit = self.verdict.fit
-        return fit.calibration if fit else self._from_settings.calibration
+        return self.standing.assessment.calibration
 
     @property
     def warnings(self) -> list[str]:
-        return [*filter(None, [self._from_settings.warning]), *self.assessment.warnings]
+        return [*filter(None, [self.from_settings.warning]), *self.standing.warnings]
 
     def held(self) -> HeldCalibration | None:
-        if (calibration := self.calibration) is None:
+        assessment = self.standing.assessment
+        if assessment.calibration is None:
             return None
-        return HeldCalibration.of(calibration, self._settings, self.verdict.mean_error)
+        return HeldCalibration.of(assessment.calibration, self._settings, assessment.record)
 
     def change_settings(self, settings: Settings) -> None:
-        with self._lock:
-            before, self._settings = self._settings, settings
-            if settings.filter != before.filter:
-                self.setup = Setup.of(settings)
-                self._own_assessment = self._assess(self.head_counts)
-                self._borrow()
+        self._settings, self.setup = settings, Setup.of(settings)
 
     def after_saving(self) -> None:
         if not self._setup_assumed:
@@ -76,31 +86,34 @@ class Calibrator:
             yield history
         self._read_head_counts()
 
-    def advise_limit(self, now: int) -> LimitAdvice:
-        """What the head counts and the closed hours say. Nothing is changed."""
-        settings, setup = self._settings, self.setup
-        if self._store.path and self._when_closed[0] != (
-            basis := (now // CLOSED_STEP_SECONDS, settings.room)
-        ):
-            with suppress(HistoryError), self._store.reading() as history:
-                self._when_closed = basis, heard_when_closed(history, settings.room, setup, now)
-        observed, limit_dbm = observations(self.head_counts, setup), settings.filter.min_rssi_dbm
-        return advice_on(choose_limit(observed, limit_dbm, self._when_closed[1]), limit_dbm)
+    def take_full_window(self, tick: Tick) -> None:
+        """A head count that was entered while the window filled is set beside the first full one."""
+        window = self._settings.window
+        waiting = {
+            entry.id
+            for entry in self.standing.entries
+            if Reason.PARTIAL_WINDOW in entry.tick.warnings
+            and 0 < tick.time - entry.tick.time <= window.length_seconds + window.interval_seconds
+        }
+        if not waiting or Reason.PARTIAL_WINDOW in tick.warnings:
+            return
+        # That tick's `people` already rests on the head count, so it is no check of it.
+        full = StoredTick.of(tick, window.interval_seconds)._replace(people=None)
+        with suppress(HistoryError), self.changing_head_counts() as history:
+            for entry in history.head_counts.entries():
+                if entry.id in waiting:
+                    history.head_counts.put(entry._replace(tick=full._replace(time=entry.tick.time)))
 
-    def borrow_from(self, rooms: Sequence["Calibrator"]) -> None:
-        """Of a hub's rooms, those lend their head counts that have a fit of their own, for a like window."""
+    def start_from(self, rooms: Sequence["Calibrator"]) -> None:
+        """On a hub, a room is expected to have as many people for each device as the median of the others."""
         alike = (room for room in rooms if room is not self and not self.setup.changes_since(room.setup))
-        lenders = [verdict for room in alike if (verdict := room._own_assessment.verdict).fit]
+        ratios = [ratio for room in alike if (ratio := room.standing.own_ratio)]
+        # It is rounded, or each head count in the building would have every room fitted anew.
+        usual_ratio = math.exp(round(math.log(median(ratios or [1])), 1))
         with self._lock:
-            if list(map(id, lenders)) != list(map(id, self._lenders)):
-                self._lenders = lenders
-                self._borrow()
-
-    def _borrow(self) -> None:
-        own, others = self._own_assessment, [verdict.data for verdict in self._lenders if verdict.data]
-        self.assessment = own._replace(
-            verdict=borrow(own.verdict, others, self._settings.filter.min_rssi_dbm)
-        )
+            if usual_ratio != self._usual_ratio:
+                self._usual_ratio = usual_ratio
+                self.standing = self._assess(self.standing.entries)
 
     def _read_head_counts(self) -> None:
         """While the file cannot be read, they stay as they were. Saving reports that fault."""
@@ -109,22 +122,23 @@ class Calibrator:
         with self._lock, suppress(HistoryError):
             with self._store.reading() as history:
                 entries = history.head_counts.entries()
-            if entries != self.head_counts:
-                former, self.head_counts = self.assessment, entries
-                self._own_assessment = self._assess(entries)
-                self._borrow()
-                if (self.verdict.fit or former.verdict.fit) and self.verdict.text != former.verdict.text:
-                    log.info("%s: %s", self._store.path, self.verdict.text)
-                for warning in self.assessment.warnings:
+            if entries != self.standing.entries:
+                former, self.standing = self.standing, self._assess(entries)
+                for warning in self.standing.warnings:
                     if warning not in former.warnings:
                         log.warning("%s: %s", self._store.path, warning)
 
-    def _assess(self, entries: Sequence[EnteredCount]) -> Assessment:
-        """The fit is not stored. It is made anew from the head counts at each start, and at each change."""
+    def _assess(self, entries: Sequence[EnteredCount]) -> Standing:
+        given = self.from_settings.calibration
         try:
-            if calibration := self._from_settings.calibration:
-                return assess_beside(calibration, entries, self._settings, self.setup)
-            return assess(entries, self._settings, self.setup)
+            by_id, limit_dbm, set_aside, warnings = carried_over(entries, self._settings, self.setup)
+            observations = [*by_id.values()]
+            assessment = assess(observations, Usual(limit_dbm, self._usual_ratio), given)
+            own = assessment.fit if len(observations) >= FEWEST_HEAD_COUNTS else None
+            if own and self._usual_ratio != 1:
+                own = fit(observations, Usual(limit_dbm))
         except Exception:  # the count of devices must go on
             log.exception("the fit of a calibration failed")
-            return Assessment(Verdict("The fit of a calibration failed; see the log."))
+            return Standing(entries, Assessment(calibration=given), warnings=["The fit failed; see the log."])
+        odd = frozenset(compress(by_id, assessment.fit.odd if assessment.fit else ()))
+        return Standing(entries, assessment, odd, set_aside, () if given else warnings, own and own.ratio)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sniffd.core.reasons import ADVICE, Reason, why_lost
 from sniffd.core.tick import FrameTotals, Tick
-from sniffd.counting.background.profiles import Background
+from sniffd.counting.background.profiles import Background, Profile
 from sniffd.counting.pipeline import PendingTick, Pipeline
 from sniffd.outputs.status import EstimateTotals, Reception
 from sniffd.settings import Settings
@@ -63,7 +63,7 @@ class Counter:
             self._pipeline = Pipeline(
                 self.settings, self.totals, sensors, background=self._background, **options
             )
-            self._counted: PendingTick | None = None  # the latest window, to count again at a new limit
+            self._counted: PendingTick | None = None  # the latest window, to count again after a change
             return self._pipeline
 
     @contextmanager
@@ -113,20 +113,30 @@ class Counter:
 
     def change_settings(self, settings: Settings) -> None:
         """Waits for a count that is under way."""
-        calibration = self._read_calibration()
         with self._counting:
             if settings == self.settings:
                 return
             self.settings = settings
             self._pipeline.change_settings(settings)
+        self.count_again()
+
+    def count_again(self) -> None:
+        """Shows a change at once. The store keeps the tick as it was first counted."""
+        calibration = self._read_calibration()
+        with self._counting:
             if self._counted:
-                # The store keeps the tick as it was first counted, under the settings of that time.
                 self._latest = self._pipeline.count(self._counted, calibration)
 
-    def learn_background(self) -> int:
-        """Returns how many devices in range are now left out too."""
+    def learn_background(self) -> list[Profile]:
+        """As far as `devices` or `people` reach, whichever is farther."""
+        calibration, limit_dbm = self._read_calibration(), self.settings.filter.min_rssi_dbm
         with self._counting:
-            return self._pipeline.learn_background()
+            own_limit_dbm = calibration.signal_limit_dbm if calibration else None
+            return self._pipeline.learn_background(min(limit_dbm, own_limit_dbm or limit_dbm))
+
+    def take_back_empty(self) -> None:
+        with self._counting:
+            self._pipeline.take_back_empty()
 
     def read(self) -> Reading:
         reception, latest = self._read_reception(), self._latest

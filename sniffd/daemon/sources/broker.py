@@ -58,9 +58,7 @@ class Fuser:
             rooms,
             workers={"estimation": clock.run},
             heartbeats={"estimation": clock.heartbeat},
-            chores=[
-                Chore(_POOLING_SECONDS, [partial(each.borrow_from, calibrators) for each in calibrators])
-            ],
+            chores=[Chore(_POOLING_SECONDS, [partial(each.start_from, calibrators) for each in calibrators])],
             collectors=[collector],
             broker=self._broker,
             # A room that is kept must not be counted by the old thread and the new one at once.

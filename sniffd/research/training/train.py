@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from sniffd.calibration.fit import COVERAGE
 from sniffd.core.errors import UserError
+from sniffd.core.tick import COVERAGE
 from sniffd.counting.model import Model
 from sniffd.counting.replay.workers import Workers
 from sniffd.counting.window.rolling import BurstTable, WindowView

@@ -1,7 +1,10 @@
-"""The routes by which the page lists, adds, edits, removes and restores head counts."""
+"""The routes by which the page takes head counts, and says what came of them."""
 
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
@@ -13,10 +16,14 @@ from sniffd.core.errors import UserError
 from sniffd.core.reasons import causes
 from sniffd.daemon.accounts import Right
 from sniffd.daemon.room import Room
+from sniffd.daemon.room.calibrator import Standing
+from sniffd.daemon.site import Site
 from sniffd.history.file import History
 from sniffd.history.head_count_tables import EnteredCount
 from sniffd.history.rows import StoredTick
-from sniffd.web.access import Body, read_change
+from sniffd.outputs.status import BackgroundChange
+from sniffd.web.access import Body, check_write, read_change
+from sniffd.web.staff.limit import Limit
 
 MAX_HEAD_COUNTS = 500
 MAX_PEOPLE = 100_000
@@ -45,6 +52,8 @@ class _Addition(BaseModel):
     people: _People
     time: _Text | None = None
     request: _Text | None = None
+    corrects: _Id | None = None  # the entry that the page saved just before
+    may_move_limit: bool = False
 
 
 class _Edit(BaseModel):
@@ -60,96 +69,205 @@ class _Selection(BaseModel):
     ids: list[_Id]
 
 
+class _Undoing(BaseModel):
+    model_config = ConfigDict(strict=True)
+    id: _Id
+
+
+class _Saving(NamedTuple):
+    """All that one press of Save changed."""
+
+    saved: int
+    replaced: EnteredCount | None = None
+    taught: BackgroundChange | None = None
+    moved_dbm: tuple[int, int] | None = None  # the signal limit, before and after
+
+
 _WHOLE = f"with a whole N from 0 to {MAX_PEOPLE}"
 _IDS = '{"ids": [N]}, with ids from head-counts.json'
 
 
-def list_head_counts(room: Room, request: Request) -> dict[str, object]:
-    verdict, set_aside, _ = room.calibrator.assessment
-    entries = [
-        {
-            "id": number,
-            "time": tick.time,
-            "local_time": f"{room.settings.room.local(tick.time):%a %-d %b, %H:%M}",
-            "people": people,
-            "devices": tick.devices,
-            "warnings": tick.warnings,
-            "doubt": causes(tick.warnings),
-            "data_frames": tick.joined_devices is not None,
-            "odd": (tick.time, people) in verdict.odd,
-            "confirmed": confirmed,
-            "left_out": number in set_aside or (tick.time, people) in verdict.left_out,
-            "set_aside": set_aside.get(number),
-            "request": request_name,
+_FROM_SETTINGS = (
+    "The calibration in the settings is in use, and head counts only check it. To fit one to them instead, "
+    "remove the section `[calibration]` and restart sniffd. If it came with a backup, remove it under "
+    "Settings, Backup."
+)
+
+
+class Teaching:
+    """One room's routes. A head count teaches it people, its signal limit and, if it is 0, its equipment."""
+
+    def __init__(self, site: Site, room: Room) -> None:
+        self._room, self._limit = room, Limit(site, room)
+        self._one_at_a_time = threading.Lock()
+        self._last = _Saving(0)
+
+    def routes(self) -> dict[str, tuple[str, Callable[[Request], object]]]:
+        return {
+            "/head-counts.json": ("GET", self._describe),
+            "/head-counts/add": ("POST", self._add),
+            "/head-counts/undo": ("POST", self._undo),
+            "/head-counts/edit": ("POST", self._edit),
+            "/head-counts/remove": ("POST", self._remove),
+            "/head-counts/restore": ("POST", self._restore),
+            "/limit.json": ("GET", self._limit.describe),
+            "/limit/set": ("POST", self._limit.set),
+            "/background/learn": ("POST", lambda request: _teach(request, self._room.equipment.learn)),
+            "/background/undo": ("POST", lambda request: _teach(request, self._room.equipment.undo)),
         }
-        for number, people, tick, _, confirmed, request_name in room.calibrator.head_counts
-    ]
-    obstacle = _why_not_allowed(request)
-    text = " ".join([*room.status().calibration_warnings, verdict.text])
-    calibration = {"text": text, "needed": verdict.needed, "mean_error": verdict.mean_error}
+
+    def _describe(self, request: Request) -> dict[str, object]:
+        room, status, standing = self._room, self._room.status(), self._room.calibrator.standing
+        assessment, record = standing.assessment, status.head_count_record
+        wanted = assessment.request(status.tick, status.now)
+        sentences = [*status.calibration_warnings]
+        if assessment.calibration:
+            sentences.append(_FROM_SETTINGS if room.calibrator.from_settings.calibration else "Calibrated.")
+            sentences.append(record.text if record else "The next head count will show how far off it is.")
+        if self._limit.best_dbm != self._limit.in_use_dbm:
+            sentences.append(self._limit.advice().text)
+        calibration = {
+            "text": " ".join(sentences),
+            "request": wanted and wanted.text,
+            "needed": assessment.needed,
+            "mean_error": record and record.mean_error,
+        }
+        return {
+            "entries": [_described(entry, room, standing) for entry in standing.entries],
+            "calibration": room.store.path and calibration,
+            "obstacle": _why_no_history(room) or _why_not_allowed(request),
+            "problem": status.problem,
+            "history_problem": status.history and status.history.problem,
+        }
+
+    def _changed(self, request: Request) -> dict[str, object]:
+        self._room.counter.count_again()
+        return self._describe(request)
+
+    def _add(self, request: Request) -> dict[str, object]:
+        room, limit = self._room, self._limit
+        body = _change(room, request, _Addition, f'{{"people": N}}, {_WHOLE}')
+        with self._one_at_a_time:
+            # Once the limit was moved away from where the head counts put it, it stays there.
+            follows = (
+                body.may_move_limit and limit.best_dbm == limit.in_use_dbm and not limit.obstacle(request)
+            )
+            with room.calibrator.changing_head_counts() as history:
+                saving, is_new = _enter(room, history, body)
+            if is_new:
+                self._last = self._learn_from(saving, not (body.people or body.time), follows)
+            saving = self._last if saving.saved == self._last.saved else saving  # a repeat tells of the first
+        effects = [saving.taught.text] if saving.taught and saving.taught.devices else []
+        if moved := saving.moved_dbm:
+            effects.append(
+                f"The signal limit has moved {'nearer' if moved[1] > moved[0] else 'farther out'}."
+            )
+        replaced = saving.replaced and {"id": saving.replaced.id, "people": saving.replaced.people}
+        return self._changed(request) | {"saved": saving.saved, "replaced": replaced, "effects": effects}
+
+    def _learn_from(self, saving: _Saving, is_empty_now: bool, moves_limit: bool) -> _Saving:
+        if saving.replaced:
+            self._take_back_effects(saving.replaced.id)
+        if moves_limit and (moved := (self._limit.in_use_dbm, self._limit.best_dbm))[0] != moved[1]:
+            self._limit.move(moved[1])
+            saving = saving._replace(moved_dbm=moved)
+        if is_empty_now:
+            with suppress(UserError):  # where learning is off, the head count still stands
+                saving = saving._replace(taught=self._room.equipment.learn())
+        return saving
+
+    def _take_back_effects(self, entry_id: int) -> None:
+        """Only the last head count's are known."""
+        if self._last.saved != entry_id:
+            return
+        last, self._last = self._last, _Saving(0)
+        if last.taught:
+            self._room.equipment.undo(only_last=True)
+        if last.moved_dbm and self._limit.in_use_dbm == last.moved_dbm[1]:
+            self._limit.move(last.moved_dbm[0])
+
+    def _undo(self, request: Request) -> dict[str, object]:
+        body = _change(self._room, request, _Undoing, '{"id": ID}')
+        with self._one_at_a_time:
+            replaced = self._last.replaced if self._last.saved == body.id else None
+            with self._room.calibrator.changing_head_counts() as history:
+                history.head_counts.remove([body.id])
+                history.head_counts.restore([replaced.id] if replaced else [])
+            self._take_back_effects(body.id)
+        return self._changed(request)
+
+    def _edit(self, request: Request) -> dict[str, object]:
+        room = self._room
+        body = _change(room, request, _Edit, f'{{"id": ID, "people": N}}, {_WHOLE}')
+        with self._one_at_a_time:
+            with room.calibrator.changing_head_counts() as history:
+                entry = next((entry for entry in history.head_counts.entries() if entry.id == body.id), None)
+                if entry is None:
+                    raise HTTPException(HTTPStatus.CONFLICT, "that head count has been removed")
+                tick, setup = _past_tick(room, history, body.time) if body.time else (entry.tick, entry.setup)
+                history.head_counts.put(
+                    entry._replace(people=body.people, tick=tick, setup=setup, confirmed=body.confirmed)
+                )
+            if body.people and not entry.people:  # what was taken for equipment was people after all
+                self._take_back_effects(body.id)
+        return self._changed(request) | {"saved": body.id}
+
+    def _remove(self, request: Request) -> dict[str, object]:
+        body = _change(self._room, request, _Selection, _IDS)
+        with self._room.calibrator.changing_head_counts() as history:
+            history.head_counts.remove(body.ids)
+        return self._changed(request)
+
+    def _restore(self, request: Request) -> dict[str, object]:
+        body = _change(self._room, request, _Selection, _IDS)
+        with self._room.calibrator.changing_head_counts() as history:
+            _check_space(len({*body.ids, *(entry.id for entry in history.head_counts.entries())}))
+            history.head_counts.restore(body.ids)
+        return self._changed(request)
+
+
+def _described(entry: EnteredCount, room: Room, standing: Standing) -> dict[str, object]:
+    tick = entry.tick
     return {
-        "entries": entries,
-        "calibration": room.store.path and calibration,
-        "obstacle": why_no_history(room) or obstacle,
+        "id": entry.id,
+        "time": tick.time,
+        "local_time": f"{room.settings.room.local(tick.time):%a %-d %b, %H:%M}",
+        "people": entry.people,
+        "devices": tick.devices,
+        "warnings": tick.warnings,
+        "doubt": causes(tick.warnings),
+        "data_frames": tick.joined_devices is not None,
+        "odd": entry.id in standing.odd,
+        "confirmed": entry.confirmed,
+        "left_out": entry.id in standing.set_aside,
+        "set_aside": standing.set_aside.get(entry.id),
+        "request": entry.request,
     }
 
 
-def add_head_count(room: Room, request: Request) -> dict[str, object]:
-    body = _change(room, request, _Addition, f'{{"people": N}}, {_WHOLE}')
-    with room.calibrator.changing_head_counts() as history:
-        entries = history.head_counts.entries()
-        if known := next(
-            (entry for entry in entries if body.request and entry.request == body.request), None
-        ):
-            outcome: dict[str, object] = {"saved": known.id, "replaced": None}
-        else:
-            tick, setup = _past_tick(room, history, body.time) if body.time else current_tick(room)
-            outcome = enter(room, history, EnteredCount(0, body.people, tick, setup, request=body.request))
-    return list_head_counts(room, request) | outcome
+def _teach(request: Request, change: Callable[[], BackgroundChange]) -> dict[str, object]:
+    check_write(request, Right.COUNT_HEADS)
+    return change()._asdict()
 
 
-def enter(room: Room, history: History, new: EnteredCount) -> dict[str, object]:
-    """A repeat adds nothing, and a correction takes the place of the entry before."""
+def _enter(room: Room, history: History, body: _Addition) -> tuple[_Saving, bool]:
+    """Also says whether it is new. A correction takes the place of the entry before."""
     entries = history.head_counts.entries()
+    if known := next((entry for entry in entries if body.request and entry.request == body.request), None):
+        return _Saving(known.id), False
+    tick, setup = _past_tick(room, history, body.time) if body.time else _current_tick(room)
+    new = EnteredCount(0, body.people, tick, setup, request=body.request)
     last = max(entries, key=lambda entry: entry.id, default=None)
     if last and _is_repeat(new, last):
-        return {"saved": last.id, "replaced": None}
-    replaced = last if last and _is_correction(new, last, room) else None
+        return _Saving(last.id), False
+    replaced = last if last and (last.id == body.corrects or _is_correction(new, last, room)) else None
     _check_space(len(entries) + (not replaced))
     saved = history.head_counts.put(new)
     history.head_counts.remove([replaced.id] if replaced else [])
-    return {"saved": saved, "replaced": replaced and {"id": replaced.id, "people": replaced.people}}
+    return _Saving(saved, replaced), True
 
 
-def edit_head_count(room: Room, request: Request) -> dict[str, object]:
-    body = _change(room, request, _Edit, f'{{"id": ID, "people": N}}, {_WHOLE}')
-    with room.calibrator.changing_head_counts() as history:
-        entry = next((entry for entry in history.head_counts.entries() if entry.id == body.id), None)
-        if entry is None:
-            raise HTTPException(HTTPStatus.CONFLICT, "that head count has been removed")
-        tick, setup = _past_tick(room, history, body.time) if body.time else (entry.tick, entry.setup)
-        history.head_counts.put(
-            entry._replace(people=body.people, tick=tick, setup=setup, confirmed=body.confirmed)
-        )
-    return list_head_counts(room, request) | {"saved": body.id}
-
-
-def remove_head_counts(room: Room, request: Request) -> dict[str, object]:
-    body = _change(room, request, _Selection, _IDS)
-    with room.calibrator.changing_head_counts() as history:
-        history.head_counts.remove(body.ids)
-    return list_head_counts(room, request)
-
-
-def restore_head_counts(room: Room, request: Request) -> dict[str, object]:
-    body = _change(room, request, _Selection, _IDS)
-    with room.calibrator.changing_head_counts() as history:
-        _check_space(len({*body.ids, *(entry.id for entry in history.head_counts.entries())}))
-        history.head_counts.restore(body.ids)
-    return list_head_counts(room, request)
-
-
-def current_tick(room: Room) -> tuple[StoredTick, Setup]:
+def _current_tick(room: Room) -> tuple[StoredTick, Setup]:
     if (status := room.status()).tick is None:
         raise HTTPException(HTTPStatus.CONFLICT, f"there is no count to compare it with: {status.problem}")
     return StoredTick.of(status.tick, room.settings.window.interval_seconds), room.calibrator.setup
@@ -161,10 +279,6 @@ def _past_tick(room: Room, history: History, typed: str) -> tuple[StoredTick, Se
         raise UserError("write the time like 2025-03-13 09:30")
     if (time := unix_time(moment, room.settings.room.zone)) is None:
         raise UserError("the clocks changed at that time, so it is not clear which is meant")
-    return tick_at(room, history, time)
-
-
-def tick_at(room: Room, history: History, time: float) -> tuple[StoredTick, Setup]:
     if tick := history.tick_at(time):
         return tick, history.head_counts.setup_at(tick.time)
     with room.store.reading(memory_only=True) as unsaved:
@@ -174,15 +288,14 @@ def tick_at(room: Room, history: History, time: float) -> tuple[StoredTick, Setu
 
 
 def _is_repeat(new: EnteredCount, last: EnteredCount) -> bool:
-    is_near = abs(new.tick.time - last.tick.time) < _REPEAT_SECONDS
-    return is_near and (new.people, new.setup) == (last.people, last.setup)
+    return abs(new.tick.time - last.tick.time) < _REPEAT_SECONDS and new.people == last.people
 
 
 def _is_correction(new: EnteredCount, last: EnteredCount, room: Room) -> bool:
     seconds = abs(new.tick.time - last.tick.time)
     if last.confirmed:
         return False
-    if (last.tick.time, last.people) in room.calibrator.verdict.odd:
+    if last.id in room.calibrator.standing.odd:
         return seconds <= _CORRECTION_SECONDS
     fewer, more = sorted([new.people, last.people])
     return seconds < _REPEAT_SECONDS and more > _CORRECTION_FACTOR * (fewer + 1)
@@ -196,7 +309,7 @@ def _check_space(entries: int) -> None:
 def _change(room: Room, request: Request, model: type[Body], example: str) -> Body:
     """The change that a request asks for, if it may and can be made."""
     body = read_change(request, Right.COUNT_HEADS, model, example)
-    if reason := why_no_history(room):
+    if reason := _why_no_history(room):
         raise HTTPException(HTTPStatus.CONFLICT, reason)
     return body
 
@@ -208,5 +321,5 @@ def _why_not_allowed(request: Request) -> str | None:
     return _NOT_SIGNED_IN if access.state_folder or access.settings_login else _NO_CREDENTIALS
 
 
-def why_no_history(room: Room) -> str | None:
+def _why_no_history(room: Room) -> str | None:
     return None if room.store.path else _NO_REPLAY_HISTORY if room.source == "recording" else _NO_HISTORY

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 
+from sniffd.daemon.room import Room
 from sniffd.outputs.status import Status
 from sniffd.outputs.totals import Total, floor_totals
 from sniffd.settings.floors import floor_name
@@ -16,6 +17,19 @@ def sections(rooms: Sequence[Status]) -> list[tuple[str, Total]]:
     floors = [(floor_name(floor), total) for floor, total in floor_totals(rooms).items()]
     others = [room for room in rooms if not room.settings.room.floor]
     return floors + ([("Other rooms" if floors else "Rooms", Total(others))] if others else [])
+
+
+def round_sections(rooms: Sequence[Room]) -> list[tuple[str, Total]]:
+    """The rooms that ask for a head count come first, the most urgent at their head."""
+    asking, others = [], []
+    for room in rooms:
+        status = room.status()
+        if request := status.tick and room.calibrator.standing.assessment.request(status.tick, status.now):
+            asking.append((request.urgency, status))
+        else:
+            others.append(status)
+    first = [status for _, status in sorted(asking, key=lambda each: -each[0])]
+    return ([("Count these first", Total(first))] if first else []) + sections(others)
 
 
 def layout(rooms: Sequence[Status]) -> str:

@@ -102,8 +102,10 @@ def _head_counts(rooms: Sequence[Room], request: Request) -> Response:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["time", "people", *["room"] * on_a_hub])
     for room in rooms:
+        seconds = 0
         for entry in room.calibrator.head_counts:
-            time = room.settings.room.local(entry.tick.time).isoformat()
+            seconds = max(entry.tick.time, seconds + 1)  # a sheet may not have two counts of one moment
+            time = room.settings.room.local(seconds).isoformat()
             writer.writerow([time, entry.people, *[as_text(room.name)] * on_a_hub])
     headers = NO_STORE | {"Content-Disposition": 'attachment; filename="head-counts.csv"'}
     return Response(text.getvalue(), headers=headers, media_type="text/csv")

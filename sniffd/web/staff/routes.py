@@ -16,23 +16,14 @@ from sniffd.daemon.site import Site
 from sniffd.outputs.status import Status, problems_of
 from sniffd.web.access import require
 from sniffd.web.staff.accounts import accounts_routes
-from sniffd.web.staff.background import learn_background, undo_background
 from sniffd.web.staff.backup import backup_routes
 from sniffd.web.staff.calendar import calendar_routes
 from sniffd.web.staff.chart import chart_data
-from sniffd.web.staff.head_counts import (
-    MAX_PEOPLE,
-    add_head_count,
-    edit_head_count,
-    list_head_counts,
-    remove_head_counts,
-    restore_head_counts,
-)
+from sniffd.web.staff.head_counts import MAX_PEOPLE, Teaching
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.joining import joining_routes
 from sniffd.web.staff.layout import NO_STORE, staff_page
-from sniffd.web.staff.limit import limit_routes
-from sniffd.web.staff.overview import layout, overview_data, sections
+from sniffd.web.staff.overview import layout, overview_data, round_sections, sections
 from sniffd.web.staff.reports import report_routes
 from sniffd.web.staff.settings import settings_routes
 from sniffd.web.staff.sign import door_sign
@@ -40,17 +31,6 @@ from sniffd.web.staff.sign_in import sign_in_routes
 from sniffd.web.staff.status_json import last_day, status_report
 
 Clashes = Callable[[], Mapping[str, str]]  # as from HomeAssistant.clashes
-
-_JSON_ROUTES: dict[str, tuple[str, Callable[[Room, Request], object]]] = {
-    "/chart.json": ("GET", chart_data),
-    "/head-counts.json": ("GET", list_head_counts),
-    "/head-counts/add": ("POST", add_head_count),
-    "/head-counts/remove": ("POST", remove_head_counts),
-    "/head-counts/edit": ("POST", edit_head_count),
-    "/head-counts/restore": ("POST", restore_head_counts),
-    "/background/learn": ("POST", learn_background),
-    "/background/undo": ("POST", undo_background),
-}
 
 
 def staff_routes(
@@ -80,18 +60,22 @@ def staff_routes(
     def statuses() -> list[Status]:
         return [room.status() for room in rooms]
 
-    def by_floor(name: str, scripts: Iterable[str], request: Request) -> Response:
-        now = statuses()
+    def overview(request: Request) -> Response:
+        now, scripts = statuses(), ["clock.js", "period.js", "overview.js"]
+        return staff_page(request, "overview", scripts, sections=sections(now), layout=layout(now))
+
+    def round_of_rooms(request: Request) -> Response:
+        parts = round_sections(rooms)
         return staff_page(
-            request, name, scripts, sections=sections(now), layout=layout(now), max_people=MAX_PEOPLE
+            request, "round", ["head-counts.js"], sections=parts, layout="", max_people=MAX_PEOPLE
         )
 
     def briefly(_: Request) -> Response:
         return JSONResponse(overview_data(statuses(), clashes())["rooms"], headers=NO_STORE)
 
     routes += [
-        Route("/", partial(by_floor, "overview", ["clock.js", "period.js", "overview.js"])),
-        Route("/head-counts", partial(by_floor, "round", ["entering.js", "round.js"])),
+        Route("/", overview),
+        Route("/head-counts", round_of_rooms),
         Route(
             "/overview.json", lambda _: JSONResponse(overview_data(statuses(), clashes()), headers=NO_STORE)
         ),
@@ -123,31 +107,33 @@ def metrics_route(collectors: Iterable[Collector]) -> Route:
 def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[Route]:
     """The page links to its neighbours by relative URLs, so they work under any prefix."""
 
-    def as_json(answer: Callable[[Room, Request], object], request: Request) -> Response:
-        return JSONResponse(answer(room, request), headers=NO_STORE)
+    def as_json(answer: Callable[[Request], object], request: Request) -> Response:
+        return JSONResponse(answer(request), headers=NO_STORE)
 
-    scripts = [
-        "clock.js",
-        "chart.js",
-        "history.js",
-        "period.js",
-        "entering.js",
-        "head-counts.js",
-        "background.js",
-        "limit.js",
-        "status.js",
-    ]
+    def page(request: Request) -> Response:
+        scripts = [
+            "clock.js",
+            "chart.js",
+            "history.js",
+            "period.js",
+            "head-counts.js",
+            "equipment.js",
+            "limit.js",
+            "status.js",
+        ]
+        return staff_page(request, "room", scripts, room=room.status(), max_people=MAX_PEOPLE)
+
     return [
-        Route(f"{prefix}/", lambda request: staff_page(request, "room", scripts, room=room.status())),
-        Route(f"{prefix}/status.json", partial(as_json, partial(_status, clashes))),
+        Route(f"{prefix}/", page),
+        Route(f"{prefix}/status.json", partial(as_json, partial(_status, clashes, room))),
+        Route(f"{prefix}/chart.json", partial(as_json, partial(chart_data, room))),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
         Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
         *report_routes([room], prefix, is_building=False),
         *calendar_routes(site, [room], room.name, prefix),
-        *limit_routes(site, room, prefix),
         *(
             Route(prefix + path, partial(as_json, answer), methods=[method])
-            for path, (method, answer) in _JSON_ROUTES.items()
+            for path, (method, answer) in Teaching(site, room).routes().items()
         ),
     ]
 

@@ -36,7 +36,7 @@ _SCRIPTS = {
     "settings": ["settings.js"],
     "set_up": ["settings.js", "set-up.js"],
 }
-_ROOM_STEP_SCRIPTS = ["limit.js", "entering.js", "round.js"]
+_ROOM_STEP_SCRIPTS = ["head-counts.js", "limit.js"]
 
 
 class _Change(BaseModel):

@@ -29,14 +29,14 @@ def test_a_phone_goes_from_the_code_to_a_named_room_with_a_limit_and_a_head_coun
     submit(phone, "[data-step=place]", {"place": "public"})
     await_text(phone, "#checkup", "The last probe request came")
     click(phone, "[data-step=health] [value=next]")
+    submit(phone, "#head-count", {"people": "5"})
+    await_text(phone, "#outcome", "Saved: 5 people")
+    click(phone, "[data-step=head-count] [value=next]")
     # Virtual radios report one strength, from which no head count can tell a limit. So it is moved by hand.
     await_text(phone, "#limit-now", "in range now")
     click(phone, "#limit-nearer")
     await_text(phone, "#limit-outcome", "moved nearer")
     click(phone, "[data-step=limit] [value=next]")
-    submit(phone, "[data-step=head-count] form", {"people": "5"})
-    await_text(phone, "#counted", "Saved: 5 people")
-    click(phone, "[data-step=head-count] [value=next]")
     await_text(phone, "h1", "Reading room")
     assert site_files() == before
 

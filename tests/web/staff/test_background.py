@@ -17,6 +17,7 @@ from tests.support.program import eventually, needs
 def test_the_page_says_what_was_learned_and_what_is_left_out(browser, visit):
     room = room_with_a_printer()
     visit(staff_routes([room]), "#details dd")
+    browser.find_element(By.CSS_SELECTOR, "#background summary").click()
     browser.find_element(By.ID, "empty-now").click()
     eventually(lambda: "Learned 1 fixed device," in texts(browser, "#taught")[0])
     hear(room, [6], {PRINTER: -50})

@@ -8,9 +8,10 @@ from selenium.webdriver.common.by import By
 from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.outputs.status import Reception
 from sniffd.web.staff.routes import staff_routes
-from tests.support.browser import accessibility_faults, emulate, texts
+from tests.support.browser import accessibility_faults, await_text, emulate, texts
 from tests.support.frames import START
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
+from tests.support.observations import said
 from tests.support.program import eventually, needs
 from tests.support.ticks import counting_room, make_tick
 
@@ -108,8 +109,8 @@ def test_a_slip_is_queried_and_marked_and_its_correction_replaces_it(phone, room
     before = room.calibrator.calibration
     save(phone, 100)
     await_outcome(phone, "That is odd for 20 devices")
-    assert texts(phone, "#entries em") == ["Odd for so many devices, so left out"]
-    assert room.calibrator.calibration == before
+    assert texts(phone, "#entries em") == ["Odd for so many devices"]
+    assert said(room.calibrator.calibration, 20).people == pytest.approx(said(before, 20).people, abs=1)
     save(phone, 10)
     await_outcome(phone, "Saved: 10 people, in place of 100.")
     assert (added(room), texts(phone, "#entries em")) == ([10], [])
@@ -158,13 +159,45 @@ def test_a_past_count_gets_the_tick_of_its_time(phone, room):
     )
 
 
-def test_a_refusal_goes_when_the_count_is_back(phone, room):
+def test_a_silent_room_offers_no_save_until_the_count_is_back(phone, room):
     room.reception = Reception("wlan1 is gone")
-    eventually(lambda: texts(phone, "#state") == ["Not counting"])
     save(phone, 10)
     await_outcome(phone, "wlan1 is gone")
+    eventually(lambda: "wlan1 is gone" in texts(phone, "#obstacle")[0])
+    assert not phone.find_element(By.ID, "save").is_displayed()
     room.reception = Reception()
     eventually(lambda: "ready again" in texts(phone, "#outcome")[0])
+    touch(phone, SAVE)
+    await_outcome(phone, "Saved: 10 people.")
+    assert "The last ten head counts: off by" in texts(phone, "#calibration")[0]
+
+
+def test_the_round_puts_rooms_in_need_first_and_takes_corrections(phone, visit, tmp_path):
+    def room_of(name, devices):
+        path = write_history(
+            tmp_path / "hub.db", head_counts=head_counts_of(TWO_EACH, START - 6 * 3600), room=name
+        )
+        above = dict.fromkeys(SIGNAL_LIMITS_DBM, devices)
+        tick = make_tick(devices=devices, devices_above=above, probing_above=above, joined_above=None)
+        return counting_room(tick, history=path, name=name)
+
+    attic, hall, silent = rooms = [room_of("attic", 20), room_of("hall", 100), room_of("silent", 0)]
+    silent.reception = Reception("no sensor is heard")
+    visit(staff_routes(rooms), "#obstacle-silent:not(:empty)", path="/head-counts")
+    assert texts(phone, ".head-counts label") == [each.status().title for each in (hall, attic, silent)]
+    assert "fuller than any count so far" in texts(phone, "#request-hall")[0]
+    assert not phone.find_element(By.ID, "save-silent").is_displayed()
+
+    for people in (61, 46):  # neither is odd for 100 devices
+        phone.find_element(By.ID, "people-hall").send_keys(f"{people}\n")
+        await_text(phone, "#outcome-hall", f"Saved: {people} people")
+    assert texts(phone, "#entries-hall b") == ["46 people", "10 people", "8 people"]
+    touch(phone, "#entries-hall li:nth-child(2) [name=edit]")
+    phone.find_element(By.ID, "people-hall").send_keys("11\n")
+    await_text(phone, "#outcome-hall", "Saved: 11 people.")
+    assert [entry.people for entry in hall.calibrator.head_counts[-3:]] == [8, 11, 46]
+    assert phone.execute_script("return document.documentElement.scrollWidth") == 360
+    assert accessibility_faults(phone) == []
 
 
 def test_the_card_is_accessible_with_all_its_parts_on_show(phone, room):
@@ -179,7 +212,7 @@ def test_no_error_stays_after_the_live_daemon_restarts(phone, owner):
     daemon = owner.daemon
     owner.lend_session(phone)
     phone.get(daemon.url)
-    eventually(lambda: texts(phone, "#count") == ["0"] and texts(phone, "#calibration")[0])
+    eventually(lambda: texts(phone, "#count") == ["0"] and texts(phone, "#request")[0])
     daemon.stop()
     save(phone, 3)
     eventually(lambda: "does not answer" in texts(phone, "#outcome")[0])

@@ -11,7 +11,7 @@ from sniffd.daemon.site import Site
 from sniffd.outputs.status import Reception
 from sniffd.settings.page import PageSettings
 from sniffd.web.staff.routes import staff_routes
-from tests.support.browser import accessibility_faults, await_text, click, emulate, texts
+from tests.support.browser import accessibility_faults, await_text, click, emulate, submit, texts
 from tests.support.frames import START, probe_frame
 from tests.support.http_server import serving_as_installed
 from tests.support.owner import Visitor
@@ -69,34 +69,34 @@ def start(tmp_path):
 
 
 @in_a_browser
-def test_an_owner_with_a_phone_finds_the_limit_and_can_undo_it(browser, start):
+def test_one_question_teaches_the_limit_and_the_equipment_and_undo_takes_all_back(browser, start):
     sensor = start()
-    sensor.hear(12, NEIGHBOURS)
-    sensor.hear(1, [*NEIGHBOURS, -52])
+    sensor.hear(6, NEIGHBOURS + CLASS)
     emulate(browser, 390, 800)
     sensor.owner.lend_session(browser)
-    browser.get(f"{sensor.url}/set-up#limit")
+    browser.get(f"{sensor.url}/set-up#head-count")
+    submit(browser, "#head-count", {"people": "6"})
+    await_text(browser, "#outcome", "Saved: 6 people.")
+    click(browser, "[value=next]")
     await_text(browser, "#limit-advice", "Not checked yet")
-    click(browser, "#limit-back")
-    await_text(browser, "#limit-advice", "one more, with people")
-    assert (sensor.limit, sensor.room.calibrator.head_counts[0].tick.devices_above[-65]) == (-75, 0)
 
-    sensor.hear(6, NEIGHBOURS + CLASS)
+    sensor.hear(7, [*NEIGHBOURS, -50])
     browser.get(sensor.url)
-    await_text(browser, "#limit-now", "Reach 6 of 9")
-    assert sensor.room.status().tick.devices > 9
-    browser.find_element("id", "limit-people").send_keys("6\n")
-    await_text(browser, "#limit-outcome", "Saved: 6 people. The limit has moved nearer.")
-    assert sensor.limit == -70
-    shown = [str(round(devices := sensor.room.status().tick.devices))]
-    assert devices == pytest.approx(6, abs=1)
-    eventually(lambda: texts(browser, "#count") == shown and len(texts(browser, "#entries li")) == 2)
-    assert "dBm" not in texts(browser, "#limit")[0]
+    submit(browser, "#head-count", {"people": "0"})
+    await_text(
+        browser, "#outcome", "Learned 1 fixed device, now left out. The signal limit has moved nearer."
+    )
+    assert (sensor.limit, sensor.room.status().tick.occupied) == (-70, False)
     assert browser.execute_script("return document.documentElement.scrollWidth") == 390
 
-    click(browser, "#limit-outcome button")
-    await_text(browser, "#limit-outcome", "as it was")
+    browser.find_element("css selector", "#outcome [name=undo]").send_keys("\n")
+    await_text(browser, "#outcome", "Undone.")
+    tick = sensor.room.status().tick
     assert (sensor.limit, len(sensor.room.calibrator.head_counts)) == (-75, 1)
+    assert (tick.fixed_devices, tick.occupied) == (0, True)
+    click(browser, "#limit-fold summary")
+    await_text(browser, "#limit-now", "Reach 6 of 9")
+    assert "dBm" not in texts(browser, "#limit")[0]
     click(browser, "#limit-farther")
     await_text(browser, "#limit-now", "Reach 7 of 9")
     assert sensor.limit == -80
@@ -108,18 +108,19 @@ def test_an_owner_with_a_phone_finds_the_limit_and_can_undo_it(browser, start):
 
 
 @in_a_browser
-def test_other_head_counts_only_suggest_a_limit_also_after_a_restart(browser, start, tmp_path):
+def test_a_scripts_head_counts_only_suggest_a_limit_also_after_a_restart(browser, start, tmp_path):
     sensor = start()
     for people, signals in ((0, NEIGHBOURS), (6, NEIGHBOURS + CLASS)):
         sensor.hear(6, signals)
         assert sensor.owner.ask("/head-counts/add", {"people": people})[0] == 200
-    assert counting_room(history=tmp_path / "h.db").calibrator.advise_limit(START).choice.limit_dbm == -70
+    assert counting_room(history=tmp_path / "h.db").calibrator.standing.assessment.best_limit(-75) == -70
     sensor.owner.lend_session(browser)
     browser.get(sensor.url)
-    await_text(browser, "#limit-advice", "suggest a nearer limit")
+    await_text(browser, "#calibration", "suggest a nearer signal limit")
+    click(browser, "#limit-fold summary")
     assert sensor.limit == -75
     click(browser, "#limit-use")
-    await_text(browser, "#limit-advice", "suits the head counts best")
+    await_text(browser, "#limit-advice", "suits the head counts")
     assert Site.load(tmp_path / "sniffd.toml", {}).settings.filter.min_rssi_dbm == sensor.limit == -70
 
 
@@ -127,7 +128,9 @@ def test_other_head_counts_only_suggest_a_limit_also_after_a_restart(browser, st
 @pytest.mark.parametrize(("source", "words"), [("radio", "state.folder"), ("simulation", "only shown")])
 def test_without_a_state_folder_it_shows_every_limit_and_moves_none(browser, visit, source, words):
     room = counting_room(make_tick(), settings={"filter": {"min_rssi_dbm": -73}}, source=source)
-    visit(staff_routes([room]), ready="#limits li", right=None)
+    visit(staff_routes([room]), right=None)
+    click(browser, "#limit-fold summary")
+    eventually(lambda: texts(browser, "#limits li"))
     click(browser, "#limit details:last-child summary")
     assert texts(browser, "#limits b") == ["50", "55", "60", "65", "70", "12", "75", "80", "85", "128"]
     assert [text.split() for text in texts(browser, ".chosen")] == [["-73", "dBm", "12", "in", "use"]]
@@ -143,7 +146,6 @@ def test_a_limit_that_the_settings_fix_stays(start, more, words):
     sensor.hear(6, CLASS)
     assert words in sensor.owner.get("/limit.json")["obstacle"]
     assert sensor.owner.ask("/limit/set", {"limit_dbm": -60})[0] == 409
-    assert sensor.owner.ask("/limit/count", {"people": 3})[0] == 409
     assert sensor.owner.ask("/settings", {"values": {"filter.min_rssi_dbm": -60}})[0] == 400
     assert (sensor.limit, sensor.room.calibrator.head_counts) == (-75, [])
 
@@ -173,20 +175,35 @@ def test_it_takes_the_right_to_change_settings(start):
     assert sensor.owner.ask("/accounts", account)[0] == 200
     (staff := Visitor(sensor)).sign_in(account["name"], account["password"])
     assert "sign in" in staff.get("/limit.json")["obstacle"]
-    assert (
-        staff.ask("/limit/set", {"limit_dbm": -60})[0] == staff.ask("/limit/count", {"people": 0})[0] == 403
-    )
+    assert staff.ask("/limit/set", {"limit_dbm": -60})[0] == 403
+    for people, signals in ((0, NEIGHBOURS), (6, NEIGHBOURS + CLASS)):
+        sensor.hear(6, signals)
+        assert staff.ask("/head-counts/add", {"people": people, "may_move_limit": True})[0] == 200
+    assert (sensor.limit, staff.get("/limit.json")["suggested_dbm"]) == (-75, -70)
 
 
-def test_what_cannot_be_used_is_refused_and_nothing_is_saved(start):
+def test_a_double_tap_shows_what_the_first_did(start):
     sensor = start()
-    assert "waiting for the first" in sensor.owner.ask("/limit/count", {"people": 2})[1]
-    sensor.hear(2, CLASS)
-    assert "only just begun" in sensor.owner.ask("/limit/count", {"people": 2})[1]
-    assert "only just begun" in sensor.owner.ask("/limit/count", {"people": 0, "just_back": True})[1]
-    for path, body in (("set", {"limit_dbm": 70}), ("set", {"limit_dbm": "far"}), ("count", {"people": -1})):
-        assert sensor.owner.ask(f"/limit/{path}", body)[0] == 400
-    assert (sensor.limit, sensor.room.calibrator.head_counts) == (-75, [])
+    sensor.hear(6, CLASS)
+    first, second = (sensor.owner.ask("/head-counts/add", {"people": 0})[1] for _ in range(2))
+    assert first["effects"] == second["effects"] == ["Learned 6 fixed devices, now left out."]
+    assert len(second["entries"]) == 1
+
+
+@pytest.mark.parametrize("action", ["add", "edit"])
+def test_a_zero_that_is_corrected_teaches_no_equipment(start, action):
+    sensor = start()
+    sensor.hear(6, CLASS)
+    saved = sensor.owner.ask("/head-counts/add", {"people": 0})[1]["saved"]
+    sensor.owner.ask(f"/head-counts/{action}", {"people": 6, "id": saved, "corrects": saved})
+    assert [entry.people for entry in sensor.room.calibrator.head_counts] == [6]
+    assert (round(sensor.room.status().tick.devices), sensor.room.status().tick.occupied) == (6, True)
+
+
+def test_a_limit_that_cannot_be_used_is_refused(start):
+    sensor = start()
+    assert [sensor.owner.ask("/limit/set", {"limit_dbm": each})[0] for each in (70, "far")] == [400, 400]
+    assert sensor.limit == -75
 
 
 def test_each_of_a_hubs_rooms_has_its_own_limit(start, tmp_path):

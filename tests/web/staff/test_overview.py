@@ -66,13 +66,14 @@ def test_head_counts_for_all_rooms_go_in_from_one_page(browser, visit, tmp_path)
     rooms = hub_rooms(tmp_path / "hub.db")
     visit(hub_routes(rooms), COUNTED)
     browser.find_element(By.LINK_TEXT, "Enter head counts").click()
-    eventually(lambda: texts(browser, FORMS))
+    eventually(lambda: texts(browser, FORMS) and not texts(browser, "form[hidden]"))
     assert enter("cafe", 21) == "Saved: 21 people.Undo"
     assert enter("hall", 0) == "Saved: 0 people.Undo"
     assert enter("maps", 2.5) == "Enter the number of people, as a whole number."
-    assert "there is no count to compare it with" in enter("attic", 3)
+    assert "There is no count now" in texts(browser, "#obstacle-attic")[0]
+    assert not browser.find_element(By.ID, "save-attic").is_displayed()
     assert saved() == {"cafe": [21], "hall": [0]}
-    assert texts(browser, "[data-room=cafe] a")[0].endswith("9 more needed")
+    assert texts(browser, "#request-cafe")[0].startswith("2 more head counts")
     browser.find_element(By.CSS_SELECTOR, "[data-room=cafe] p button").click()
     eventually(lambda: saved() == {"hall": [0]})
 

@@ -39,14 +39,14 @@ def test_a_new_site_is_set_up_with_no_file_edited(browser, tap, new_site, settin
     click(browser, "[value=next]")
 
     at_step(browser, 4)
-    click(browser, "#limit-farther")
-    await_text(browser, "#limit-outcome", "farther out")
-    browser.refresh()
+    submit(browser, "#head-count", {"people": "5"})
+    await_text(browser, "#outcome", "Saved: 5 people")
     click(browser, "[value=next]")
 
     at_step(browser, 5)
-    submit(browser, "[data-step=head-count] form", {"people": "5"})
-    await_text(browser, "#counted", "Saved: 5 people")
+    click(browser, "#limit-farther")
+    await_text(browser, "#limit-outcome", "farther out")
+    browser.refresh()
     click(browser, "[value=next]")
     await_text(browser, "h1", "Čítárna")
 

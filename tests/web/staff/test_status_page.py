@@ -189,12 +189,11 @@ def test_any_period_can_be_reported_and_fits_a_phone(browser, visit, full_room):
 def test_a_head_count_is_entered_and_removed_on_a_phone(browser, visit, full_room):
     emulate(browser, 360, 740)
     visit(routes_of(full_room), "#entries li")
-    await_words(browser, "#calibration", "1 more head count is needed")
     browser.find_element(By.ID, "people").send_keys("6", Keys.ENTER)
     await_words(browser, "#calibration", "Calibrated")
     await_words(browser, "#entries li:first-child", "6 people, 12 devices with data frames Fri 15 Jan, 08:00")
     press(browser, "#entries button")
-    await_words(browser, "#calibration", "1 more head count is needed")
+    await_words(browser, "#outcome", "Removed: 6 people")
     press(browser, "#remove-all")
     browser.switch_to.alert.accept()
     eventually(lambda: not full_room.calibrator.head_counts)
@@ -217,6 +216,7 @@ def test_another_sites_page_cannot_post_or_frame_the_form(browser, visit, full_r
 
 def test_a_problem_takes_the_place_of_the_count(browser, visit):
     visit(routes_of(room := room_with()))
+    press(browser, "#limit-fold summary")
     await_words(browser, "#limit-now", "There is no count now.")
     assert texts(browser, "#range, #chart text") == [
         "No count: waiting for the first estimate.",

@@ -1,10 +1,9 @@
-// The card that shows the signal limit, and moves it by hand or by head counts.
+// The card that shows the signal limit, and moves it by hand.
 
 const NO_LIMIT_DBM = -128;
 const limitCard = { state: null, changes: 0, asking: false };
 
 function showLimit(state) {
-  const isFirst = !limitCard.state;
   limitCard.state = state;
   const { steps, limit_dbm, suggested_dbm, advice } = state;
   const obstacle = state.obstacle ?? (IS_FRAMED ? "Open this page on its own to move the limit." : null);
@@ -25,11 +24,7 @@ function showLimit(state) {
   Object.assign(byId("limit-use"), { hidden: Boolean(obstacle) || suggested_dbm === limit_dbm, value: suggested_dbm });
   byId("limit-calibrated").hidden = !state.people_are_calibrated;
   byId("limit-hub").hidden = !state.sends_to_hub;
-  update(byId("limit-obstacle"), ...prose(obstacle ?? state.count_obstacle ?? ""));
-  byId("limit-counts").hidden = Boolean(obstacle ?? state.count_obstacle);
-  if (isFirst) byId("limit-counts").open = !state.is_checked;
-  update(byId("limit-window"), duration(state.window_seconds));
-  update(byId("limit-away"), duration(state.away_seconds));
+  update(byId("limit-obstacle"), ...prose(obstacle ?? ""));
   showDevicesByLimit(state);
 }
 
@@ -47,7 +42,7 @@ function showDevicesByLimit({ steps, limit_dbm, suggested_dbm }) {
 }
 
 async function refreshLimit() {
-  if (limitCard.asking || document.hidden || byId("limit").offsetParent === null) return;
+  if (limitCard.asking || document.hidden || byId("limit").closest("[hidden], details:not([open])")) return;
   const changes = limitCard.changes;
   limitCard.asking = true;
   const state = await ask("limit.json").catch((error) => error);
@@ -75,7 +70,6 @@ async function changeLimit(action) {
   const buttons = undo ? [Object.assign(element("button", "", "Undo"), { type: "button", onclick: () => changeLimit(undo) })] : [];
   outcome.replaceChildren(...prose(text), ...buttons);
   outcome.scrollIntoView({ block: "nearest" });
-  section.dispatchEvent(new Event("changed"));
 }
 
 const setLimit = async (limit_dbm) => showLimit(await ask("limit/set", { limit_dbm }));
@@ -87,40 +81,12 @@ async function moveLimit(to) {
   return [limitMoved(from, to), () => setLimit(from).then(() => ["The limit is back where it was."])];
 }
 
-async function countForLimit(people, just_back = false) {
-  const state = await ask("limit/count", { people, just_back });
-  const { saved, replaced, former_dbm, limit_dbm } = state;
-  byId("limit-in-use").reset();
-  showLimit(state);
-
-  async function undo() {
-    await ask("head-counts/remove", { ids: [saved] });
-    if (replaced) await ask("head-counts/restore", { ids: [replaced.id] });
-    if (limit_dbm === former_dbm) showLimit(await ask("limit.json"));
-    else await setLimit(former_dbm);
-    return ["That head count is removed, and the limit is as it was."];
-  }
-
-  const counted = `Saved: ${people ? amount("people", people) : "empty"}${replaced ? `, in place of ${whole(replaced.people)}` : ""}.`;
-  return [limit_dbm === former_dbm ? counted : `${counted} ${limitMoved(former_dbm, limit_dbm)}`, undo];
-}
-
 for (const id of ["limit-nearer", "limit-farther", "limit-use"]) {
   byId(id).onclick = () => changeLimit(() => moveLimit(Number(byId(id).value)));
 }
-byId("limit-empty").onclick = () => changeLimit(() => countForLimit(0));
-byId("limit-back").onclick = () => changeLimit(() => countForLimit(0, true));
-byId("limit-in-use").onsubmit = (event) => {
-  event.preventDefault();
-  const field = byId("limit-people");
-  if (wasJustSaved(field) && byId("limit-outcome").textContent.startsWith("Saved")) return;
-  changeLimit(async () => {
-    if (!field.validity.valid) throw new Error("enter the number of people, as a whole number");
-    return countForLimit(field.valueAsNumber);
-  });
-};
 
 setInterval(refreshLimit, POLL_MILLISECONDS);
 // The set-up shows the card only at its step, which it does after this script has run.
 addEventListener("hashchange", () => setTimeout(refreshLimit));
 setTimeout(refreshLimit);
+byId("limit").closest("details")?.addEventListener("toggle", refreshLimit);

@@ -43,11 +43,8 @@ function showFailure(error) {
   const report = { latest: null, problem: error.message, health: [{ level: "problem", text: `No count: ${error.message}.` }] };
   showCount(report);
   showHealth(report, error instanceof SignedOut ? "Signed out" : "No answer");
-  expireHeadCounts();
   expireChart();
 }
-
-byId("limit").addEventListener("changed", expireHeadCounts);
 
 follow("status.json?brief", (report, error) => {
   if (error) return showFailure(error);
@@ -55,5 +52,5 @@ follow("status.json?brief", (report, error) => {
   byId("source").hidden = !source;
   update(byId("source"), source ?? "");
   update(byId("now"), report.source === "recording" ? "In the recording" : "Right now");
-  for (const show of [showCount, showHealth, refreshChart, refreshHeadCounts]) show(report);
+  for (const show of [showCount, showHealth, refreshChart]) show(report);
 });

@@ -1,6 +1,6 @@
-// The button "The room is empty now", and its undoing.
+// Teaches the fixed equipment without a head count, and forgets it.
 
-async function changeBackground(action) {
+async function changeEquipment(action) {
   const outcome = byId("taught");
   if (outcome.ariaBusy === "true") return;
   outcome.ariaBusy = true;
@@ -8,10 +8,10 @@ async function changeBackground(action) {
     (answer) => ["", answer.text],
     (error) => ["problem", `That did not work: ${error.message}.`],
   );
-  Object.assign(outcome, { className: level, ariaBusy: false });
+  Object.assign(outcome, { className: `outcome ${level}`, ariaBusy: false });
   update(outcome, ...prose(text));
 }
 
 byId("background").hidden = IS_FRAMED || !("allowed" in byId("background").dataset);
-byId("empty-now").onclick = () => changeBackground("learn");
-byId("undo-empty").onclick = () => changeBackground("undo");
+byId("empty-now").onclick = () => changeEquipment("learn");
+byId("undo-empty").onclick = () => changeEquipment("undo");
