@@ -10,6 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean, median
 
+from benchmarks.calibration import NOT_RESET
 from sniffd.calibration.head_counts import read_head_counts
 from sniffd.capture.files import read_capture
 from sniffd.capture.frames.decode import decode
@@ -33,7 +34,8 @@ def minutes(day, settings):
     for count in read_head_counts(day.with_suffix(".csv")):
         left_at = count.time if count.people else left_at
         state = "5 or more" if count.people >= 5 else "1 to 4" if count.people else "empty"
-        if count.time in said and (count.people or count.time - left_at >= EMPTY_AFTER_SECONDS):
+        is_known = count.time in said and int(count.time) not in NOT_RESET
+        if is_known and (count.people or count.time - left_at >= EMPTY_AFTER_SECONDS):
             yield state, *map(bool, said[count.time])
 
 

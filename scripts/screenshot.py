@@ -85,7 +85,7 @@ def take_set_up(browser, url):
     screens = []
     for path, selector, words in (
         ("/set-up#room", "#progress", "Step 1"),
-        ("/set-up#limit", "#limit-now", "device"),
+        ("/set-up#head-count", "#question", "How many"),
         ("/", "#range", "Probably"),
     ):
         browser.get("about:blank")  # or a change of the step alone would scroll the page

@@ -18,6 +18,7 @@ from tests.support.frames import START
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
 from tests.support.http_server import serving
 from tests.support.program import FIXTURES, assert_refused, eventually, http_get, http_post, sniffd
+from tests.support.regular_room import regular_room
 from tests.support.ticks import counting_room, make_tick, read
 
 TODAY = Setup.of(Settings())
@@ -167,3 +168,18 @@ def test_python_gives_the_calibration_of_the_command(tmp_path):
     assert in_python.people > 0
     with pytest.raises(package.Error, match="name captures and head counts"):
         package.calibrate(FIXTURES / "crowd.pcap.gz")
+
+
+def test_the_forecast_on_the_page_is_no_surer_than_the_present_count(tmp_path):
+    room = regular_room(tmp_path / "lab.db")
+    now, first = room.status().tick, read(room, "/chart.json")["forecast"]["steps"][0]["forecast"]
+    own = room.status().forecast.steps[0].expectation
+    assert own.high - own.low < now.devices_high - now.devices_low < first["high"] - first["low"]
+
+
+def test_the_summary_gives_the_record(tmp_path):
+    ticks = [stored_tick(START - 86_400 + 30 * at) for at in range(200)]
+    path = write_history(tmp_path / "room.db", ticks, head_counts_of(TWO_EACH, START - 86_400))
+    (room := counting_room(make_tick(), history=path)).save()
+    summary = sniffd("report", path, "--format", "html", check=True).stdout
+    assert room.status().head_count_record.text in summary

@@ -95,7 +95,7 @@ class Calibrator:
             if Reason.PARTIAL_WINDOW in entry.tick.warnings
             and 0 < tick.time - entry.tick.time <= window.length_seconds + window.interval_seconds
         }
-        if not waiting or Reason.PARTIAL_WINDOW in tick.warnings:
+        if not waiting or tick.lost or Reason.PARTIAL_WINDOW in tick.warnings:
             return
         # That tick's `people` already rests on the head count, so it is no check of it.
         full = StoredTick.of(tick, window.interval_seconds)._replace(people=None)

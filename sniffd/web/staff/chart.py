@@ -8,7 +8,8 @@ import numpy as np
 from starlette.requests import Request
 
 from sniffd.core.errors import UserError
-from sniffd.core.tick import UNITS
+from sniffd.core.forecast import Expectation
+from sniffd.core.tick import UNITS, Tick
 from sniffd.daemon.room import Room
 from sniffd.history.calendar import Calendar
 from sniffd.history.rows import DAY_SECONDS
@@ -46,12 +47,23 @@ def _forecast(status: Status, seconds: int, step: int) -> dict[str, object]:
             "time": time,
             "offset": _offset(status.settings.room, time),
             "closed": not is_open,
-            "forecast": count and count._asdict(),
+            "forecast": count and _with_error(count, status.tick)._asdict(),
         }
         for time, is_open, count in forecast.until(status.now + seconds)
         if time > status.now and time % step == 0
     ]
     return {"unit": forecast.unit, "steps": steps, "note": describe_errors(forecast)}
+
+
+def _with_error(count: Expectation, tick: Tick | None) -> Expectation:
+    """The forecast is of sniffd's count, which is itself off. That error grows with the root of the count."""
+    if tick is None:
+        return count
+    now, low, high = (getattr(tick, tick.unit + end) for end in ("", "_low", "_high"))
+    growth = math.sqrt((count.expected + 1) / (now + 1))
+    below = math.hypot(count.expected - count.low, growth * (now - low))
+    above = math.hypot(count.high - count.expected, growth * (high - now))
+    return count._replace(low=round(max(count.expected - below, 0), 2), high=round(count.expected + above, 2))
 
 
 def _chart(status: Status, counts: RoomCounts, start: int, end: int, step: int) -> dict[str, object]:
