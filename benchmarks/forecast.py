@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.report import DAYS, RUNS, START, seconds_of, simulated_year
+from benchmarks.report import FIRST_DAY, RUNS, cost_of, simulated_ticks
 from sniffd.core.forecast import Expectation
 from sniffd.history.file import History, history_in_memory, open_history
 from sniffd.history.rows import DAY_SECONDS, StoredTick
@@ -63,11 +63,11 @@ def outcomes(path: Path) -> Iterator[Outcome]:
     history, forecaster = history_in_memory(), Forecaster()
     history.describe_room(GYM)
     history.add(StoredTick(at, TICK_SECONDS, True, *[count] * 6) for at, count in counts.items())
-    past, first = RoomCounts.of(history), readings[0] + WEEKS_BEFORE * 7 * DAY_SECONDS
+    counts_of_gym, first = RoomCounts.of(history), readings[0] + WEEKS_BEFORE * 7 * DAY_SECONDS
     daytime = (at for at in readings if at > first and 8 <= GYM.local(at).hour < 18)
     days = [list(times) for _, times in groupby(daytime, lambda at: GYM.local(at).date())]
     for now in (at for day in days[::EVERY_DAYS] for at in day[::EVERY_READINGS]):
-        forecast = forecaster.forecast(past, now)
+        forecast = forecaster.forecast(counts_of_gym, now)
         for hours in HOURS_AHEAD:
             then, _, expectation = min(forecast.steps, key=lambda step: abs(step.time - now - 3600 * hours))
             before = (GYM.local(then) - timedelta(weeks=weeks + 1) for weeks in range(USUAL_WEEKS))
@@ -101,13 +101,14 @@ def forecast_seconds(history: History, now: int) -> tuple[float, float]:
 
 
 def print_speed() -> None:
-    now = START + DAYS * DAY_SECONDS - 6 * 3600
+    now = GYM.midnight(FIRST_DAY) + 365 * DAY_SECONDS - 6 * 3600
     with TemporaryDirectory() as folder:
         with open_history(path := Path(folder, "year.db"), write=True) as history:
             history.describe_room(GYM)
-            history.add(simulated_year())
+            history.add(simulated_ticks(365))
+            history.pack_days()
             first, further = np.median([forecast_seconds(history, now) for _ in range(RUNS)], axis=0)
-        command = median(seconds_of("forecast", path, "--at", now, "--hours", 168) for _ in range(RUNS))
+        command = median(cost_of("forecast", path, "--at", now, "--hours", 168)[0] for _ in range(RUNS))
     print(
         f"A week's forecast from a simulated year: {first:.2f} s of the processor, and {further:.3f} s again"
     )

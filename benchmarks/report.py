@@ -1,6 +1,7 @@
 """Times `sniffd report` on simulated histories of a hub: python -m benchmarks.report [--year]
 
-Two terms of twelve rooms take 1 GB in the temporary folder. With --year, a year of 50 takes 7 GB.
+Two terms of twelve rooms take 1 GB in the temporary folder. With --year, a year of 50 would take 8 GB, so
+all rooms but the first get only what a report reads: their packed days, and the first tick of each.
 """
 
 import os
@@ -11,7 +12,6 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from sniffd.history.file import open_history
@@ -20,7 +20,7 @@ from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.settings.counting import Calibration
 from sniffd.settings.room import RoomSettings
 
-FIRST_DAY, TERM_DAYS, INTERVAL_SECONDS = date(2026, 1, 5), 15 * 7, 30
+FIRST_DAY, TERM_DAYS, INTERVAL_SECONDS = date(2025, 1, 6), 15 * 7, 30
 RUNS = 3
 ROOM = RoomSettings(capacity=50, timezone="Europe/Prague", opening_hours=["Mon-Fri 8-22", "Sat-Sun 10-18"])
 CALIBRATION = HeldCalibration(Calibration(format_version=3, devices=[0, 1], people=[0, 1]), -75, 2.0)
@@ -40,26 +40,31 @@ def simulated_ticks(days: int) -> Iterator[StoredTick]:
         yield StoredTick(now, INTERVAL_SECONDS, True, *[count] * 8, above, above, above)
 
 
-def write_hub(path: Path, rooms: int, days: int) -> None:
+def write_hub(path: Path, rooms: int, days: int, every_tick: bool) -> None:
     """The other rooms are copies of the first, which saves minutes. Each floor has four."""
+    ticks = f"SELECT ?, {', '.join(COLUMNS)}, filling FROM ticks WHERE room = '0'"
+    ticks += "" if every_tick else f" AND time % {DAY_SECONDS} = 0"
+    packed_days = "SELECT ?, day, checksum, ticks FROM packed_days WHERE room = '0'"
     for number in range(rooms):
         with open_history(path, str(number), write=True) as history:
             history.describe_room(ROOM.model_copy(update={"floor": str(number // 4)}))
             history.hold_calibration(CALIBRATION)
-            history.add(() if number else simulated_ticks(days))
             if number:
-                copy = f"SELECT ?, {', '.join(COLUMNS)}, filling FROM ticks WHERE room = '0'"
-                history.database.execute(f"INSERT INTO ticks {copy}", [str(number)])
-            history.pack_days()
+                history.database.execute(f"INSERT INTO ticks {ticks}", [str(number)])
+                history.database.execute(f"INSERT INTO packed_days {packed_days}", [str(number)])
+            else:
+                history.add(simulated_ticks(days))
+                history.pack_days()
 
 
-def seconds_of(*arguments: object) -> float:
-    """Of the processor, which other work on the machine disturbs less than it does the clock."""
-    before = os.times()
+def cost_of(*arguments: object) -> tuple[float, int]:
+    """Seconds of the processor, which other work disturbs less than it does the clock, and the most MiB."""
     command = [sys.executable, "-m", "sniffd", *map(str, arguments)]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return used.ru_utime + used.ru_stime, used.ru_maxrss >> 10
 
 
 def main() -> None:
@@ -69,13 +74,13 @@ def main() -> None:
     )
     ticks_a_day = rooms * DAY_SECONDS // INTERVAL_SECONDS
     with TemporaryDirectory() as folder:
-        write_hub(path := Path(folder, "hub.db"), rooms, earlier_days + days)
+        write_hub(path := Path(folder, "hub.db"), rooms, earlier_days + days, every_tick=bool(earlier_days))
         size = path.stat().st_size / (earlier_days + days) / ticks_a_day
-        print(f"{rooms} rooms, {days} days: {days * ticks_a_day:,} ticks of {size:.0f} bytes")
+        print(f"{rooms} rooms, {days} days: {days * ticks_a_day:,} ticks, and {size:.0f} bytes for each")
         for (hours, option), (form, options) in product(HOURS.items(), FORMS.items()):
             arguments = ["report", path, "--from", FIRST_DAY + timedelta(earlier_days), *option, *options]
-            seconds = median(seconds_of(*arguments) for _ in range(runs))
-            print(f"{hours}, {form}: {seconds:.2f} s of the processor, with the start of the program")
+            seconds, memory = sorted(cost_of(*arguments) for _ in range(runs))[runs // 2]
+            print(f"{hours}, {form}: {seconds:.2f} s with the start of the program, and {memory} MiB")
 
 
 if __name__ == "__main__":

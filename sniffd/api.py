@@ -1,9 +1,12 @@
 """The public functions. They import the rest when they are called, so that `import sniffd` is quick."""
 
+import io
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, SupportsBytes, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsBytes, SupportsFloat
 
 from sniffd.capture.frames.records import LAST_SECOND, Frame, LinkType
 from sniffd.core.errors import UserError
@@ -128,6 +131,36 @@ def calibrate(
         evidence = evidence_from_ticks(ticks, sheet, loaded)
     fields = calibration_from(evidence)[0].model_dump(mode="json", exclude_none=True)
     return {f"calibration.{name}": value for name, value in fields.items()}
+
+
+def report(
+    *histories: File,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    by: str = "day",
+    rooms: str | Iterable[str] = (),
+    total: bool = False,
+) -> dict[str, Any]:
+    """Returns what `sniffd report --format json` prints for these histories. docs/data.md has its keys.
+
+    start, end: a month, a day or a moment, like "2025-03". As an end, a month or a day is included.
+    by: what a row sums up: "quarter", "hour", "day", "week", "month" or "weekday".
+    rooms: only these, by their ids or their names.
+    total: adds each floor and all rooms together, if they are in one time zone.
+    """
+    from sniffd.reports.choices import By, Format
+    from sniffd.reports.files import open_rooms
+    from sniffd.reports.making import Query, make_report, write_report
+
+    if not histories:
+        raise UserError('name a history, as in report("history.db")')
+    if by not in list(By):
+        raise UserError(f"by is {by!r}; choose from {', '.join(By)}")
+    first, last = (None if time is None else str(time) for time in (start, end))
+    query = Query(first, last, By(by), Format.JSON, total, [rooms] if isinstance(rooms, str) else [*rooms])
+    with open_rooms(_paths(histories), {}) as every_room:
+        write_report(make_report(every_room, query), query, text := io.StringIO())
+    return dict(json.loads(text.getvalue()))
 
 
 def _settings(settings: File | Mapping[str, object] | None) -> "Settings":

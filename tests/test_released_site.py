@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import date
 
 import pytest
 
@@ -86,6 +87,19 @@ def test_a_sensor_s_history_of_format_2_opens_whole(tmp_path):
 def test_a_hub_s_history_of_format_2_opens_whole_and_gives_the_same_report(tmp_path):
     shutil.copy(STORED / "history-v2-hub.db", path := tmp_path / "history.db")
     assert_hub_whole(path)
+
+
+def test_a_hub_s_history_of_format_3_opens_whole_and_gives_the_same_report(tmp_path):
+    shutil.copy(STORED / "history-v3-hub.db", path := tmp_path / "history.db")
+    done = sniffd("report", path, "--by", "week", "--total", "--format", "json")
+    assert missing(by_index(stored_json("report-v1.json")), by_index(json.loads(done.stdout))) == {}
+    assert_whole(path, "lab", "Lab", 1)
+    assert_whole(path, "hall", "Great Hall", 2)
+    with open_history(path, "hall") as history:
+        calendar = history.calendar()
+    assert [calendar.in_use(date(2026, 3, day)) for day in (1, 2, 12, 13)] == [False, True, True, False]
+    assert calendar.open_on(date(2026, 3, 4)) == (((480, 1080),), 30)
+    assert "2025-12-24" in calendar.on(date(2025, 12, 24)).closed
 
 
 def test_a_calibration_of_format_3_keeps_its_meaning():

@@ -100,11 +100,13 @@ class WatchedFile:
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
-        stamp = self._stamp()
+        before = self._stamp()
         try:
             yield
         except DamageError:
-            self._damaged = self._damaged or stamp
+            # It may have been saved to meanwhile, but another file in its place is not the damaged one.
+            if before and (now := self._stamp()) and now[0] == before[0]:
+                self._damaged = self._damaged or now
             raise
 
     def _stamp(self) -> _Stamp:

@@ -8,6 +8,7 @@ from datetime import date
 import numpy as np
 import pytest
 
+from sniffd import report as report_of
 from sniffd.calibration.setup import Setup
 from sniffd.core.errors import HistoryError, UserError
 from sniffd.history.file import open_history
@@ -185,6 +186,20 @@ def test_some_rooms_are_not_called_all(tmp_path):
     assert some == ["a", "b", "Floor 0, chosen rooms", "Floor 1, chosen rooms", "Chosen rooms"]
     assert every[3:] == ["Floor 0", "Floor 1", "All rooms"]
     assert "2 chosen rooms" in sniffd("report", path, "--room=a", "--room=b", "--format=html").stdout
+
+
+def test_python_gets_what_the_command_prints(tmp_path):
+    for room in "abc":
+        write_history(path := tmp_path / "hub.db", hourly([0, 1], 10), room=room)
+    options = "--from=2025-03-11", "--by=hour", "--room=a", "--room=c", "--total", "--format=json"
+    made = report_of(path, start=date(2025, 3, 11), by="hour", rooms=["a", "c"], total=True)
+    assert made == json.loads(sniffd("report", path, *options).stdout)
+    assert [(room["room"], room["total"]["person_hours"]) for room in made["rooms"]][-1] == (
+        "Chosen rooms",
+        480,
+    )
+    with pytest.raises(UserError, match="choose from quarter"):
+        report_of(path, by="year")
 
 
 def test_an_outage_is_named_and_makes_no_day_unusual(tmp_path):
