@@ -19,6 +19,7 @@ from sniffd.history.waiting import Waiting
 
 # A file up to this size is checked before it is written to. A larger one is checked beside the writing.
 QUICKLY_CHECKED_BYTES = 32 << 20
+_PATIENCE_SECONDS = 8  # less than the page waits for an answer
 
 _Stamp = tuple[int, int, int] | None
 
@@ -53,16 +54,17 @@ class WatchedFile:
     @contextmanager
     def writing(self, rescue: bool) -> Iterator[Database]:
         """For one thread at a time. Without `rescue`, a damaged file raises an error."""
-        with self._writing, explained(self.path):
-            try:
+        if not self._writing.acquire(timeout=_PATIENCE_SECONDS):
+            raise HistoryError(f"{self.path} is being migrated or rescued; try again in some minutes")
+        try:
+            with explained(self.path):
                 self._look_again(rescue)
-                with (
-                    self._noting_damage(),
-                    open_to_write(self.rescued if self._damaged else self.path) as database,
-                ):
+                path = self.rescued if self._damaged else self.path
+                with self._noting_damage(), open_to_write(path) as database:
                     yield database
-            finally:
-                self._left = self._stamp()
+        finally:
+            self._left = self._stamp()
+            self._writing.release()
 
     def check_if_due(self) -> None:
         """Reads it all at the start, once a day, and after another program has changed it."""
