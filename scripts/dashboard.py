@@ -182,6 +182,18 @@ def ranges(title: str, prefix: str = "") -> table.Panel:
     return by_room(title, "Low to high is meant to hold the true number 80% of the time.", columns)
 
 
+def head_counts() -> table.Panel:
+    columns = {
+        "mean error": metric("calibration_error_people"),
+        "drifted": metric("calibration_drifted"),
+        "days since the last": f"(time() - {metric('last_head_count_timestamp_seconds')}) / 86400",
+    }
+    description = "In people, on the last ten head counts. Drifted is 1 if most of them were out of range."
+    return by_room("Head counts", description, columns).override_by_name(
+        "mean error", settings({"decimals": 1})
+    )
+
+
 def count_over_time(kind: str, description: str) -> timeseries.Panel:
     lines = [line(metric(f"{kind}_{end}"), end) for end in ("low", "high")]
     dashed = settings(
@@ -432,6 +444,7 @@ def dashboard_json() -> str:
         .with_panel(signal_bands())
         .with_panel(joined())
         .with_panel(week_of_a_room())
+        .with_panel(head_counts().span(24).no_value("none yet"))
         .with_row(dashboard.Row("Building"))
     )
     for panel in building_graphs():

@@ -42,7 +42,7 @@ QUERIES = {
 }
 OF_A_HUB = [panel for panel in QUERIES if panel.startswith("Building and floors")]
 # A healthy replay has nothing for these. Tests of their own give them made-up series.
-NOT_OF_A_REPLAY = ("Building", "In an hour", "Forecast against the count B", "Problems")
+NOT_OF_A_REPLAY = ("Building", "In an hour", "Forecast against the count B", "Problems", "Head counts")
 THURSDAY_AT_NINE = int(datetime(2024, 3, 7, 9, tzinfo=UTC).timestamp())
 ROOM, NOTE = 'Café "A"\\n} 1', "two\nlines"
 CALIBRATION = "[calibration]\nformat_version = 1\ndevices = [0, 10]\npeople = [0, 5]\n"
@@ -312,6 +312,18 @@ def test_the_forecast_and_the_problems_are_shown(tmp_path):
         ("Problems B", "5m", {lab: 2}),
         ("Problems C", "5m", {lab: 0}),
     )
+
+
+def test_the_record_of_the_head_counts_is_shown(tmp_path):
+    series = {
+        'sniffd_room_info{instance="pi", name="Lab"}': "1x288",
+        'sniffd_calibration_error_people{instance="pi"}': "2.5x288",
+        'sniffd_calibration_drifted{instance="pi"}': "1x288",
+        'sniffd_last_head_count_timestamp_seconds{instance="pi"}': "43200x288",
+    }
+    shown = {"A": 2.5, "B": 1, "C": 0.5}
+    lab = 'instance="pi", name="Lab"'
+    assert_shown(tmp_path, series, *((f"Head counts {key}", "1d", {lab: shown[key]}) for key in shown))
 
 
 @pytest.mark.parametrize("label", ["room", "room=", "1st=a", "__name__=a", "min_rssi_dbm=1"])
