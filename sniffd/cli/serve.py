@@ -7,6 +7,7 @@ from functools import partial
 from sniffd.core.errors import UserError
 from sniffd.daemon.backup.control import answering_commands
 from sniffd.daemon.chores import Chore, run_chores
+from sniffd.daemon.notifying import notifying_chore
 from sniffd.daemon.room.saving import history_chores
 from sniffd.daemon.room_names import RoomNames
 from sniffd.daemon.site import Site
@@ -21,6 +22,7 @@ from sniffd.outputs.status import problems_of
 from sniffd.web.public.routes import public_server
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.health import Finding
+from sniffd.web.staff.heavy_work import wait_for_turn
 from sniffd.web.staff.routes import Clashes, staff_routes
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     readers = [room.status for room in rooms]
     collectors = [StatusCollector(readers), *source.collectors]
     workers: dict[str, Worker] = {}
-    chores = [*source.chores]
+    chores = [*source.chores, notifying_chore(site, wait_for_turn)]
     if stored := [room for room in rooms if room.store.path]:
         chores += history_chores(stored)
 

@@ -16,6 +16,8 @@ STARTING = "capture is starting"  # the problem until the first adapter is open
 DROP_REASONS = ("kernel", "window_limit", "corrupt", "malformed")
 Unit = Literal["devices", "people"]
 UNITS: tuple[Unit, ...] = ("devices", "people")
+# No visitor and no message is told a count below this. Many people carry two devices, and some three.
+FEW: dict[Unit, int] = {"people": 5, "devices": 10}
 
 
 @dataclass

@@ -17,6 +17,7 @@ from sniffd.daemon.room import Room
 from sniffd.daemon.startup import check_that_it_starts
 from sniffd.hub.invitations import Invitations
 from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.notifications.notifier import Notifier
 from sniffd.settings import Settings
 from sniffd.settings.loading import read_configuration
 from sniffd.settings.page import FOR_A_ROOM, FOR_A_SITE, MAX_ROOMS, PageSettings, Place
@@ -39,6 +40,7 @@ class Site:
         self.broker: Broker | None = None
         self.invitations = Invitations()  # a hub's
         self.backup_job = Job()
+        self.notifier = Notifier(folder)
         self.public_problem: str | None = None  # why the visitors' port is off against the settings
         self.restarting = threading.Event()  # has the daemon stop its threads, and start them again
         self._has_stopped, self._staying_stopped = threading.Event(), threading.Lock()
@@ -167,5 +169,5 @@ def _check_new_titles(before: Mapping[str, Settings], after: Mapping[str, Settin
 def _needing_a_restart(resolved: Resolved) -> dict[str, object]:
     """All settings but those that a running room can take."""
     by_room = {**resolved.by_room, "": resolved.settings}
-    live: Any = {"room": True, "filter": {"min_rssi_dbm"}}
+    live: Any = {"room": True, "notifications": True, "filter": {"min_rssi_dbm"}}
     return {name: settings.model_dump(exclude=live) for name, settings in by_room.items()}

@@ -1,10 +1,12 @@
-"""Last week or last month in a few sentences, with the report on it as a file."""
+"""Last week or last month in a few sentences, with the report on it as a file. It is made to be sent."""
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from sniffd.core.tick import FEW
 from sniffd.reports import findings
 from sniffd.reports.choices import Format
 from sniffd.reports.making import Query, make_report, write_report
@@ -18,8 +20,7 @@ _MOST_OUTAGES = 4
 class Digest(NamedTuple):
     title: str
     text: str
-    file_name: str
-    html: str
+    report: tuple[str, str] | None  # the name of its file, and its HTML
 
 
 def digest(rooms: Sequence[RoomCounts], length: Literal["week", "month"], now: float) -> Digest:
@@ -27,24 +28,38 @@ def digest(rooms: Sequence[RoomCounts], length: Literal["week", "month"], now: f
     today = rooms[0].calendar.latest.local(now).date()
     last = today - timedelta(today.weekday() + 1 if length == "week" else today.day)
     first = last - timedelta(6) if length == "week" else last.replace(day=1)
-    building = make_report(rooms, query := Query(str(first), str(last), format=Format.HTML), now)
+    title, query = f"Occupancy from {first} to {last}", Query(str(first), str(last), format=Format.HTML)
+    building = make_report(rooms, query, now)
+    few = [report.name for report in building.rooms if _never_more_than_a_few(report)]
+    left_out = [f"Left out, with never more than a few people: {', '.join(few)}."] if few else []
+    if not (others := [report.name for report in building.rooms if report.name not in few]):
+        return Digest(title, left_out[0], None)
+    if few:
+        building = make_report(rooms, replace(query, rooms=others), now)
     write_report(building, query, html := io.StringIO())
-    lines = list(map(_figures, [building.total] if building.total else building.rooms))
-    lines += [
-        outage.text(len(building.rooms) > 1) for outage in findings.outages(building.rooms)[:_MOST_OUTAGES]
-    ]
-    return Digest(
-        f"Occupancy from {first} to {last}", "\n".join(lines), f"occupancy-{first}.html", html.getvalue()
-    )
+    figures = map(_figures, [building.total] if building.total else building.rooms)
+    outages = [each.text(len(rooms) > 1) for each in findings.outages(building.rooms)[:_MOST_OUTAGES]]
+    report = f"occupancy-{first}.html", html.getvalue()
+    return Digest(title, "\n".join([*figures, *outages, *left_out]), report)
+
+
+def _never_more_than_a_few(report: Report) -> bool:
+    """The report on such a room would show one person's day."""
+    return bool(report.total.count and report.total.count.peak < _few(report))
+
+
+def _few(report: Report) -> int:
+    return FEW["people" if report.unit == "people" else "devices"]
 
 
 def _figures(report: Report) -> str:
     total, unit = report.total, "people*" if report.unit == "mixed" else report.unit
     if not (count := total.count):
         return f"{report.name}: nothing was counted."
+    mean = f"{count.mean:,.1f}" if count.mean >= _few(report) else f"under {_few(report)}"
     peak_time = report.room.local(count.peak_time)
     return (
-        f"{report.name}: {total.person_hours:,.0f} {HOURS_OF[report.unit]}. The mean was {count.mean:,.1f} "
+        f"{report.name}: {total.person_hours:,.0f} {HOURS_OF[report.unit]}. The mean was {mean} "
         f"{unit}, and the peak {count.peak:,.0f}, on {peak_time:%a %-d %b at %H:%M}. "
         f"{total.coverage:.0%} of the open time has a count."
     ) + " *Devices stand in for people in rooms that are not calibrated." * (report.unit == "mixed")

@@ -10,6 +10,7 @@ from sniffd.settings.counting import Calibration, FilterSettings, ModelSettings,
 from sniffd.settings.fusion import FusionSettings
 from sniffd.settings.http import HttpSettings
 from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.notifications import NotificationSettings
 from sniffd.settings.public import PublicSettings
 from sniffd.settings.room import HistorySettings, RoomSettings
 from sniffd.settings.section import Section
@@ -28,6 +29,7 @@ class Settings(Section):
     public: PublicSettings = Field(default_factory=PublicSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)
+    notifications: NotificationSettings = Field(default_factory=NotificationSettings)
     calibration: Calibration | None = None
 
     def changed(self, **sections: Mapping[str, object]) -> Self:

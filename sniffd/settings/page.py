@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 from sniffd.core.state_files import read_state, write_state
 from sniffd.settings.counting import Calibration
 from sniffd.settings.mqtt import Name
+from sniffd.settings.notifications import NotificationSettings
 from sniffd.settings.room import RoomSettings
 from sniffd.settings.secrets import SECRETS
 
@@ -25,6 +26,7 @@ FOR_A_ROOM = frozenset(
 )
 FOR_A_SITE = FOR_A_ROOM | {
     *SECRETS,
+    *(f"notifications.{key}" for key in NotificationSettings.model_fields),
     "capture.data_frames",
     "capture.follow_access_points",
     *(f"public.{key}" for key in ("listen", "title", "url", "notice")),

@@ -13,7 +13,8 @@ import pytest
 
 from sniffd.outputs.scrape_job import prometheus_advice
 from sniffd.settings.http import HttpSettings
-from tests.support.alertmanager import mail_server, running_alertmanager, webhook
+from tests.support.alertmanager import running_alertmanager
+from tests.support.inboxes import MailServer, Webhook
 from tests.support.program import FIXTURES, ROOT, Daemon, eventually, free_port, needs
 from tests.support.prometheus import running_prometheus, with_demo_job
 
@@ -53,12 +54,12 @@ def site(tmp_path_factory):
         hall, hall_job = start_sensor(folder, "hall", f'name = "{HALL}"')
         stack.callback(hall.stop)
 
-        mail_port, mails = stack.enter_context(mail_server(folder, "the password"))
-        hook_url, posted = stack.enter_context(webhook())
+        mail = stack.enter_context(MailServer(folder, "the password"))
+        hook = stack.enter_context(Webhook())
         changes = {
-            "mail.example.org:587": f"127.0.0.1:{mail_port}",
+            "mail.example.org:587": f"127.0.0.1:{mail.port}",
             "#webhook_configs": "webhook_configs",
-            "#  - url: https://hooks.example.org/sniffd": f"  - url: {hook_url}",
+            "#  - url: https://hooks.example.org/sniffd": f"  - url: {hook.url}/",
         }
         (folder / "alertmanager.yml").write_text(shipped("alertmanager.yml", changes))
         alertmanager = stack.enter_context(running_alertmanager(folder))
@@ -70,7 +71,9 @@ def site(tmp_path_factory):
         (folder / "alerts.yml").write_text(shipped("alerts.yml", {}))
         prometheus = stack.enter_context(running_prometheus(folder, "--rules.alert.resend-delay=1s"))
         eventually(lambda: len(prometheus.query('sniffd:room:info{name!=""}')) == 2)
-        yield SimpleNamespace(hall=hall, absent=absent, alertmanager=alertmanager, mails=mails, posted=posted)
+        yield SimpleNamespace(
+            hall=hall, absent=absent, alertmanager=alertmanager, mails=mail.messages, hook=hook
+        )
 
 
 def mail_with(site, words):
@@ -88,7 +91,13 @@ def test_a_room_over_its_capacity_is_mailed_and_posted(site):
     assert subject == f"{SMALL} is over capacity"
     assert re.fullmatch(rf"{re.escape(subject)}\.\s+The estimate is \d+ .* another room\.\s*", text)
     assert {mail["To"] for mail in site.mails} == {"staff@example.org"}
-    eventually(lambda: subject in [alert["annotations"].get("summary") for alert in site.posted])
+    eventually(
+        lambda: any(
+            alert["annotations"].get("summary") == subject
+            for body in site.hook.posted
+            for alert in body["alerts"]
+        )
+    )
 
 
 def test_a_sensor_that_dies_is_named_and_shares_a_message_with_one_that_never_answered(site):

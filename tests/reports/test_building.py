@@ -216,8 +216,8 @@ def test_an_outage_is_named_and_makes_no_day_unusual(tmp_path):
     assert building.total.total.person_hours == 24 * (42 * 50 + 17 * 70)
     assert last_month.title == "Occupancy from 2025-03-01 to 2025-03-31"
     assert last_month.text.startswith(f"All rooms: {24 * (22 * 50 + 3 * 70):,} device-hours.")
-    assert "Counts of f are missing from 1 Mar to 9 Mar." not in last_month.html
-    assert "Counts of f are missing from 13 Mar to 31 Mar." in last_month.html
+    assert "Counts of f are missing from 1 Mar to 9 Mar." not in last_month.report[1]
+    assert "Counts of f are missing from 13 Mar to 31 Mar." in last_month.report[1]
 
 
 def test_the_days_to_come_are_not_missing(tmp_path):

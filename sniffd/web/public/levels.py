@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from sniffd.core.tick import Unit
+from sniffd.core.tick import FEW, Unit
 
-# All counts below this look the same. Many people carry two devices, and some three.
-FEW: dict[Unit, int] = {"people": 5, "devices": 10}
 _SHARE_STEPS = 20
 
 

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 Checkpoint = Callable[[], None]  # raises an error once the reader has gone
+Result = TypeVar("Result")
 
 _MOST_WAITING = 16
 _THREAD, _PLACES = ThreadPoolExecutor(1, "heavy work"), threading.Semaphore(_MOST_WAITING)
@@ -41,6 +42,13 @@ async def in_turn(request: Request, work: Callable[[Checkpoint], Response]) -> R
         answer.cancel()
         leaving.cancel()
         _PLACES.release()
+
+
+def wait_for_turn(work: Callable[[], Result]) -> Result:
+    """For work that no request has asked for."""
+    result = _THREAD.submit(work)
+    _THREAD.submit(_give_memory_back)
+    return result.result()
 
 
 def _give_memory_back() -> None:

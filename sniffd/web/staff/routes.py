@@ -23,6 +23,7 @@ from sniffd.web.staff.head_counts import MAX_PEOPLE, Teaching
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.joining import joining_routes
 from sniffd.web.staff.layout import NO_STORE, staff_page
+from sniffd.web.staff.notifications import notifications_routes
 from sniffd.web.staff.overview import layout, overview_data, round_sections, sections
 from sniffd.web.staff.reports import report_routes
 from sniffd.web.staff.settings import settings_routes
@@ -51,6 +52,7 @@ def staff_routes(
         *accounts_routes(),
         *settings_routes(site),
         *backup_routes(site),
+        *notifications_routes(site),
     ]
     if not site.is_hub:
         return routes + joining_routes(site) + _room_routes(site, rooms[0], "", clashes)
@@ -62,7 +64,7 @@ def staff_routes(
 
     def overview(request: Request) -> Response:
         now, scripts = statuses(), ["clock.js", "period.js", "overview.js"]
-        return staff_page(request, "overview", scripts, sections=sections(now), layout=layout(now))
+        return staff_page(request, "overview", scripts, site=site, sections=sections(now), layout=layout(now))
 
     def round_of_rooms(request: Request) -> Response:
         parts = round_sections(rooms)
@@ -121,7 +123,7 @@ def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[
             "limit.js",
             "status.js",
         ]
-        return staff_page(request, "room", scripts, room=room.status(), max_people=MAX_PEOPLE)
+        return staff_page(request, "room", scripts, site=site, room=room.status(), max_people=MAX_PEOPLE)
 
     return [
         Route(f"{prefix}/", page),

@@ -83,7 +83,7 @@ def _page(site: Site, room: str, template: str, request: Request) -> Response:
         is_building=is_building,
         title="The building" if is_building else room_title(room, settings),
         settings=settings,
-        state_of=_field_states(site, room, settings),
+        state_of=field_states(site, room, settings),
         timezones=sorted(
             {*filter(_is_a_place, available_timezones()), settings.room.timezone or "UTC", "UTC"}
         ),
@@ -99,7 +99,7 @@ def _is_a_place(timezone: str) -> bool:
     return "/" in timezone and not timezone.startswith("Etc/")
 
 
-def _field_states(site: Site, room: str, settings: Settings) -> Callable[[str], FieldState]:
+def field_states(site: Site, room: str, settings: Settings) -> Callable[[str], FieldState]:
     fixed = site.fixed(room)
     on_page = site.page.rooms.get(room, {}) if room else site.page.settings
 

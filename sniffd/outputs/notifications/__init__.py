@@ -1,0 +1,1 @@
+"""Tells people of faults and full rooms, and sends them summaries."""
