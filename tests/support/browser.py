@@ -71,8 +71,10 @@ class Firefox(webdriver.Firefox):
 
 def firefox(downloads):
     driver = shutil.which("geckodriver", path=f"{ROOT}/.cache/geckodriver/bin:{os.environ['PATH']}")
-    if not (driver and shutil.which("firefox-esr")):
-        pytest.skip("needs firefox-esr, geckodriver")
+    if not shutil.which("firefox-esr"):
+        pytest.skip("needs firefox-esr")
+    if not driver:
+        pytest.skip("put Mozilla's geckodriver on the PATH")
     options = webdriver.FirefoxOptions()
     options.binary_location, options.accept_insecure_certs = shutil.which("firefox-esr"), False
     options.add_argument("--headless")
