@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import NamedTuple, TextIO
 
 from sniffd.core.templating import render
+from sniffd.core.tick import FEW
 from sniffd.reports import findings
 from sniffd.reports.choices import By
 from sniffd.reports.report import Building, Report
@@ -29,7 +30,12 @@ class DayChart(NamedTuple):
     labels: list[tuple[float, str]]
 
 
-def write_html(building: Building, by: By, out: TextIO) -> None:
+def few(report: Report) -> int:
+    return FEW["people" if report.unit == "people" else "devices"]
+
+
+def write_html(building: Building, by: By, out: TextIO, is_to_be_sent: bool = False) -> None:
+    """A report that is sent may be passed on to anyone, so it gives no count of only a few people."""
     whole = building.total or (building.rooms[0] if len(building.rooms) == 1 else None)
     earlier = building.earlier.reports if building.earlier else []
 
@@ -50,7 +56,8 @@ def write_html(building: Building, by: By, out: TextIO) -> None:
         busiest=busiest,
         least_used=least_used,
         by=by,
-        table=whole and readable_table(whole, by),
+        table=whole and not is_to_be_sent and readable_table(whole, by),
+        least_shown=few if is_to_be_sent else lambda _: 0,
         findings=findings,
         earlier_of=earlier_of,
         describe=describe,

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from datetime import date
 
@@ -218,6 +219,22 @@ def test_an_outage_is_named_and_makes_no_day_unusual(tmp_path):
     assert last_month.text.startswith(f"All rooms: {24 * (22 * 50 + 3 * 70):,} device-hours.")
     assert "Counts of f are missing from 1 Mar to 9 Mar." not in last_month.report[1]
     assert "Counts of f are missing from 13 Mar to 31 Mar." in last_month.report[1]
+
+
+def test_a_report_that_is_sent_does_not_tell_one_person_from_three(tmp_path):
+    def sent(quiet):
+        busy_hours = [MONDAY + 86_400 * day + 12 * 3600 for day in range(14)]
+        for room in "ab":
+            ticks = hourly(range(14), quiet)
+            ticks = [stored_tick(tick.time, 40, 3600) if tick.time in busy_hours else tick for tick in ticks]
+            write_history(path := tmp_path / f"{quiet}.db", ticks, room=room, capacity=50)
+        with open_rooms([path], {}) as rooms:
+            html = digest(rooms, "week", MONDAY + 15 * 86_400).report[1]
+        # The hours of use are a sum over the whole period, and give no count at any time.
+        return re.sub(r'[\d,]+ device-hours|"Person-hours">[\d,]+', "", html)
+
+    assert sent(1).splitlines() == sent(3).splitlines()
+    assert "&lt;10 devices" in sent(2)
 
 
 def test_the_days_to_come_are_not_missing(tmp_path):
