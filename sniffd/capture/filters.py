@@ -5,9 +5,11 @@ They are classic BPF, as (code, jump if true, jump if false, constant).
 
 from sniffd.capture.frames.traffic import (
     ADDRESSES_END,
+    ASSOCIATION,
     BEACON,
     DATA,
     DIRECTION,
+    REASSOCIATION,
     TO_ACCESS_POINT,
     VERSION_AND_TYPE,
 )
@@ -29,6 +31,8 @@ PROBE_REQUESTS: Program = (*_LOAD_FRAME_TYPE, (0x15, 0, 1, 0x40), _ACCEPT, _REJE
 
 BEACONS_AND_STATION_HEADERS: Program = (
     *_LOAD_FRAME_TYPE,
+    (0x15, 10, 0, ASSOCIATION),  # accept a request to join
+    (0x15, 9, 0, REASSOCIATION),
     (0x15, 8, 0, BEACON),  # accept a beacon
     (0x54, 0, 0, VERSION_AND_TYPE),  # A &= ...
     (0x15, 0, 7, DATA),  # reject all but data

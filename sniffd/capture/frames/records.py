@@ -65,6 +65,7 @@ class StationFrame(NamedTuple):
     address: bytes
     access_point: bytes
     rssi_dbm: int | None
+    other_links: tuple[bytes, ...] = ()  # with these addresses, it is a Wi-Fi 7 station's request to join
 
 
 class Beacon(NamedTuple):

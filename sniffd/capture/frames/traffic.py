@@ -1,9 +1,10 @@
-"""Reads what `capture.data_frames` adds: the first 16 bytes of a station's data frames, and beacons."""
+"""Reads what `capture.data_frames` adds: the first 16 bytes of data frames, beacons, and requests to join."""
 
 import struct
 from zlib import crc32
 
 from sniffd.capture.frames.elements import CHANNEL, elements
+from sniffd.capture.frames.multi_link import other_link_addresses
 from sniffd.capture.frames.radio_headers import BAD_FCS, HAS_FCS, PADDED, READERS
 from sniffd.capture.frames.records import Beacon, Frame, FrameError, StationFrame
 from sniffd.capture.frames.source_checks import SourceChecks
@@ -11,6 +12,7 @@ from sniffd.capture.frames.trailer import CRC_OF_FRAME_WITH_FCS, FCS_BYTES
 from sniffd.core.channels import MHZ_BY_CHANNEL
 
 BEACON, DATA, VERSION_AND_TYPE = 0x80, 0x08, 0x0F  # of the first byte
+ASSOCIATION, REASSOCIATION = 0x00, 0x20  # the requests
 # Of the second byte. With both bits set it is a link between access points, as in a mesh.
 TO_ACCESS_POINT, DIRECTION = 0x01, 0x03
 ADDRESSES_END = 16
@@ -18,6 +20,7 @@ ADDRESSES_END = 16
 _NO_PAYLOAD = 0x40  # of a data frame's first byte
 _GROUP_BIT = 0x01  # no sender has it
 _TIMER_AT, _ELEMENTS_AT = 24, 36
+_REQUEST_ELEMENTS_AT, _HAS_HT_CONTROL = {ASSOCIATION: 28, REASSOCIATION: 34}, 0x80
 _BSS_LOAD, _HT_OPERATION = 11, 61
 _MAX_ASSOCIATIONS = 2007  # 802.11 has no more association numbers
 
@@ -35,7 +38,10 @@ def decode_traffic(frame: Frame, checks: SourceChecks) -> StationFrame | Beacon 
     if flags & BAD_FCS or len(address := data[10:ADDRESSES_END]) < 6 or address[0] & _GROUP_BIT:
         return None
     from_station = data[0] & VERSION_AND_TYPE == DATA and data[1] & DIRECTION == TO_ACCESS_POINT
-    if not (from_station or (data[0] == BEACON and len(data) >= _ELEMENTS_AT)):
+    links: tuple[bytes, ...] = ()
+    if at := _REQUEST_ELEMENTS_AT.get(data[0]):
+        links = other_link_addresses(data[at + 4 * bool(data[1] & _HAS_HT_CONTROL) :])
+    if not (from_station or links or (data[0] == BEACON and len(data) >= _ELEMENTS_AT)):
         return None
 
     flagged, right = bool(flags & HAS_FCS), not snapped and crc32(data) == CRC_OF_FRAME_WITH_FCS
@@ -44,8 +50,8 @@ def decode_traffic(frame: Frame, checks: SourceChecks) -> StationFrame | Beacon 
         kind = from_station, data[0] & _NO_PAYLOAD, flagged
         if not (checks.fcs_passes(right, kind) or checks.cuts_at(len(data))):
             return None
-    if from_station:
-        return tuple.__new__(StationFrame, (time, address, data[4:10], rssi_dbm))
+    if from_station or links:
+        return tuple.__new__(StationFrame, (time, address, data[4:10], rssi_dbm, links))
 
     (microseconds,) = struct.unpack_from("<Q", data, _TIMER_AT)
     found = dict(elements(data[_ELEMENTS_AT : -FCS_BYTES if right or (flagged and not snapped) else None]))

@@ -37,6 +37,14 @@ class _Sender:
         return Burst(self.last, self.last, self.unreported, *sender, rssi_dbm, math.nan, STATION)
 
 
+@dataclass(slots=True)
+class _Links:
+    """A Wi-Fi 7 station. The frames of all its links count under the address with which it joined."""
+
+    token: int
+    last: float
+
+
 class _Resemblance(NamedTuple):
     station: _Sender
     frames_then: int  # the station's, when the resemblance was noticed
@@ -54,11 +62,19 @@ class Stations:
         self._candidates: OrderedDict[int, _Sender] = OrderedDict()
         self._access_points: OrderedDict[int, _Sender] = OrderedDict()
         self._talkative_by_stem: dict[int, _Sender] = {}
+        self._links: dict[int, _Links] = {}  # by the token of each link
 
     def add(self, frame: StationFrame) -> bool:
         """False if a limit was reached, and this sender or an earlier one is left out."""
-        time, address, access_point, rssi_dbm = frame
+        time, address, access_point, rssi_dbm, other_links = frame
         token, kept = self._tokenizer.token(address), True
+        if other_links:
+            if len(self._links) < MAX_CANDIDATES:
+                tokens = token, *map(self._tokenizer.token, other_links)
+                self._links |= dict.fromkeys(tokens, _Links(token, time))
+            return True
+        if links := self._links.get(token):
+            token, links.last = links.token, time
         if sender := self._stations.get(token):
             self._stations.move_to_end(token)
             if sender.frames % _TALKATIVE_FRAMES == 0:
@@ -91,6 +107,9 @@ class Stations:
                 for stem in gone.stems:
                     if self._talkative_by_stem.get(stem) is gone:
                         del self._talkative_by_stem[stem]
+        self._links = {
+            token: each for token, each in self._links.items() if each.last > now - self._window_seconds
+        }
         due = [
             (token, one) for token, one in self._unreported() if now - one.reported_at >= self._report_seconds
         ]
