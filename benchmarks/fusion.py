@@ -17,7 +17,7 @@ from statistics import median
 from sniffd.capture.frames.decode import decode
 from sniffd.core.tick import FrameTotals
 from sniffd.counting.pipeline import Pipeline
-from sniffd.daemon.sources.broker import SETTLE_SECONDS
+from sniffd.daemon.sources.feed import SETTLE_SECONDS
 from sniffd.hub.keys import RoomTokenizer
 from sniffd.hub.messages import bursts_topic
 from sniffd.hub.sender import BurstSender

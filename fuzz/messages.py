@@ -1,4 +1,4 @@
-"""Fuzzes what a fuser reads: pip install atheris; python -m fuzz.messages -max_total_time=600"""
+"""Fuzzes what a hub reads: pip install atheris; python -m fuzz.messages -max_total_time=600"""
 
 import logging
 import math
@@ -12,9 +12,9 @@ import atheris
 with atheris.instrument_imports(include=["sniffd.hub", "sniffd.daemon.sources"]):
     from sniffd.capture.frames.records import Signature
     from sniffd.counting.window.bursts import Burst
-    from sniffd.daemon.sources.broker import SnifferFeed
+    from sniffd.daemon.sources.feed import SensorFeed
     from sniffd.hub.messages import Batch, bursts_topic, pack_batch, seal_message
-    from sniffd.hub.sniffer_state import ClockReading
+    from sniffd.hub.sensor_state import ClockReading
     from sniffd.settings import Settings
 
 SECRET, SETTINGS, START = secrets.token_bytes(32), Settings(), 1.8e9
@@ -25,13 +25,13 @@ SEPARATOR = b"\nnext\n"
 def check(content):
     """Each part of the input reaches a room as it is, then sealed, so that it gets past the cipher."""
     seconds = 0
-    feed = SnifferFeed("lab", SETTINGS, SECRET, lambda: True, lambda: ClockReading(seconds, START + seconds))
+    feed = SensorFeed("lab", SETTINGS, SECRET, lambda: True, lambda: ClockReading(seconds, START + seconds))
     parts = content.split(SEPARATOR)
     for seconds, part in enumerate(parts):
         topic = TOPICS[seconds % 2]
         feed.receive(topic, part)
         feed.receive(topic, seal_message(part, topic, SECRET))
-    assert sum(health.messages for health in feed.sniffers().values()) == 2 * len(parts)
+    assert sum(health.messages for health in feed.sensors().values()) == 2 * len(parts)
     if (pending := feed.room.counter.prepare_tick(seconds, 0)) and feed.room.counter.totals.probes:
         with feed.room.counter.feeding() as pipeline:
             assert 0 <= pipeline.count(pending).devices < math.inf

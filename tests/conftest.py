@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The files that wait longest start first, so that the others fill the cores meanwhile."""
-    items.sort(key=lambda item: item.path.name not in ("test_fuser.py", "test_home_assistant.py"))
+    items.sort(key=lambda item: item.path.name not in ("test_hub.py", "test_home_assistant.py"))
 
 
 def pytest_unconfigure(config):

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from scripts.generate import GENERATED
 from sniffd.cli.app import app
-from sniffd.core.reasons import Reason
+from sniffd.core.reasons import FILLED_IN, Reason
 from sniffd.core.tick import Tick
 from sniffd.daemon.site import Site
 from sniffd.settings.loading import load_settings
@@ -67,6 +67,8 @@ def test_each_button_and_heading_that_a_page_names_is_on_the_site():
             "Get a code for a sensor",
             "Leave the hub",
             "Retire it",
+            "Holds the site's secret",
+            "Withdraw the site's secret",
         ],
         "calibration": ["Signal limit", "Nearer", "Farther", "Remove all"],
         "history": ["A report on any period", "The hours and closed days that it uses", "Also for the past"],
@@ -133,7 +135,7 @@ def test_the_architecture_names_every_package():
 
 
 def test_every_warning_is_listed():
-    assert first_column(page("reference"), "| Reason |") == list(Reason)
+    assert first_column(page("reference"), "| Reason |") == [*Reason, FILLED_IN]
 
 
 def test_the_settings_of_a_building_work_as_printed(tmp_path):

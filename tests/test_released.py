@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from sniffd.daemon.sources.broker import SnifferFeed
+from sniffd.daemon.sources.feed import SensorFeed
 from sniffd.history.file import open_history
 from sniffd.hub.keys import RoomTokenizer, derive_key
 from sniffd.hub.messages import bursts_topic, open_message, seal_message
-from sniffd.hub.sniffer_state import ClockReading
+from sniffd.hub.sensor_state import ClockReading
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.mqtt.home_assistant import HomeAssistant
 from sniffd.settings import Settings
@@ -159,12 +159,12 @@ def in_todays_format(version):
 
 def fused(messages):
     """The sniffer's health after these messages, and the room's tick."""
-    feed = SnifferFeed("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
+    feed = SensorFeed("lab", Settings(), SECRET, lambda: True, lambda: ClockReading(now, now))
     for now, message in messages:  # noqa: B007 (the feed's clock reads it)
         feed.receive(TOPIC, message)
     if pending := feed.room.counter.prepare_tick(now, round(now)):
         feed.room.counter.count(pending)
-    return feed.sniffers()["door"], feed.room.status().tick
+    return feed.sensors()["door"], feed.room.status().tick
 
 
 @pytest.mark.parametrize("version", [1, 2])

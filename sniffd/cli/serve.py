@@ -23,6 +23,7 @@ from sniffd.web.public.routes import public_server
 from sniffd.web.server import HttpServer
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.heavy_work import wait_for_turn
+from sniffd.web.staff.joining import follow_restored_hub
 from sniffd.web.staff.routes import Clashes, staff_routes
 
 log = logging.getLogger(__name__)
@@ -46,16 +47,21 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     if stored := [room for room in rooms if room.store.path]:
         chores += history_chores(stored)
 
-    broker = site.broker = source.broker or (Broker(mqtt) if mqtt.host and mqtt.home_assistant else None)
+    site.broker, site.home_assistant = source.broker, None
+    brokers = {"broker": source.broker} if source.broker else {}
+    connection = settings.home_assistant if settings.home_assistant.host else mqtt
     clashes: Clashes = dict
-    if broker:
-        collectors.append(broker)
-        workers["broker"] = broker.serve
-        if mqtt.home_assistant and rooms:
-            actions = [Actions(room.equipment.learn, room.equipment.undo) for room in rooms]
-            home_assistant = HomeAssistant(broker, mqtt, readers, actions, site.folder)
-            chores.append(Chore(1, [home_assistant.publish]))
-            clashes = home_assistant.clashes
+    if connection.host and mqtt.home_assistant and rooms:
+        if not (broker := source.broker if connection is mqtt else None):
+            broker = brokers["Home Assistant's broker"] = Broker(connection)
+        actions = [Actions(room.equipment.learn, room.equipment.undo) for room in rooms]
+        site.home_assistant = HomeAssistant(broker, mqtt, readers, actions, site.folder, connection)
+        chores.append(Chore(1, [site.home_assistant.publish]))
+        clashes = site.home_assistant.clashes
+    workers |= {name: broker.serve for name, broker in brokers.items()}
+    collectors += list(brokers.values())[:1]  # its metrics have no label that would tell two apart
+    if settings.fusion.hub:
+        chores.append(Chore(15, [partial(follow_restored_hub, site)]))
 
     routes = staff_routes(rooms, collectors, site, partial(_check_machine, site), clashes)
     server = HttpServer(settings.http, routes, state_folder=site.folder)

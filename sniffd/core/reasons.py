@@ -27,6 +27,8 @@ class Reason(StrEnum):
 
 # With one of these a tick keeps its fields, but its count is not served, scored or fitted.
 COUNT_LOST = frozenset({Reason.NOT_LISTENING, Reason.FRAMES_UNREADABLE})
+# Only a hub's stored ticks have this, so it is no label of the metrics.
+FILLED_IN = "filled_in"
 
 
 class Advice(NamedTuple):
@@ -100,6 +102,10 @@ ADVICE: dict[str, Advice] = {
         "no data frames from stations are heard, so the devices that have joined a network may be missed",
         "listen on the access points' channels, try another driver, "
         "or stop counting joined devices (capture.data_frames = false)",
+    ),
+    FILLED_IN: Advice(
+        "the hub had no count, and later took that of the room's sensor which had counted most",
+        "in a room with several sensors, take it as a lower bound",
     ),
 }
 

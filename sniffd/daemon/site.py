@@ -16,7 +16,9 @@ from sniffd.daemon.backup.job import Job
 from sniffd.daemon.room import Room
 from sniffd.daemon.startup import check_that_it_starts
 from sniffd.hub.invitations import Invitations
+from sniffd.hub.roster import Roster
 from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.home_assistant import HomeAssistant
 from sniffd.outputs.notifications.notifier import Notifier
 from sniffd.settings import Settings
 from sniffd.settings.loading import read_configuration
@@ -37,8 +39,9 @@ class Site:
         """Without `folder`, as in the demo, the settings cannot be changed."""
         self.configuration, self.is_hub, self.folder = configuration, configuration.is_hub, folder
         self.rooms: Sequence[Room] = ()
-        self.broker: Broker | None = None
-        self.invitations = Invitations()  # a hub's
+        self.broker: Broker | None = None  # between sensors and their hub
+        self.home_assistant: HomeAssistant | None = None
+        self.invitations, self.roster = Invitations(), Roster(folder)  # a hub's
         self.backup_job = Job()
         self.notifier = Notifier(folder)
         self.public_problem: str | None = None  # why the visitors' port is off against the settings

@@ -16,13 +16,14 @@ def check_that_it_starts(configuration: Configuration, page: PageSettings) -> Re
     resolved = resolve(configuration, page)
     settings = resolved.settings
     shares = configuration.is_hub or settings.fusion.room
-    if settings.mqtt.host or shares:
+    for broker in settings.mqtt, settings.home_assistant:
         try:
-            Broker(settings.mqtt)
+            if broker.host or (shares and broker is settings.mqtt):
+                Broker(broker)
         except SettingsError:
             raise
         except UserError as error:
-            raise SettingsError.of({"mqtt.host": str(error)}) from None
+            raise SettingsError.of({f"{broker.SECTION}.host": str(error)}) from None
     if settings.fusion.room and not (settings.fusion.secret or settings.fusion.secret_file):
         raise SettingsError.of({"fusion.room": "it needs the site's secret; join the hub again"})
     if shares:

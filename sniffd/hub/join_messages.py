@@ -7,9 +7,10 @@ depends on key pairs that are made for this one exchange, so a used code does no
 from collections.abc import Callable
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sniffd.hub.messages import seal_message, unseal_message
+from sniffd.hub.roster import VERSION_PATTERN
 from sniffd.settings.mqtt import Name
 from sniffd.settings.page import Values
 
@@ -18,6 +19,7 @@ _PUBLIC_KEY_BYTES = 32
 
 class JoinRequest(BaseModel):
     sniffer: Name
+    version: str | None = Field(None, pattern=VERSION_PATTERN)  # 0.3.0 names none
     settings: Values = {}  # what the sensor's owner has set for the room
 
 

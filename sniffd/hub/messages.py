@@ -32,9 +32,9 @@ MAX_BATCH_BURSTS = (MAX_MESSAGE_BYTES - _EMPTY_MESSAGE_BYTES) // _BURST.size
 
 
 class Batch(NamedTuple):
-    """One is sent every second, with or without bursts, so that the fuser can tell a dead sniffer."""
+    """One is sent every second, with or without bursts, so that the hub can tell a dead sensor."""
 
-    session: int  # drawn at random when the sniffer starts
+    session: int  # drawn at random when the sensor starts
     sequence: int
     unix_time: float
     monotonic_time: float  # the same moment, by the clock that the bursts are on
@@ -64,8 +64,8 @@ class MessageError(ValueError):
         self.reason = reason
 
 
-def bursts_topic(room: str, sniffer: str) -> str:
-    return f"sniffd/bursts/{room}/{sniffer}"
+def bursts_topic(room: str, sensor: str) -> str:
+    return f"sniffd/bursts/{room}/{sensor}"
 
 
 def pack_batch(batch: Batch) -> bytes:
@@ -121,5 +121,5 @@ def is_valid_burst(burst: Burst, now: float) -> bool:
 
 
 def _cipher(secret: bytes, topic: str) -> ChaCha20Poly1305:
-    # A key for each topic ties a message to its room and sniffer, and makes a repeated nonce less likely.
+    # A key for each topic ties a message to its room and sensor, and makes a repeated nonce less likely.
     return ChaCha20Poly1305(derive_key(secret, topic))

@@ -1,10 +1,11 @@
-"""The sniffers of one room. Anyone at the broker can make a name up, so the number of names is limited."""
+"""The sensors of one room. Anyone at the broker can make a name up, so the number of names is limited."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sniffd.counting.window.bursts import Burst
 from sniffd.hub.messages import Batch, MessageError, Refusal
-from sniffd.hub.sniffer_state import ClockReading, SnifferHealth, SnifferState
+from sniffd.hub.sensor_state import ClockReading, SensorHealth, SensorState
 from sniffd.settings.fusion import MAX_SNIFFERS
 from sniffd.settings.mqtt import NAME_PATTERN
 
@@ -14,53 +15,54 @@ OTHER_NAMES = ""  # stands for the names that are invalid or past the limit
 
 
 class AcceptedBatch(NamedTuple):
-    sniffer: int
+    sensor: int
     bursts: list[Burst]
-    since: float  # the sniffer has listened without a break from then
+    since: float  # the sensor has listened without a break from then
     until: float
+    capture_up: bool
     data_frames: bool
+    replaced: str | None  # a long silent sensor whose number it took
 
 
-class SnifferRegistry:
+class SensorRegistry:
     def __init__(self, window_seconds: float) -> None:
         self._window_seconds = window_seconds
-        self._states = {OTHER_NAMES: SnifferState()}
+        self._states = {OTHER_NAMES: SensorState()}
 
-    def accept(self, name: str, batch: Batch, now: ClockReading) -> AcceptedBatch | None:
-        """What an authentic batch adds to the room: None from a radio that is down. Raises MessageError."""
+    def accept(self, name: str, batch: Batch, now: ClockReading) -> AcceptedBatch:
+        """What an authentic batch adds to the room. Raises MessageError."""
         if not NAME_PATTERN.fullmatch(name):
             raise MessageError(Refusal.MALFORMED)
-        state = self._find_or_add(name, now.monotonic) or SnifferState()
+        state = self._find_or_add(name, now.monotonic) or SensorState()
         number, replaced = self._free_number(now.monotonic) if state.number is None else (state.number, None)
         bursts = state.accept(batch, now)
         if replaced:
             del self._states[replaced]
         state.number, self._states[name] = number, state
-        accepted = AcceptedBatch(number, bursts, state.unbroken_since, state.sent_at, batch.data_frames)
-        return accepted if batch.capture_up else None
+        since, until = state.unbroken_since, state.sent_at
+        return AcceptedBatch(number, bursts, since, until, batch.capture_up, batch.data_frames, replaced)
 
     def refuse(self, name: str, reason: Refusal, now: float) -> None:
         (self._find_or_add(name, now) or self._states[OTHER_NAMES]).refuse(reason, now)
 
-    def retire(self, name: str, now: float) -> None:
-        """Its state is kept, with its number and what refuses a replay of its messages."""
-        if name != OTHER_NAMES and name in self._states:
-            self._states[name].retired_at = now
-
     def any_up(self, now: float) -> bool:
         return any(state.is_up(now) for state in self._states.values())
 
-    def health(self, now: float) -> dict[str, SnifferHealth]:
+    def health(self, now: float, members: Collection[str]) -> dict[str, SensorHealth]:
+        """A retired sensor is left out, but keeps its number and what refuses a replay of its messages."""
         self._forget_unverified(now)
-        states = sorted(self._states.items())
-        return {name: state.health(now) for name, state in states if not state.is_retired(now)}
+        return {
+            name: state.health(now)
+            for name, state in self._states.items()
+            if name in members or state.number is None
+        }
 
-    def _find_or_add(self, name: str, now: float) -> SnifferState | None:
+    def _find_or_add(self, name: str, now: float) -> SensorState | None:
         if name in self._states or not NAME_PATTERN.fullmatch(name):
             return self._states.get(name)
         self._forget_unverified(now)
         has_room = len(self._unverified()) < MAX_UNVERIFIED
-        return self._states.setdefault(name, SnifferState()) if has_room else None
+        return self._states.setdefault(name, SensorState()) if has_room else None
 
     def _unverified(self) -> list[str]:
         return [name for name, state in self._states.items() if state.number is None and name != OTHER_NAMES]
@@ -71,7 +73,7 @@ class SnifferRegistry:
                 del self._states[name]
 
     def _free_number(self, now: float) -> tuple[int, str | None]:
-        """An unused number, or else the number and name of a sniffer with nothing left in the window."""
+        """An unused number, or else the number and name of a sensor with nothing left in the window."""
         names = {state.number: name for name, state in self._states.items() if state.number is not None}
         if len(names) < MAX_SNIFFERS:
             return len(names), None

@@ -1,4 +1,4 @@
-"""A sniffer's part in fusion: sends its bursts to the broker, sealed, once a second."""
+"""A sensor's part in fusion: sends its bursts to the broker, sealed, once a second."""
 
 import secrets
 import threading
@@ -46,7 +46,7 @@ class BurstSender(Collector):
             self._waiting = [burst for burst in self._waiting if burst.end > now]
         bursts, sent = [burst for burst in due if is_valid_burst(burst, now)], 0
         for first in range(0, len(bursts) or 1, MAX_BATCH_BURSTS):
-            # A batch that is dropped uses up its number, which is how the fuser learns of the gap.
+            # A batch that is dropped uses up its number, which is how the hub learns of the gap.
             self._sequence += 1
             part = bursts[first : first + MAX_BATCH_BURSTS]
             batch = Batch(self._session, self._sequence, unix_time, now, capture_up, self._data_frames, part)

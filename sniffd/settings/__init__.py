@@ -9,7 +9,7 @@ from sniffd.settings.capture import CaptureSettings
 from sniffd.settings.counting import Calibration, FilterSettings, ModelSettings, WindowSettings
 from sniffd.settings.fusion import FusionSettings
 from sniffd.settings.http import HttpSettings
-from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.mqtt import HomeAssistantSettings, MqttSettings
 from sniffd.settings.notifications import NotificationSettings
 from sniffd.settings.public import PublicSettings
 from sniffd.settings.room import HistorySettings, RoomSettings
@@ -28,6 +28,7 @@ class Settings(Section):
     http: HttpSettings = Field(default_factory=HttpSettings)
     public: PublicSettings = Field(default_factory=PublicSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
+    home_assistant: HomeAssistantSettings = Field(default_factory=HomeAssistantSettings)
     fusion: FusionSettings = Field(default_factory=FusionSettings)
     notifications: NotificationSettings = Field(default_factory=NotificationSettings)
     calibration: Calibration | None = None

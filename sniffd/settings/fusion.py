@@ -19,7 +19,7 @@ def _room_and_file(entry: str) -> tuple[str, Path | None]:
 
 
 class FusionSettings(Section):
-    """Several sniffers in one room, counted together by `sniffd fuse` through the MQTT broker."""
+    """Several sensors in one room, counted together by `sniffd fuse` through the MQTT broker."""
 
     secret_file: Path | None = Field(
         None,
@@ -28,7 +28,13 @@ class FusionSettings(Section):
     )
     secret: SecretStr | None = Field(None, min_length=MIN_SECRET_BYTES, title="the hub's key")
     room: Name | None = Field(
-        None, description="For a sniffer: its room. Without one, it shares nothing.", examples=["lab"]
+        None, description="For a sensor: its room. Without one, it shares nothing.", examples=["lab"]
+    )
+    hub: str | None = Field(
+        None,
+        max_length=200,
+        description="Set by joining: where a sensor asks for the certificate of a restored hub.",
+        examples=["https://192.168.1.10:9803"],
     )
     rooms: ListOf[str] = Field(
         (),
@@ -47,7 +53,7 @@ class FusionSettings(Section):
         return rooms
 
     def room_files(self) -> dict[str, Path | None]:
-        """The rooms to fuse, each with its own settings file if it has one. A sniffer's file will do too."""
+        """The rooms to fuse, each with its own settings file if it has one. A sensor's file will do too."""
         return dict(map(_room_and_file, self.rooms or ([self.room] if self.room else [])))
 
 

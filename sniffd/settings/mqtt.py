@@ -2,7 +2,7 @@ import re
 import secrets
 import socket
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
@@ -35,8 +35,8 @@ def unique_name() -> str:
     return f"{_host_name()[: MAX_NAME_CHARACTERS - 7]}-{secrets.token_hex(3)}"
 
 
-class MqttSettings(Section):
-    """The MQTT broker, for Home Assistant and between sensors and their hub."""
+class BrokerSettings(Section):
+    SECTION: ClassVar[str]
 
     host: str | None = Field(None, description="Without one, MQTT is off.", examples=["localhost"])
     port: int | None = Field(None, ge=1, le=65535, description="1883, or 8883 with TLS.", examples=[1883])
@@ -59,6 +59,35 @@ class MqttSettings(Section):
         None, description="A file that holds the password.", examples=["/etc/sniffd/mqtt-password"]
     )
     password: SecretStr | None = Field(None, max_length=1000, title="the MQTT broker's password")
+
+    @field_validator("host")
+    @classmethod
+    def _check_host(cls, host: str | None) -> str | None:
+        if not host:
+            return None
+        host = host.strip(" []")
+        if host.count(":") == 1 or not re.fullmatch(r"[\w:%-]{1,63}(\.[\w-]{1,63})*\.?", host):
+            raise ValueError("write only the broker's name or address; the port and TLS are set apart")
+        return host
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        if self.ca_file and not self.tls:
+            raise ValueError("ca_file has no effect without TLS; set tls = true")
+        if self.ca and not self.tls:
+            raise ValueError("the certificate to trust has no effect without TLS; turn TLS on")
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs a username beside it")
+        if self.password and not self.username:
+            raise ValueError("a password needs the account that it belongs to")
+        return self
+
+
+class MqttSettings(BrokerSettings):
+    """The MQTT broker, for Home Assistant and between sensors and their hub."""
+
+    SECTION = "mqtt"
+
     name: Name = Field(
         default_factory=_host_name,
         description="Tells this sensor from all others at the broker. Unset: default_name, or the host name.",
@@ -79,16 +108,6 @@ class MqttSettings(Section):
             return {"name": values["default_name"], **values}
         return values
 
-    @field_validator("host")
-    @classmethod
-    def _check_host(cls, host: str | None) -> str | None:
-        if not host:
-            return None
-        host = host.strip(" []")
-        if host.count(":") == 1 or not re.fullmatch(r"[\w:%-]{1,63}(\.[\w-]{1,63})*\.?", host):
-            raise ValueError("write only the broker's name or address; the port and TLS are set apart")
-        return host
-
     @field_validator("discovery_prefix")
     @classmethod
     def _check_prefix(cls, prefix: str) -> str:
@@ -96,14 +115,13 @@ class MqttSettings(Section):
             raise ValueError("write a topic without spaces or wildcards, as in homeassistant")
         return prefix
 
-    @model_validator(mode="after")
-    def _check_pairs(self) -> Self:
-        if self.ca_file and not self.tls:
-            raise ValueError("ca_file has no effect without TLS; set tls = true")
-        if self.ca and not self.tls:
-            raise ValueError("the certificate to trust has no effect without TLS; turn TLS on")
-        if self.password_file and not self.username:
-            raise ValueError("password_file needs a username beside it")
-        if self.password and not self.username:
-            raise ValueError("a password needs the account that it belongs to")
-        return self
+
+class HomeAssistantSettings(BrokerSettings):
+    """Home Assistant's own broker, for a hub whose sensors use another."""
+
+    SECTION = "home_assistant"
+
+    host: str | None = Field(
+        None, description="Without one, that of [mqtt].", examples=["homeassistant.local"]
+    )
+    password: SecretStr | None = Field(None, max_length=1000, title="the password of Home Assistant's broker")

@@ -20,6 +20,7 @@ MAX_ROOMS = 200
 Values = dict[str, JsonValue]
 Place = Literal["public", "office", "home"]
 
+_CONNECTION = ("host", "port", "tls", "ca", "username", "password")
 # None of these names a file or a command.
 FOR_A_ROOM = frozenset(
     {*(f"room.{key}" for key in RoomSettings.model_fields), "filter.min_rssi_dbm", "public.leave_out"}
@@ -30,16 +31,17 @@ FOR_A_SITE = FOR_A_ROOM | {
     "capture.data_frames",
     "capture.follow_access_points",
     *(f"public.{key}" for key in ("listen", "title", "url", "notice")),
-    *(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "name")),
+    *(f"{broker}.{key}" for broker in ("mqtt", "home_assistant") for key in _CONNECTION),
+    "mqtt.name",
     "mqtt.home_assistant",
     "mqtt.discovery_prefix",
     "fusion.room",
+    "fusion.hub",
 }
 # When a sensor joins a hub, each gives the other these.
 FOLLOWS_A_SENSOR = FOR_A_ROOM - {"public.leave_out"}
 FROM_A_HUB = frozenset(
-    {*(f"mqtt.{key}" for key in ("host", "port", "tls", "ca", "username", "password"))}
-    | {"fusion.room", "fusion.secret"}
+    {*(f"mqtt.{key}" for key in _CONNECTION), "fusion.room", "fusion.secret", "fusion.hub"}
 )
 
 # No form has these. They come with a backup of a site that had them in its settings file.

@@ -1,10 +1,10 @@
 """A hub's broker: a Mosquitto with a unit and settings of its own, beside any that the machine runs."""
 
-import tempfile
 from pathlib import Path
 
+from broker_accounts import give_it_accounts
 from process import InstallError, apt_install, run, say, succeeds
-from site_files import BROKER_ACCOUNTS, BROKER_CONF, BROKER_PASSWORD, BROKER_USERNAME, replace_file
+from site_files import BROKER_CONF, replace_file
 from versions import VERSIONS
 
 _PROGRAM = Path("/usr/sbin/mosquitto")
@@ -13,7 +13,7 @@ _ADDED = VERSIONS / "added-mosquitto"  # systemd/uninstall looks for it
 
 
 def prepare(offline: bool) -> None:
-    """Gets Mosquitto if it is missing, and gives it the account."""
+    """Gets Mosquitto if it is missing, and gives it its first accounts."""
     if not _PROGRAM.exists():
         if offline:
             raise InstallError(
@@ -21,13 +21,8 @@ def prepare(offline: bool) -> None:
                 "and run this again"
             )
         _add_mosquitto()
-    if not BROKER_ACCOUNTS.exists():
-        # Through a file, since every user can read a command line.
-        with tempfile.TemporaryDirectory(dir="/run") as folder:
-            (accounts := Path(folder, "accounts")).touch(0o600)
-            accounts.write_text(f"{BROKER_USERNAME}:{BROKER_PASSWORD.read_text()}")
-            run("mosquitto_passwd", "-U", accounts)
-            replace_file(BROKER_ACCOUNTS, accounts.read_bytes(), 0o600)
+    if give_it_accounts() and succeeds("systemctl", "is-active", _UNIT.name):
+        run("systemctl", "restart", _UNIT.name)  # before the hub, which needs its new account
 
 
 def start() -> None:

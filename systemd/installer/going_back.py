@@ -12,7 +12,8 @@ import versions
 from process import InstallError, run
 from site_files import ROLES
 
-_NEVER_BACK = ("sessions.json", "code.json")  # a sign-in that has ended must not hold again
+_SENSORS_KEYS = "sensor-keys.json"  # it stays as it is, or a retired sensor would be let back in
+_NEVER_BACK = ("sessions.json", "code.json", _SENSORS_KEYS)  # an ended sign-in must not hold again
 _FORMAT_IN_HEADER = slice(60, 64)  # SQLite's user_version
 
 
@@ -33,7 +34,8 @@ def put_back(version: Path, services: Collection[str]) -> str:
     for folder, history in _stored(services):
         if (copy := folder / f"version-{version.name}").is_dir() and _contents(copy) != _contents(folder):
             for file in folder.glob("*.json"):
-                file.unlink()
+                if file.name != _SENSORS_KEYS:
+                    file.unlink()
             _copy(list(copy.glob("*.json")), folder)
             said.append(
                 "The page's settings, accounts and passwords are as this version last had them, so sign in "

@@ -16,7 +16,9 @@ _HERE = Path(__file__).resolve().parent
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("sudo systemd/install", description=__doc__)
-    parser.add_argument("--hub", action="store_true", help="a hub for several sensors, with its broker")
+    roles = parser.add_mutually_exclusive_group()
+    roles.add_argument("--sensor", action="store_true", help="a sensor, also on a machine that is a hub")
+    roles.add_argument("--hub", action="store_true", help="a hub for several sensors, with its broker")
     parser.add_argument(
         "--set-up",
         action="store_true",
@@ -26,6 +28,9 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--listen", metavar="HOST:PORT", default="", help="where the page and metrics are")
     parser.add_argument("--wheels", metavar="FOLDER", type=Path, help="use these wheels, and no network")
     parser.add_argument("--no-sniffer", action="store_true", help="only the program, for a hub of your own")
+    parser.add_argument(
+        "--if-needed", action="store_true", help="do nothing if this version is in use already"
+    )
     options = parser.parse_args()
     if options.hub and options.interface:
         parser.error("--interface is a sensor's; to make the hub one too, run this again without --hub")
@@ -46,9 +51,12 @@ def install(options: argparse.Namespace) -> None:
         say(f"\nThe hub reads {HUB.settings}; `sudo systemctl enable --now sniffd-fuse` turns it on.")
         _offer_rollback()
         return
+    if options.if_needed and version == versions.current() and role.service in in_use:
+        say(f"sniffd {version.name} is in use already.")
+        return
     set_up = options.set_up or not role.settings.exists()
     names = [each.service for each in (SENSOR, HUB) if each == role or each.service in in_use]
-    summary = switch_to(version, names, partial(_configure, version, role, options, set_up))
+    summary = switch_to(version, names, partial(_configure, version, role, names, options, set_up))
     run("systemctl", "enable", role.service)
     if HUB.service in names and BROKER_CONF.exists():
         broker.start()
@@ -61,6 +69,8 @@ def _chosen_role(options: argparse.Namespace, in_use: list[str]) -> Role | None:
     """None if only the program is to be installed."""
     if options.hub:
         return HUB
+    if options.sensor:
+        return SENSOR
     if options.no_sniffer:
         return None
     was_only_a_hub = not in_use and BROKER_CONF.exists() and not SENSOR.settings.exists()
@@ -70,10 +80,10 @@ def _chosen_role(options: argparse.Namespace, in_use: list[str]) -> Role | None:
     return SENSOR
 
 
-def _configure(version: Path, role: Role, options: argparse.Namespace, set_up: bool) -> str:
+def _configure(version: Path, role: Role, names: list[str], options: argparse.Namespace, set_up: bool) -> str:
     flags = [f"--interface={options.interface}", f"--listen={options.listen}", *["--set-up"] * set_up]
     summary = run(version / "bin/python", "-B", _HERE / "configure.py", role.service, *flags)
-    if role == HUB and BROKER_CONF.exists():
+    if HUB.service in names and BROKER_CONF.exists():
         broker.prepare(offline=bool(options.wheels))
     return summary
 

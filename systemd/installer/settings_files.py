@@ -9,11 +9,9 @@ from pathlib import Path
 
 import tomlkit
 from process import run
-from site_files import replace_file
+from site_files import SERVICE_GROUP, replace_file
 
 from sniffd.settings.loading import read_settings_text
-
-SERVICE_GROUP = "sniffd"
 
 
 def save(path: Path, values: Mapping[str, object]) -> None:

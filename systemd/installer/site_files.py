@@ -39,7 +39,9 @@ HUB = Role(
 ROLES = {role.service: role for role in (SENSOR, HUB)}
 SITE_SECRET = _ETC / "site-secret"
 
-BROKER_USERNAME = "sniffd"
+SERVICE_GROUP = "sniffd"
+BROKER_USERNAME = "sniffd"  # shared by the sensors that hold the site's secret
+BROKER_ADMIN_USERNAME, BROKER_ADMIN_PASSWORD = "hub", _ETC / "broker-admin-password"
 BROKER_CONF, BROKER_PASSWORD = _ETC / "broker.conf", _ETC / "broker-password"
 BROKER_CERTIFICATE, BROKER_KEY = _ETC / "broker-cert.pem", _ETC / "broker-key.pem"
 BROKER_ACCOUNTS = _ETC / "broker-accounts"
@@ -77,7 +79,7 @@ def replace_file(path: Path, content: bytes, mode: int = 0o644, group: str | Non
 
 def snapshot() -> dict[Path, bytes]:
     links = Path("/etc/systemd/network").glob("72-sniffd-*.link")
-    paths = [NETWORK_MANAGER_CONF, UDEV_RULES, *UNITS, *links, SITE_SECRET]
+    paths = [NETWORK_MANAGER_CONF, UDEV_RULES, *UNITS, *links, SITE_SECRET, BROKER_ADMIN_PASSWORD]
     paths += [BROKER_CONF, BROKER_PASSWORD, BROKER_CERTIFICATE, BROKER_KEY, BROKER_ACCOUNTS]
     for role in ROLES.values():
         paths += [role.settings, role.token, role.certificate, role.key]

@@ -64,7 +64,7 @@ def test_equal_batches_look_different():
     assert sealed(BATCH)[17:33] != sealed(BATCH)[17:33]
 
 
-def test_a_message_opens_only_with_its_secret_room_and_sniffer():
+def test_a_message_opens_only_with_its_secret_room_and_sensor():
     message = sealed(BATCH)
     assert refusal(message, secret=b"t" * 32) == Refusal.WRONG_SECRET
     assert refusal(message, "sniffd/bursts/hall/door") == Refusal.WRONG_SECRET
@@ -145,7 +145,7 @@ def test_tokens_agree_within_one_room_and_day_only():
     assert len({tokens(noon), *others}) == 4
 
 
-def test_a_running_and_a_restarted_sniffer_have_the_same_tokens_through_midnight():
+def test_a_running_and_a_restarted_sensor_have_the_same_tokens_through_midnight():
     unix_time = MIDNIGHT - 1
     running = RoomTokenizer(SECRET, "lab", lambda: unix_time)
     yesterday = running.token(ADDRESS)

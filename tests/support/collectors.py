@@ -7,9 +7,9 @@ from sniffd.capture.radio.health import RadioHealth
 from sniffd.core.forecast import Expectation, Forecast, Step
 from sniffd.core.head_count_record import Record
 from sniffd.core.tick import UNITS
-from sniffd.hub.metrics import SniffersCollector
+from sniffd.hub.metrics import SensorsCollector
 from sniffd.hub.sender import BurstSender
-from sniffd.hub.sniffer_state import SnifferHealth
+from sniffd.hub.sensor_state import SensorHealth
 from sniffd.outputs.metrics import StatusCollector
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.status import HistoryHealth
@@ -29,7 +29,7 @@ STATUS = replace(
 )
 STEPS = (Step(STATUS.now + 3600, True, Expectation(9, 7, 12, 8)),)
 FORECASTS = {unit: Forecast(STATUS.now, unit, (), STEPS, ()) for unit in UNITS}
-SNIFFER = SnifferHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0)
+SNIFFER = SensorHealth(True, None, 0.1, 0.1, 1.0, messages=1, dropped=Counter(), restarts=0, version="0.4.0")
 COLLECTORS = [
     StatusCollector([lambda: replace(STATUS, forecast=FORECASTS["people"])]),
     StatusCollector([lambda: replace(STATUS, forecast=FORECASTS["devices"])]),
@@ -37,7 +37,7 @@ COLLECTORS = [
     Broker(MqttSettings(host="127.0.0.1")),  # it is never told to connect
     BurstSender(lambda *_: True, "topic", b"secret"),
     StatusCollector([lambda: replace(STATUS, name="lab")]),
-    SniffersCollector({"lab": lambda: {"door": SNIFFER}}),
+    SensorsCollector({"lab": lambda: {"door": SNIFFER}}),
 ]
 SAMPLES = [
     (metric.type, sample)

@@ -26,8 +26,8 @@ needs_mosquitto = pytest.mark.skipif(not _PROGRAM, reason="needs mosquitto")
 class Mosquitto:
     """`options` are lines of mosquitto.conf. Nothing survives a restart."""
 
-    def __init__(self, folder, options=("allow_anonymous true",)):
-        self.port = free_port()
+    def __init__(self, folder, options=("allow_anonymous true",), port=None):
+        self.port = port or free_port()
         self._config = folder / "mosquitto.conf"
         lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1", *options]
         self._config.write_text("\n".join(lines) + "\n")

@@ -1,20 +1,21 @@
-"""Sniffers and a fused room in one process, on a simulated clock and with no broker between them."""
+"""Sensors and a hub's room in one process, on a simulated clock and with no broker between them."""
 
 from collections import deque
 
 from sniffd.capture.frames.decode import decode_all
 from sniffd.core.tick import FrameTotals
 from sniffd.counting.pipeline import Pipeline
-from sniffd.daemon.sources.broker import SETTLE_SECONDS, SnifferFeed
+from sniffd.daemon.sources.feed import SETTLE_SECONDS, SensorFeed
 from sniffd.hub.keys import RoomTokenizer
 from sniffd.hub.messages import bursts_topic
+from sniffd.hub.roster import Roster
 from sniffd.hub.sender import BurstSender
-from sniffd.hub.sniffer_state import ClockReading
+from sniffd.hub.sensor_state import ClockReading
 
 SECRET = b"0123456789abcdef" * 4
 
 
-class Sniffer:
+class Sensor:
     def __init__(self, site, name, frames, secret=SECRET, clock_error=0.0):
         self.clock_error, self.delay, self.capture_up = clock_error, 0, True
         self.topic = bursts_topic("lab", name)
@@ -44,29 +45,32 @@ class Sniffer:
 
 
 class Site:
-    def __init__(self, settings, now):
-        self.settings, self.now, self.broker_up = settings, now, True
-        self.sniffers, self.ticks = {}, {}
-        self.restart_fuser()
+    def __init__(self, settings, now, folder=None):
+        self.settings, self.now, self.broker_up, self._folder = settings, now, True, folder
+        self.sensors, self.ticks = {}, {}
+        self.restart_hub()
 
-    def restart_fuser(self):
+    def restart_hub(self):
         def clock():
             return ClockReading(self._monotonic(), self.now)
 
-        self.feed = SnifferFeed("lab", self.settings, SECRET, lambda: self.broker_up, clock)
+        self.roster = Roster(self._folder)
+        self.roster.load(self.now)
+        self.feed = SensorFeed("lab", self.settings, SECRET, lambda: self.broker_up, clock, self.roster)
         self.room = self.feed.room
 
     def start(self, name, frames=(), **faults):
-        """A sniffer of that name that is running already is replaced."""
-        self.sniffers[name] = Sniffer(self, name, frames, **faults)
-        return self.sniffers[name]
+        """A sensor of that name that is running already is replaced."""
+        self.sensors[name] = Sensor(self, name, frames, **faults)
+        return self.sensors[name]
 
     def run(self, seconds):
         """Returns the tick that the outputs would show then."""
         for _ in range(seconds):
             self.now += 1
-            for sniffer in self.sniffers.values():
-                sniffer.catch_up(self.now)
+            for sensor in self.sensors.values():
+                sensor.catch_up(self.now)
+            self.roster.save_if_due(self._monotonic())
             unix_time = round(self.now - SETTLE_SECONDS)
             if unix_time % self.settings.window.interval_seconds == 0:
                 if pending := self.room.counter.prepare_tick(self._monotonic() - SETTLE_SECONDS, unix_time):
@@ -76,11 +80,11 @@ class Site:
 
     def problems(self):
         return {
-            name: health.problem for name, health in self.feed.sniffers().items() if name and health.problem
+            name: health.problem for name, health in self.feed.sensors().items() if name and health.problem
         }
 
     def dropped(self, name):
-        return dict(self.feed.sniffers()[name].dropped)
+        return dict(self.feed.sensors()[name].dropped)
 
     def _monotonic(self):
         return self.now - 1.7e9

@@ -1,6 +1,5 @@
 """What the installer writes into a site's settings. It runs from a copy whose paths lead into a folder."""
 
-import grp
 import os
 import socket
 import subprocess
@@ -12,18 +11,15 @@ import pytest
 
 from sniffd.daemon.site import Site
 from sniffd.settings.loading import load_settings
-from tests.support.program import ROOT, needs
+from tests.support.installer import copy_installer
+from tests.support.program import needs
 
 pytestmark = needs("ip", "hostname")
 
 
 @pytest.fixture
 def configure(tmp_path):
-    (copy := tmp_path / "installer").mkdir()
-    for path in (ROOT / "systemd/installer").glob("*.py"):
-        text = path.read_text().replace("/etc/sniffd", str(tmp_path))
-        group = grp.getgrgid(os.getgid()).gr_name
-        (copy / path.name).write_text(text.replace('GROUP = "sniffd"', f'GROUP = "{group}"'))
+    copy = copy_installer(tmp_path)
 
     def run(*flags, service="sniffd"):
         """Gives the output and the settings."""

@@ -64,18 +64,16 @@ def _room(settings: Settings, path: Path) -> "Source":
     from sniffd.research.simulation.demo_room import filling_room
     from sniffd.research.simulation.demo_weeks import simulated_weeks
 
-    log.info(
-        "This room is simulated. It starts %d hours ago, and runs at %d times real time until it has caught "
-        "up; Ctrl-C stops.",
-        _HOURS_BEHIND,
-        _SPEED,
-    )
-    start = int(time.time()) - 3600 * _HOURS_BEHIND
+    # A hub counts in real time, so a room that feeds one starts now.
+    hours_behind, speed = (0, 1) if settings.fusion.room else (_HOURS_BEHIND, _SPEED)
+    pace = f"starts {hours_behind} hours ago, and runs at {speed} times real time until it has caught up"
+    log.info("This room is simulated. It %s; Ctrl-C stops.", pace if hours_behind else "runs in real time")
+    start = int(time.time()) - 3600 * hours_behind
     with open_history(path, write=True) as history:
         history.head_counts.note_setup(Setup.of(settings), [0])
         history.add(simulated_weeks(start, settings.room))
     frames = filling_room(start, _JOINED * settings.capture.data_frames)
-    return recording_source(settings, "simulation", lambda: [[frames]], _SPEED, path)
+    return recording_source(settings, "simulation", lambda: [[frames]], speed, path)
 
 
 def _building(shared: Settings, path: Path) -> "Source":

@@ -19,7 +19,7 @@ def fuse(
 
     from sniffd.cli.serve import serve
     from sniffd.daemon.site import Site
-    from sniffd.daemon.sources.broker import Fuser
+    from sniffd.daemon.sources.broker import Hub
 
     site = Site.load(config, {"fusion.rooms": rooms or None, "http.listen": listen}, is_hub=True)
-    serve(site, Fuser(site).source)
+    serve(site, Hub(site).source)

@@ -1,3 +1,4 @@
+import logging
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -30,6 +31,8 @@ from sniffd.outputs.plots import estimate_series, plot_over_time
 from sniffd.outputs.tables import write_csv, write_json_lines, write_table
 from sniffd.settings import Settings
 from sniffd.settings.loading import load_settings
+
+log = logging.getLogger(__name__)
 
 
 class Format(StrEnum):
@@ -162,6 +165,9 @@ def _serve(
         raise UserError(f"--speed must be at least {_MIN_SPEED}; 1 is real time")
     if loop and has_pipe(sensors):
         raise UserError("--loop cannot read a pipe twice; save the capture to a file")
+    if settings.fusion.room and (speed != 1 or len(sensors) > 1):
+        log.warning("nothing is sent to the hub, which takes one sensor's recording at --speed 1")
+        settings = settings.changed(fusion={"room": None})
     from sniffd.cli.serve import serve
     from sniffd.daemon.site import Site
     from sniffd.daemon.sources.recording import recording_source

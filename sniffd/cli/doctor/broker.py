@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sniffd.cli.doctor.findings import Finding, problem
 from sniffd.core.errors import UserError
-from sniffd.outputs.mqtt.broker import Broker
+from sniffd.outputs.mqtt.broker import Broker, admin_login
 from sniffd.settings import Settings
 from sniffd.settings.fusion import read_site_secret
 
@@ -19,7 +19,7 @@ def check_broker(settings: Settings, is_hub: bool) -> Iterator[Finding]:
     try:
         if is_needed:
             read_site_secret(settings.fusion)
-        fault = Broker(mqtt).try_once(_ANSWER_SECONDS)
+        fault = Broker((is_hub and admin_login(mqtt)) or mqtt).try_once(_ANSWER_SECONDS)
     except UserError as error:
         yield problem(error)
         return

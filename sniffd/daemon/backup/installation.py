@@ -15,6 +15,7 @@ from sniffd.core.errors import UserError
 from sniffd.core.user_files import cannot_read, expand_home, writing
 from sniffd.daemon.accounts import ACCOUNTS_FILE, MAX_ACCOUNTS, StoredAccounts, is_same_name
 from sniffd.daemon.room_names import NAMES_FILE, StoredNames
+from sniffd.hub.roster import KEYS_FILE, ROSTER_FILE, StoredKeys, StoredRoster
 from sniffd.settings.page import FILE_NAME
 from sniffd.settings.resolver import Configuration
 
@@ -38,6 +39,8 @@ def with_new_accounts(present: StoredAccounts, backed_up: StoredAccounts) -> Sto
 STATE_FILES = (
     StateFile(ACCOUNTS_FILE, StoredAccounts, is_secret=True, merge=with_new_accounts),
     StateFile(NAMES_FILE, StoredNames),
+    StateFile(ROSTER_FILE, StoredRoster),
+    StateFile(KEYS_FILE, StoredKeys, is_secret=True, merge=StoredKeys.with_backup),
 )
 
 

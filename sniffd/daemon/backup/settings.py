@@ -92,6 +92,8 @@ def _with_secrets_and_broker(
     staying = SECRETS.keys() & present.keys()
     if any(present.get(name) != values.get(name) for name in _CONNECTION - SECRETS.keys()):
         staying -= FROM_A_HUB  # or a backup could have them sent to another broker
+    if present.get("home_assistant.host") != values.get("home_assistant.host"):
+        staying -= {"home_assistant.password"}
     values = {name: present[name] for name in staying} | values
     if origin := configuration.fixed.get("mqtt.host"):
         is_another = values.get("mqtt.host") not in (None, configuration.settings.mqtt.host)
@@ -103,7 +105,8 @@ def _with_secrets_and_broker(
     if room := "fusion.secret" in lacking and values.pop("fusion.room", None):
         notes.append(f"The backup holds no secrets, so join the hub again, as the room {room}.")
     elif configuration.is_hub:
-        notes.append("If this is a new hub, choose Leave on each sensor, and join it to its room again.")
+        which = "each sensor" if left_out else "any sensor that still holds the site's secret"
+        notes.append(f"If this is a new hub, choose Leave on {which}, and join it to its room again.")
     for name in sorted(lacking - FROM_A_HUB if room or "mqtt.host" not in values else lacking):
         notes.append(f"The backup holds no secrets, so type {SECRETS[name]} on the page.")
     return values, notes
@@ -140,11 +143,13 @@ def _model_bytes(path: Path) -> bytes:
 def _from_this_machine(settings: Settings) -> Values:
     """Another machine has another time zone and host name, and none of this one's files."""
     values: Values = {"room.timezone": settings.room.timezone or machine_timezone()}
-    if settings.mqtt.host:
+    if settings.mqtt.host or settings.home_assistant.host:
         values["mqtt.name"] = settings.mqtt.name  # Home Assistant knows the device by it
-        if settings.mqtt.ca_file:
-            text = "\n".join(certificates_in(settings.mqtt.ca_file))
-            values["mqtt.ca"] = text if len(text) <= MAX_CA_CHARACTERS else None  # else a system's whole list
+    for broker in settings.mqtt, settings.home_assistant:
+        if broker.host and broker.ca_file:
+            text = "\n".join(certificates_in(broker.ca_file))
+            is_one_of_its_own = len(text) <= MAX_CA_CHARACTERS  # and not a system's whole list
+            values[f"{broker.SECTION}.ca"] = text if is_one_of_its_own else None
     return {name: value for name, value in values.items() if value}
 
 

@@ -38,9 +38,11 @@ def radio_source(settings: Settings) -> Source:
         slow_to_stop=loops if capture.manage else (),  # they restore their adapters
     )
     if settings.fusion.room:
-        from sniffd.daemon.sources.sharing import shared  # its cryptography takes 6 MiB
+        from sniffd.daemon.sources.sharing import Sharing  # its cryptography takes 6 MiB
 
-        source = shared(source, settings.fusion.room)
+        sharing = Sharing(room)
+        room.counter.start_pipeline(1, tokenizer=sharing.tokenizer, on_bursts=sharing.sender.queue)
+        source = sharing.added_to(source)
     else:
         room.counter.start_pipeline(1)
     require_privileges(capture.manage)

@@ -1,6 +1,7 @@
 """The connection to the MQTT broker. It has a thread of its own, so that nothing else waits for it."""
 
 import logging
+import os
 import secrets
 import ssl
 import threading
@@ -14,12 +15,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd.core.errors import UserError
+from sniffd.core.own_address import is_loopback
 from sniffd.core.user_files import read_secret
 from sniffd.outputs.mqtt.tls import OtherCertificateError, certificate_fix, tls_context
-from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.mqtt import BrokerSettings, MqttSettings
 
 log = logging.getLogger(__name__)
 
+ADMIN_USERNAME, ADMIN_PASSWORD_FILE = "hub", "broker-admin-password"
+OTHER_CERTIFICATE = "its certificate is not the trusted one; join the hub again, or trust its new one"
 MAX_QUEUED_BYTES = 4 << 20
 MAX_RECEIVED_BYTES = 16 << 20  # the broker discards what is larger; MQTT itself allows 256 MiB
 _KEEPALIVE_SECONDS = 15
@@ -35,7 +39,7 @@ Receiver = Callable[[str, bytes], None]
 class Broker(Collector):
     """A message that cannot be sent now is dropped, since it would be out of date later."""
 
-    def __init__(self, settings: MqttSettings, subscriptions: Mapping[str, Receiver] = {}) -> None:
+    def __init__(self, settings: BrokerSettings, subscriptions: Mapping[str, Receiver] = {}) -> None:
         try:
             from paho.mqtt.client import Client, MQTTv5, MQTTv311
             from paho.mqtt.enums import CallbackAPIVersion
@@ -51,6 +55,7 @@ class Broker(Collector):
         self.connections = 0
         self.problem: str | None = None  # what ended the last connection, until there is a new one
         self.certificate: bytes | None = None  # the broker's, in DER, once it has been trusted
+        self.own_address = ""  # this machine's, on the way to the broker
         self._host, self._port = settings.host, settings.port or (8883 if settings.tls else 1883)
         self._lock = threading.Lock()
         self._queue: deque[tuple[str, bytes, bool]] = deque()
@@ -157,7 +162,7 @@ class Broker(Collector):
         except ssl.SSLCertVerificationError as error:
             return f"its certificate is not trusted ({error.verify_message}); {certificate_fix(error)}"
         except OtherCertificateError:
-            return "its certificate is not the trusted one; join the hub again, or trust its new one"
+            return OTHER_CERTIFICATE
         except OSError as error:
             fix = "check that it runs, its address and port, and whether it needs TLS"
             return f"{error.strerror or error}; {fix}"
@@ -184,6 +189,7 @@ class Broker(Collector):
             self._client.subscribe([(topic_filter, 0) for topic_filter in self._filters])
         if isinstance(secured := self._client.socket(), ssl.SSLSocket):
             self.certificate = secured.getpeercert(binary_form=True)
+        self.own_address = self._client.socket().getsockname()[0]  # type: ignore[union-attr]
         self.connections += 1
         self.connected, self.problem = True, None
         log.info("connected to the MQTT broker %s, port %d", self._host, self._port)
@@ -196,9 +202,17 @@ class Broker(Collector):
                 )
 
 
-def read_password(settings: MqttSettings) -> bytes | None:
+def admin_login(settings: MqttSettings) -> MqttSettings | None:
+    """The hub's own account, if the broker is the installer's. The settings name the shared one."""
+    path = settings.password_file and settings.password_file.with_name(ADMIN_PASSWORD_FILE)
+    if not (path and os.path.lexists(path) and is_loopback(settings.host or "")):
+        return None
+    return settings.model_copy(update={"username": ADMIN_USERNAME, "password_file": path})
+
+
+def read_password(settings: BrokerSettings) -> bytes | None:
     if settings.password_file:
-        return read_secret(settings.password_file, "mqtt.password_file")
+        return read_secret(settings.password_file, f"{settings.SECTION}.password_file")
     return settings.password.get_secret_value().encode() if settings.password else None
 
 

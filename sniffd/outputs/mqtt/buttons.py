@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sniffd.core.errors import UserError
 from sniffd.core.own_address import is_loopback
 from sniffd.outputs.status import BackgroundChange
-from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.mqtt import BrokerSettings
 
 # The payload of each button, and its name.
 BUTTONS = {"learn": "The room is empty now", "undo": "Undo the room is empty"}
@@ -19,7 +19,7 @@ class Actions(NamedTuple):
     undo: Callable[[], BackgroundChange]
 
 
-def may_press(settings: MqttSettings) -> bool:
+def may_press(settings: BrokerSettings) -> bool:
     """As with a head count, a change needs credentials unless it comes from this machine."""
     return bool(settings.username) or is_loopback(settings.host or "")
 

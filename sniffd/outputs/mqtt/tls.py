@@ -4,7 +4,7 @@ import ssl
 
 from sniffd.core.errors import SettingsError, UserError
 from sniffd.core.user_files import expand_home
-from sniffd.settings.mqtt import MqttSettings
+from sniffd.settings.mqtt import BrokerSettings
 
 # OpenSSL's X509_V_ERR_* codes.
 _OUT_OF_DATE, _OTHER_NAME, _BREAKS_X509_RULES = (9, 10), (62, 64), range(78, 95)
@@ -14,7 +14,7 @@ class OtherCertificateError(Exception):
     """The broker does not have the one certificate that is trusted."""
 
 
-def tls_context(settings: MqttSettings) -> ssl.SSLContext:
+def tls_context(settings: BrokerSettings) -> ssl.SSLContext:
     if settings.ca and not settings.ca_file:
         try:
             if is_servers_own(settings.ca):
@@ -22,13 +22,14 @@ def tls_context(settings: MqttSettings) -> ssl.SSLContext:
             return ssl.create_default_context(cadata=settings.ca)
         except (ValueError, TypeError, ssl.SSLError):
             fault = "it holds no certificate; it must be PEM text, and nothing else"
-            raise SettingsError.of({"mqtt.ca": fault}) from None
+            raise SettingsError.of({f"{settings.SECTION}.ca": fault}) from None
     path = settings.ca_file
     try:
         return ssl.create_default_context(cafile=path and expand_home(path))
     except OSError as error:
         cause = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise UserError(f"mqtt.ca_file: cannot use {path}: {cause}; name a readable PEM file") from None
+        fix = "name a readable PEM file"
+        raise UserError(f"{settings.SECTION}.ca_file: cannot use {path}: {cause}; {fix}") from None
 
 
 def is_servers_own(pem: str) -> bool:

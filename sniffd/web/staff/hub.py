@@ -1,5 +1,8 @@
 """A hub's page for its rooms and their sensors."""
 
+import re
+import time
+from collections.abc import Iterator
 from functools import partial
 
 from pydantic import BaseModel, Field
@@ -9,24 +12,23 @@ from starlette.routing import Route
 
 from sniffd.core.errors import UserError
 from sniffd.core.own_address import is_loopback, reachable_address
+from sniffd.core.version import __version__
 from sniffd.daemon.accounts import Right
 from sniffd.daemon.site import Site
 from sniffd.hub.invitations import VALID_MINUTES
-from sniffd.hub.roster import roster_topic
-from sniffd.hub.sniffer_state import PROBLEMS
-from sniffd.outputs.mqtt.home_assistant import withdraw
+from sniffd.hub.roster import Roster, SensorKey
+from sniffd.hub.sensor_state import SILENT_SECONDS
 from sniffd.outputs.status import Status
 from sniffd.settings import Settings
 from sniffd.settings.rooms import room_title
-from sniffd.web.access import read_change, require
+from sniffd.web.access import check_write, read_change, require
 from sniffd.web.join_client import JOIN_PATH
 from sniffd.web.join_code import HubAddress, JoinCode
 from sniffd.web.staff.hub_join import (
     answer_join,
     checked_title,
     new_room_id,
-    settings_for_sensors,
-    sniffers_of,
+    settings_for_sensor,
 )
 from sniffd.web.staff.layout import NO_STORE, owner_page
 
@@ -45,12 +47,17 @@ class _Chosen(BaseModel):
 
 
 def hub_routes(site: Site) -> list[Route]:
-    changes = {"/hub/code": _give_code, "/hub/remove": _remove_room, "/hub/retire": _retire_sensor}
+    changes = {
+        "code": _give_code,
+        "remove": _remove_room,
+        "retire": _retire_sensor,
+        "withdraw-secret": _withdraw_secret,
+    }
     return [
         Route("/hub", partial(_page, site)),
         Route("/hub.json", partial(_state, site)),
         Route(JOIN_PATH, partial(answer_join, site), methods=["POST"]),
-        *(Route(path, partial(change, site), methods=["POST"]) for path, change in changes.items()),
+        *(Route(f"/hub/{path}", partial(change, site), methods=["POST"]) for path, change in changes.items()),
     ]
 
 
@@ -77,25 +84,42 @@ def _state(site: Site, request: Request) -> Response:
     current = [each for each in site.invitations.all() if each.room in names and not each.expired]
     state = {
         "broker_problem": site.broker and site.broker.problem,
-        "rooms": {room.name: _room_state(room.status()) for room in site.rooms},
+        "rooms": [room.name for room in site.rooms],
+        "sensors": [row for room in site.rooms for row in _rows(site.roster, room.status())],
+        "takes_site_secret": site.roster.keys.takes_site_secret,
         "codes": {each.id: each.used_by for each in current},
     }
     return JSONResponse(state, headers=NO_STORE)
 
 
-def _room_state(status: Status) -> dict[str, object]:
-    sensors = [
-        {"name": name, "problem": problem, "silent": problem == PROBLEMS["silent"]}
-        for name, problem in status.reception.sniffers.items()
-    ]
-    return {"counting": status.tick is not None, "sensors": sensors}
+def _rows(roster: Roster, status: Status) -> Iterator[dict[str, object]]:
+    """The room's sensors, and any other name whose messages are refused."""
+    members, problems = roster.members(status.name), status.reception.sniffers
+    for name in sorted({*members, *problems}):
+        row = {"room": status.name, "title": status.title, "name": name, "problem": problems.get(name)}
+        if not (member := members.get(name)):
+            yield {**row}
+            continue
+        yield {
+            **row,
+            **member.description.model_dump(),
+            "is_counted": name in problems and status.tick is not None,
+            "is_behind": _numbers(member.description.version) < _numbers(__version__),
+            "seconds_ago": member.last_heard and max(time.time() - member.last_heard, 0),
+            "has_own_key": member.has_own_key,
+        }
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _give_code(site: Site, request: Request) -> Response:
     example = '{"room": ID} or {"room.name": TEXT}'
     wanted = read_change(request, Right.CHANGE_SETTINGS, _CodeWanted, example)
     address = _own_address(site, request).with_typed(wanted.address)
-    settings_for_sensors(site, address.host)  # so that a fault shows here, and not on the sensor
+    # A fault should show here, and not on the sensor.
+    settings_for_sensor(site, address.host, SensorKey(room="any", sensor="any"))
     if name := wanted.room:
         title: str | None = room_title(name, _settings_of(site, name))
     elif title := checked_title(wanted.title):
@@ -112,23 +136,31 @@ def _give_code(site: Site, request: Request) -> Response:
 
 def _remove_room(site: Site, request: Request) -> Response:
     name = read_change(request, Right.CHANGE_SETTINGS, _Chosen, '{"room": ID}').room
-    sniffers = sniffers_of(site, name)
     site.remove_room(name)
-    if site.broker:
-        withdraw(site.broker, site.settings.mqtt, "room", name)
-        for sniffer in sniffers:
-            site.broker.publish(roster_topic(name, sniffer), b"", retain=True)
+    if site.home_assistant:
+        site.home_assistant.withdraw(name)
+    for sensor in site.roster.members(name):
+        site.roster.retire(name, sensor, time.time())
     return JSONResponse({})
 
 
 def _retire_sensor(site: Site, request: Request) -> Response:
     chosen = read_change(request, Right.CHANGE_SETTINGS, _Chosen, '{"room": ID, "sensor": NAME}')
-    if chosen.sensor not in (sniffers := sniffers_of(site, chosen.room)):
+    if not (member := site.roster.members(chosen.room).get(chosen.sensor)):
         raise UserError("the room has no such sensor; load the page again")
-    if sniffers[chosen.sensor] not in (PROBLEMS["silent"], PROBLEMS["broker_away"]):
-        raise UserError("it is still sending; switch it off first, or choose Leave on its own page")
-    if not (site.broker and site.broker.publish(roster_topic(chosen.room, chosen.sensor), b"", retain=True)):
-        raise UserError("the hub cannot reach its MQTT broker, which keeps the list of sensors")
+    is_sending = time.time() - (member.last_heard or 0) < SILENT_SECONDS
+    if is_sending and not member.has_own_key and site.roster.keys.takes_site_secret:
+        raise UserError(
+            "it holds the site's secret, and is still sending; switch it off, or withdraw that secret"
+        )
+    site.roster.retire(chosen.room, chosen.sensor, time.time())
+    site.roster.save()
+    return JSONResponse({})
+
+
+def _withdraw_secret(site: Site, request: Request) -> Response:
+    check_write(request, Right.CHANGE_SETTINGS)
+    site.roster.withdraw_site_secret()
     return JSONResponse({})
 
 

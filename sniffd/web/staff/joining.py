@@ -1,6 +1,7 @@
 """A sensor's page for joining a hub, and for leaving it."""
 
 import threading
+from contextlib import suppress
 from functools import partial
 
 from pydantic import BaseModel
@@ -9,15 +10,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from sniffd.core.errors import SettingsError, UserError
+from sniffd.core.version import __version__
 from sniffd.daemon.accounts import Right
 from sniffd.daemon.site import Site
-from sniffd.outputs.mqtt.broker import Broker
-from sniffd.outputs.mqtt.home_assistant import withdraw
+from sniffd.outputs.mqtt.broker import OTHER_CERTIFICATE, Broker
+from sniffd.settings.fusion import read_site_secret
 from sniffd.settings.mqtt import MqttSettings, unique_name
 from sniffd.settings.page import FOLLOWS_A_SENSOR, FROM_A_HUB, Values
 from sniffd.web.access import MAX_BODY_BYTES, check_write, read_change, require
 from sniffd.web.join_client import post_to_hub
-from sniffd.web.join_code import JoinCode
+from sniffd.web.join_code import HubAddress, JoinCode
 from sniffd.web.staff.layout import NO_STORE, owner_page
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -34,6 +36,20 @@ def joining_routes(site: Site) -> list[Route]:
         Route("/hub/join", partial(_join, site), methods=["POST"]),
         Route("/hub/leave", partial(_leave, site), methods=["POST"]),
     ]
+
+
+def follow_restored_hub(site: Site) -> None:
+    """A hub on a new card has a new certificate. It proves itself by knowing this sensor's key."""
+    fusion, mqtt = site.settings.fusion, site.settings.mqtt
+    if not (fusion.hub and site.broker and site.broker.problem == OTHER_CERTIFICATE):
+        return
+    from sniffd.hub.join_messages import JoinRequest, seal_request  # its cryptography takes 6 MiB
+
+    asked = JoinRequest(sniffer=mqtt.name, settings={"mqtt.host": mqtt.host})
+    message, open_answer = seal_request(asked, read_site_secret(fusion))
+    with suppress(ValueError, UserError):  # the page shows the broker's problem, and this is tried again
+        given = open_answer(post_to_hub(HubAddress(True, "", 0).with_typed(fusion.hub), message)).settings
+        site.change({name: value for name, value in given.items() if name in FROM_A_HUB})
 
 
 def _page(site: Site, request: Request) -> Response:
@@ -63,27 +79,27 @@ def _join(site: Site, request: Request) -> Response:
         raise UserError("this sensor is asking a hub already; wait a moment")
     try:
         _check_before_using_the_code(site)
-        former, former_broker = site.settings.mqtt, site.broker
+        home_assistant = site.home_assistant
         site.change(_settings_from_hub(site, code))
     finally:
         _ONE_AT_A_TIME.release()
-    if former_broker:
-        withdraw(former_broker, former, "sniffer", former.name)
+    if home_assistant:
+        home_assistant.withdraw()
     return JSONResponse({})
 
 
 def _leave(site: Site, request: Request) -> Response:
-    from sniffd.hub.roster import roster_topic  # its cryptography takes 6 MiB
+    from sniffd.daemon.sources.sharing import announce_leaving  # its cryptography takes 6 MiB
 
     check_write(request, Right.CHANGE_SETTINGS)
-    if not (room := site.settings.fusion.room):
+    if not site.settings.fusion.room:
         raise UserError("this sensor has joined no hub")
     if origin := site.fixed().get("fusion.room"):
         raise UserError(f"{origin} sets fusion.room, which wins over this page")
-    topic = roster_topic(room, site.settings.mqtt.name)
+    settings, broker = site.settings, site.broker
     site.change(dict.fromkeys(FROM_A_HUB | {"mqtt.name", "mqtt.home_assistant"}))
-    if site.broker:
-        site.broker.publish(topic, b"", retain=True)  # or the hub would miss it
+    if broker:
+        announce_leaving(settings, broker)
     return JSONResponse({})
 
 
@@ -113,7 +129,8 @@ def _settings_from_hub(site: Site, code: JoinCode) -> Values:
     # Copies of one card share a default name. A restored sensor keeps its name, or the hub would miss it.
     if "mqtt.name" not in {*fixed, *site.page.settings}:
         name = unique_name()
-    message, open_answer = seal_request(JoinRequest(sniffer=name, settings=_room_settings(site)), code.key)
+    asked = JoinRequest(sniffer=name, version=__version__, settings=_room_settings(site))
+    message, open_answer = seal_request(asked, code.key)
     try:
         answer = open_answer(post_to_hub(code.hub, message))
     except ValueError:
@@ -124,7 +141,7 @@ def _settings_from_hub(site: Site, code: JoinCode) -> Values:
     if answer.refusal:
         raise SettingsError.of({"code": answer.refusal})
     # The hub announces the room to Home Assistant, where it would otherwise appear twice.
-    own: Values = {"mqtt.name": name, "mqtt.home_assistant": False}
+    own: Values = {"mqtt.name": name, "mqtt.home_assistant": False, "fusion.hub": str(code.hub)}
     if not site.settings.room.name:
         own["room.name"] = answer.settings.get("room.name")
     given = {setting: answer.settings.get(setting) for setting in FROM_A_HUB}

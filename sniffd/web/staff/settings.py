@@ -122,8 +122,9 @@ def field_states(site: Site, room: str, settings: Settings) -> Callable[[str], F
 def _read_change(request: Request) -> _Change:
     change = read_change(request, Right.CHANGE_SETTINGS, _Change, '{"values": {"room.name": TEXT}}')
     # The page never shows the password, so one that is not typed stays, unless its account goes.
-    if change.values.get("mqtt.username", "") is None and "mqtt.password" not in change.values:
-        change.values["mqtt.password"] = None
+    for broker in "mqtt", "home_assistant":
+        if change.values.get(f"{broker}.username", "") is None:
+            change.values.setdefault(f"{broker}.password", None)
     return change
 
 
@@ -145,9 +146,10 @@ def _week(request: Request) -> Response:
 
 def _test_mqtt(site: Site, request: Request) -> Response:
     """With what the form holds, saved or not."""
-    mqtt = site.preview(_read_change(request).values).mqtt
+    settings = site.preview(_read_change(request).values)
+    mqtt = settings.home_assistant if site.is_hub else settings.mqtt
     if mqtt.host is None:
-        raise SettingsError.of({"mqtt.host": "type the broker's name or address"})
+        raise SettingsError.of({f"{mqtt.SECTION}.host": "type the broker's name or address"})
     if problem := Broker(mqtt).try_once(_TEST_SECONDS):
         raise UserError(f"the broker cannot be used: {problem}")
     return JSONResponse({})

@@ -12,7 +12,9 @@ from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.mqtt.home_assistant import HomeAssistant
 from sniffd.settings.mqtt import MqttSettings
 from tests.support.frames import pcap_bytes, probe_frame
-from tests.support.mosquitto import Subscriber, needs_mosquitto, publishing
+from tests.support.hub import hub_rooms, hub_settings
+from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto, publishing
+from tests.support.owner import Visitor
 from tests.support.program import STORED, eventually, running
 from tests.support.regular_room import regular_room
 from tests.support.ticks import counting_room, make_tick
@@ -203,3 +205,39 @@ def test_a_namesake_is_reported_once_and_keeps_the_device_when_we_take_another_n
     with announcing(make_tick(), name="gate"):
         eventually(lambda: home.latest("sniffd/sniffers/gate/state"))
     assert {device for _, device in announced(home)} == {"sniffd-sniffer-door", "sniffd-sniffer-gate"}
+
+
+def test_the_building_and_its_floors_are_devices_that_say_what_they_lack(mosquitto, home):
+    mqtt = MqttSettings(host="127.0.0.1", port=mosquitto.port, name="hub")
+    home_assistant = HomeAssistant(broker := Broker(mqtt), mqtt, [room.status for room in hub_rooms()])
+    with running(broker.serve, publishing(home_assistant)):
+        eventually(lambda: home.latest("sniffd/rooms/maps/connection") == b"online")
+        totals = {}
+        for message in list(home.messages):
+            if re.fullmatch(r".*/sniffd-(building|floor)-.*/devices/config", message.topic):
+                sensor = json.loads(message.payload)
+                assert {home.latest(each["topic"]) for each in sensor["availability"]} == {b"online"}
+                state = json.loads(home.latest(sensor["state_topic"]))
+                totals[sensor["device"]["name"]] = state["devices"], state["people"], state["rooms_missing"]
+        home_assistant.withdraw()
+        eventually(
+            lambda: home.latest("homeassistant/sensor/sniffd-floor-hub-10/rooms_missing/config") == b""
+        )
+    assert totals == {"Building": (54, None, 1), "Floor 2": (48, 33, 0), "Floor 10": (6, None, 1)}
+
+
+def test_a_hubs_page_names_home_assistants_own_broker(mosquitto, home, start_daemon, tmp_path):
+    (tmp_path / "sensors").mkdir()
+    with Mosquitto(tmp_path / "sensors") as sensors:
+        more = f'state.folder = "{tmp_path}"\nfusion.rooms = ["lab"]'
+        hub = start_daemon("fuse", "--config", hub_settings(tmp_path, more, port=sensors.port, name="hub"))
+        owner = Visitor.as_owner(hub, tmp_path)
+        assert 'name="home_assistant.host"' in owner.get("/settings")
+        own = {"values": {"home_assistant.host": "127.0.0.1", "home_assistant.port": mosquitto.port}}
+        assert owner.ask("/settings/test-mqtt", own)[0] == owner.ask("/settings", own)[0] == 200
+        eventually(lambda: home.latest("sniffd/buildings/hub/availability") == b"offline")
+        assert home.latest("homeassistant/sensor/sniffd-room-lab/devices/config")
+        with Subscriber(sensors.port) as sensor:
+            sensor.publish("sniffd/bursts/lab/door", b"rubbish")
+            eventually(lambda: 'sniffer="door"' in hub.get("/metrics")[1])
+            assert sensor.latest("sniffd/rooms/lab/connection") != b"online"

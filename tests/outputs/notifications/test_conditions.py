@@ -8,8 +8,8 @@ import yaml
 
 from sniffd.core.head_count_record import Record
 from sniffd.core.reasons import Reason
-from sniffd.hub.metrics import SniffersCollector
-from sniffd.hub.sniffer_state import PROBLEMS, SnifferHealth
+from sniffd.hub.metrics import SensorsCollector
+from sniffd.hub.sensor_state import PROBLEMS, SensorHealth
 from sniffd.outputs.metrics import StatusCollector
 from sniffd.outputs.notifications.conditions import CONDITIONS
 from sniffd.outputs.notifications.incidents import Told, Watch
@@ -56,13 +56,13 @@ def rooms():
 def series_of(statuses):
     def sensors(status):
         return lambda: {
-            name: SnifferHealth(not problem, problem and "silent", dropped=Counter())
+            name: SensorHealth(not problem, problem and "silent", dropped=Counter())
             for name, problem in status.reception.sniffers.items()
         }
 
     collectors = [
         StatusCollector([lambda status=status: status for status in statuses]),
-        SniffersCollector({status.name: sensors(status) for status in statuses}),
+        SensorsCollector({status.name: sensors(status) for status in statuses}),
     ]
     for sample in (
         each for collector in collectors for metric in collector.collect() for each in metric.samples

@@ -3,19 +3,24 @@
 import re
 import subprocess
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
 
 from sniffd.calibration.setup import Setup
 from sniffd.core.errors import SettingsError
+from sniffd.core.version import __version__
 from sniffd.daemon.room import Room
 from sniffd.daemon.site import Site
-from sniffd.daemon.sources.broker import Fuser
+from sniffd.daemon.sources.broker import Hub
 from sniffd.history.head_count_tables import EnteredCount
+from sniffd.hub.join_messages import JoinRequest, seal_request
+from sniffd.hub.roster import Description
 from sniffd.outputs.mqtt.broker import Broker
 from sniffd.outputs.status import Reception
 from sniffd.web.guesses import MAX_GUESSES
+from sniffd.web.join_client import post_to_hub
 from sniffd.web.join_code import JoinCode
 from sniffd.web.staff.routes import staff_routes
 from tests.support.history import stored_tick
@@ -78,7 +83,10 @@ def test_a_code_works_once_and_two_sensors_of_one_host_name_do_not_clash(hub, ne
     one, other = first.site.settings, second.site.settings
     assert [one.fusion.room] == [other.fusion.room] == list(hub.site.by_room())
     assert one.mqtt.name != other.mqtt.name
-    assert (one.fusion.secret.get_secret_value(), one.room.name) == (SITE_SECRET, "図書館")
+    assert (
+        len({one.fusion.secret.get_secret_value(), other.fusion.secret.get_secret_value(), SITE_SECRET}) == 3
+    )
+    assert one.room.name == "図書館"
     assert "has joined a hub already" in join(first, code)
 
 
@@ -105,7 +113,9 @@ def test_joining_again_after_a_restore_keeps_the_name_and_the_room_s_limit(hub, 
         )
     else:
         hub.site.rooms = [room := counting_room(name="lab")]
-        room.calibrator.head_counts = [EnteredCount(1, 5, stored_tick(0))]
+        room.calibrator.standing = room.calibrator.standing._replace(
+            entries=[EnteredCount(1, 5, stored_tick(0))]
+        )
     sensor.site.change({"mqtt.name": "pi-0a1b2c", "filter.min_rssi_dbm": -60})
     assert join(sensor, code) == ""
     assert sensor.site.settings.mqtt.name == "pi-0a1b2c"
@@ -158,7 +168,10 @@ def test_every_failure_reads_the_same_and_guessing_is_slowed(hub, new_sensor):
 
 
 def test_only_the_owner_gets_a_code_or_joins(hub, new_sensor):
-    for owner, changes in ((hub, ["code", "remove", "retire"]), (new_sensor(), ["join", "leave"])):
+    for owner, changes in (
+        (hub, ["code", "remove", "retire", "withdraw-secret"]),
+        (new_sensor(), ["join", "leave"]),
+    ):
         stranger = Visitor(owner.daemon)
         assert {stranger.ask(path)[0] for path in ("/hub", "/hub.json")} == {403}
         assert {stranger.ask(f"/hub/{each}", {"room": "lab", "code": ""})[0] for each in changes} == {403}
@@ -171,9 +184,29 @@ def test_a_room_of_the_file_gives_codes_and_is_not_removed(start, new_sensor, tm
     assert "cannot remove it" in hub.ask("/hub/remove", {"room": "cafe"})[1]
 
 
-def test_a_secret_that_is_no_text_is_named_on_the_hub(hub, tmp_path):
-    (tmp_path / "secret").write_bytes(b"\xff" * 32)
+def test_a_password_that_is_no_text_is_named_on_the_hub(start, tmp_path):
+    (tmp_path / "password").write_bytes(b"\xff" * 32)
+    hub = start(hub_settings(tmp_path, username="sniffd", password_file=tmp_path / "password"), is_hub=True)
     assert "only as UTF-8" in hub.ask("/hub/code", {"room.name": "Lab"})[1]
+
+
+def test_a_sensor_of_the_last_release_is_told_to_upgrade_before_it_joins(hub, new_sensor):
+    code = JoinCode.read(typed := code_of(hub, room_name="Lab"))
+    message, open_answer = seal_request(JoinRequest(sniffer="old"), code.key)
+    assert "upgrade it first" in open_answer(post_to_hub(code.hub, message)).refusal
+    assert join(new_sensor(), typed) == ""
+
+
+def test_the_table_marks_a_sensor_that_is_behind_and_has_its_faults(hub):
+    hub.site.rooms = [counting_room(name="lab")]
+    for name, version in {"old": "0.2.10", "same": __version__, "later": "10.0.0"}.items():
+        hub.site.roster.note_heard("lab", name, time.time(), Description(version=version, faults=[name]))
+    rows = hub.get("/hub.json")["sensors"]
+    assert [(row["faults"], row["is_behind"]) for row in rows] == [
+        (["later"], False),
+        (["old"], True),
+        (["same"], False),
+    ]
 
 
 def test_rooms_are_kept_over_a_restart_unless_their_files_may_have_changed(hub):
@@ -183,10 +216,10 @@ def test_rooms_are_kept_over_a_restart_unless_their_files_may_have_changed(hub):
 
     def restart():
         hub.site.finish_restart()
-        hub.site.rooms = fuser.source().rooms
+        hub.site.rooms = daemon.source().rooms
         return hub.site.rooms[0]
 
-    fuser = Fuser(hub.site)
+    daemon = Hub(hub.site)
     code_of(hub, room_name="Lab")
     lab = restart()
     code_of(hub, room_name="Hall")

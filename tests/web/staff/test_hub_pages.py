@@ -1,13 +1,14 @@
 """A new hub and a new sensor, with Mosquitto over TLS between them, and Chromium on a phone's screen."""
 
+import json
 import re
-import subprocess
 import sys
 import time
 from contextlib import ExitStack
 
 import pytest
 
+from sniffd.core.version import __version__
 from sniffd.daemon.site import Site
 from sniffd.history.file import open_history
 from sniffd.research.simulation.crowds import steady_crowd
@@ -17,7 +18,8 @@ from tests.support.browser import accessibility_faults, await_text, click, emula
 from tests.support.frames import pcap_bytes
 from tests.support.http_server import serving
 from tests.support.https import INSTALLED_HTTP_TOML
-from tests.support.hub import SITE_SECRET, hub_settings, self_signed
+from tests.support.hub import hub_settings, self_signed
+from tests.support.installer import install_hub
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
 from tests.support.owner import PASSWORD, Visitor
 from tests.support.program import eventually, needs
@@ -30,23 +32,9 @@ ROOM = "[data-room=citarna-2]"
 
 @pytest.fixture
 def hub(tmp_path, start_daemon):
-    """As its installer leaves it. The broker's certificate does not hold the address that a sensor gets."""
-    (tmp_path / "password").write_text(BROKER_PASSWORD)
-    account = [tmp_path / "accounts", "sniffd", BROKER_PASSWORD]
-    subprocess.run(["mosquitto_passwd", "-c", "-b", *account], check=True)
-    certificate, key = self_signed(tmp_path, "broker", "DNS:localhost")
-    options = [f"certfile {certificate}", f"keyfile {key}", f"password_file {tmp_path}/accounts"]
-    with Mosquitto(tmp_path, options) as mosquitto:
-        config = hub_settings(
-            tmp_path,
-            f'state.folder = "{tmp_path}/hub"\nwindow.interval_seconds = 2\n{INSTALLED_HTTP_TOML}',
-            host="localhost",
-            port=mosquitto.port,
-            tls=True,
-            ca_file=certificate,
-            username="sniffd",
-            password_file=tmp_path / "password",
-        )
+    config, mosquitto = install_hub(tmp_path)
+    config.write_text(f"{INSTALLED_HTTP_TOML}\n{config.read_text()}")
+    with mosquitto:
         yield start_daemon("--verbose", "fuse", "--config", config)
 
 
@@ -54,7 +42,7 @@ def hub(tmp_path, start_daemon):
 def sensor(tmp_path, new_site, settings_file, start_daemon):
     """The owner of one that hears a simulated crowd."""
     (tmp_path / "heard.pcap").write_bytes(pcap_bytes(steady_crowd(60, time.time(), 400, 1)[0]))
-    prefix = [sys.executable, "-m", "tests.support.recorded_sniffer", tmp_path / "heard.pcap", "0"]
+    prefix = [sys.executable, "-m", "tests.support.recorded_sensor", tmp_path / "heard.pcap", "0"]
     daemon = start_daemon("--verbose", "run", "--config", settings_file, prefix=prefix)
     return Visitor.as_owner(daemon, new_site)
 
@@ -127,8 +115,16 @@ def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tm
         eventually(lambda: {home_assistant.latest(topic) for topic in announced} == {b""})
 
     browser.switch_to.window(hub_tab)
-    await_text(browser, ROOM, "counted")
+    await_text(browser, "#sensors", "Counted.")
     check_page()
+    assert texts(browser, "#sensors td")[:5] == [
+        "raspberrypi",
+        "Čítárna 2",
+        __version__,
+        "mon0",
+        "Just now",
+    ]
+    assert f'href="{sensor.daemon.url}/"' in browser.page_source
     room = fetch(browser, "rooms.json")["citarna-2"]["room"]
     assert (room["name"], room["capacity"]) == ("Čítárna 2", 80)
     before = eventually(lambda: (tick := latest(browser))["devices"] and tick)
@@ -139,16 +135,21 @@ def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tm
     assert after["listened_seconds"] >= before["listened_seconds"]
     assert after["probes_total"] >= before["probes_total"] > 0
 
-    sensor.daemon.stop()
-    await_text(browser, ROOM, "Retire it")
-    check_page()
-    click(browser, "[name=retire]")
+    confirm(browser, "[name=retire]")
     await_text(browser, ROOM, "No sensor yet")
-    sensor.daemon.start()
-    await_text(browser, ROOM, "Sensor raspberrypi")
+    check_page()
+    click(browser, f"{ROOM} [name=code]")
+    await_text(browser, "#given-for", "Čítárna 2")
+    code = texts(browser, "#code")[0]
 
     browser.switch_to.window(sensor_tab)
+    await_text(browser, "#connection", "has retired this sensor")
+    confirm(browser, "#leave button")
+    await_text(browser, "#join", "Join a hub")
+    submit(browser, "#join", {"code": code})
     await_text(browser, "#connection", "Connected")
+    eventually(lambda: 'sniffd_sniffer_up{room="citarna-2"' in hub.get("/metrics")[1])
+    key = json.loads((tmp_path / "state/settings.json").read_text())["settings"]["fusion.secret"]
     confirm(browser, "#leave button")
     await_text(browser, "#join", "Join a hub")
     browser.switch_to.window(hub_tab)
@@ -159,7 +160,11 @@ def test_a_sensor_joins_by_a_code_is_counted_and_leaves(browser, hub, sensor, tm
         assert history.room().name == "Čítárna 2"
 
     shown = "".join([*seen, hub.log, sensor.daemon.log, (tmp_path / "state" / "settings.json").read_text()])
-    assert [each for each in (SITE_SECRET, "hörse", "Traceback") if each in shown] == []
+    secrets = [
+        (tmp_path / name).read_text().strip()
+        for name in ("site-secret", "broker-password", "broker-admin-password")
+    ]
+    assert [each for each in (*secrets, key, "Traceback") if each in shown] == []
 
 
 def test_the_owner_gets_what_home_assistant_needs_for_the_hubs_broker(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from sniffd.core.reasons import COUNT_LOST, Reason
 from sniffd.daemon.site import Site
-from sniffd.hub.sniffer_state import PROBLEMS
+from sniffd.hub.sensor_state import PROBLEMS
 from sniffd.outputs.status import Reception
 from sniffd.settings.resolver import settings_of
 from sniffd.web.staff.routes import staff_routes

@@ -28,28 +28,55 @@ async function getCode(wanted) {
   location.reload();
 }
 
-function sensorItem({ name, problem, silent }, counting) {
-  const state = problem ?? (counting ? "counted" : "heard, and the first count is on its way");
-  const item = findingItem({ level: problem ? "warning" : "good", text: `Sensor \`${name}\`: ${state}. ` });
-  if (silent) item.firstChild.append(Object.assign(element("button", "link", "Retire it"), { name: "retire", value: name }));
-  return item;
+function findingsOf(sensor) {
+  const warnings = [sensor.problem, ...(sensor.faults ?? [])].filter(Boolean).map(sentence);
+  if (sensor.has_own_key === false) warnings.push("Holds the site's secret.");
+  const good = sensor.is_counted ? "Counted." : "The first count is on its way.";
+  return [...(sensor.problem ? [] : [{ level: "good", text: good }]), ...warnings.map((text) => ({ level: "warning", text }))];
+}
+
+// A sensor on the hub's own machine knows only its loopback address.
+const pageOf = ({ page }) => page.replace(/\/\/(127\.0\.0\.1|\[::1\]):/, `//${location.hostname}:`);
+
+function sensorRow(sensor) {
+  const retire = Object.assign(element("button", "link", "Retire it"), { name: "retire", value: `${sensor.room}/${sensor.name}` });
+  const behind = element("span", "behind", ` (behind the hub's ${byId("sensors").dataset.version})`);
+  const heard = sensor.seconds_ago < 10 ? "Just now" : `${duration(sensor.seconds_ago)} ago`;
+  const cells = [
+    [sensor.page ? Object.assign(element("a", "", sensor.name), { href: pageOf(sensor) }) : sensor.name],
+    [sensor.title],
+    [sensor.version ?? "Unknown", sensor.is_behind ? behind : ""],
+    [sensor.adapters?.join(", ") || "Unknown"],
+    [sensor.seconds_ago == null ? "Never" : heard],
+    [element("ul", "findings", ...findingsOf(sensor).map(findingItem)), sensor.version ? retire : ""],
+  ].map((content) => element("td", "", ...content));
+  // On a phone, each cell shows its column's heading.
+  document.querySelectorAll("#sensors th").forEach((heading, index) => (cells[index].dataset.label = heading.textContent));
+  return element("tr", "", ...cells);
 }
 
 const ACTIONS = {
   code: (room) => getCode({ room }),
   async remove(room, title) {
-    if (!confirm(`Remove ${title}? Its counts stay in the history, and come back with a room of the same name. Its settings go, and each of its sensors must leave on its own page.`)) return;
+    if (!confirm(`Remove ${title}? Its counts stay in the history, and come back with a room of the same name. Its settings go, and its sensors are retired.`)) return;
     await ask("hub/remove", { room });
     await untilRunning();
     location.reload();
   },
-  async retire(room, _title, sensor) {
+  async retire(_room, _title, chosen) {
+    const [room, sensor] = chosen.split("/");
+    if (!confirm(`Retire ${sensor}? If it has a key of its own, it needs a new code to come back.`)) return;
     await ask("hub/retire", { room, sensor });
-    return `The hub no longer waits for \`${sensor}\`.`;
+    return `\`${sensor}\` is retired.`;
+  },
+  async withdraw() {
+    if (!confirm("Withdraw the site's secret for good? That shuts out every sensor without a key of its own, and a Home Assistant that uses this hub's broker.")) return;
+    await ask("hub/withdraw-secret", {});
+    return "Only sensors with a key of their own are counted now.";
   },
 };
 
-for (const card of cards) {
+for (const card of [...cards, byId("sensors")]) {
   card.addEventListener("submit", (event) => {
     event.preventDefault();
     const { name, value } = event.submitter;
@@ -75,11 +102,14 @@ follow("hub.json", (state, error) => {
   const fault = error?.message ?? (state.broker_problem && `the hub cannot reach its MQTT broker: ${state.broker_problem}`);
   update(byId("fault"), fault ? sentence(fault) : "");
   if (error) return;
-  if (String(Object.keys(state.rooms).sort()) !== String(cards.map((card) => card.dataset.room).sort())) return location.reload();
+  if (String(state.rooms.sort()) !== String(cards.map((card) => card.dataset.room).sort())) return location.reload();
+  update(document.querySelector("#sensors tbody"), ...state.sensors.map(sensorRow));
+  byId("sensors").hidden = !state.sensors.length;
+  byId("site-secret").hidden = !state.sensors.some((sensor) => sensor.has_own_key === false);
+  byId("withdraw").hidden = !state.takes_site_secret;
   for (const card of cards) {
-    const { sensors, counting } = state.rooms[card.dataset.room];
-    const items = sensors.map((sensor) => sensorItem(sensor, counting));
-    update(card.querySelector(".sensors"), ...(items.length ? items : [findingItem({ level: "warning", text: "No sensor yet." })]));
+    const count = state.sensors.filter(({ room }) => room === card.dataset.room).length;
+    update(card.querySelector(".sensor-count"), ["No sensor yet.", "One sensor."][count] ?? `${count} sensors.`);
   }
   if (given && !(given.id in state.codes)) endCode("warning", "It no longer works. Get a new one.");
   else if (given && state.codes[given.id]) endCode("good", `The sensor \`${state.codes[given.id]}\` has joined.`);

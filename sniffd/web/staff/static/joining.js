@@ -10,7 +10,7 @@ function connection({ connected, problem }) {
   if (connected) return { level: "good", text: "Connected, and sending what it hears." };
   if (!problem) return { level: "warning", text: "Connecting." };
   // The rest of the problem names settings, which here came from the hub.
-  const fix = "If the hub has a new address or was set up anew, leave it and join again";
+  const fix = "If the hub has retired this sensor, has a new address or was set up anew, leave it and join again";
   return { level: "problem", text: `Not connected to the hub's broker. ${sentence(problem.split(";")[0])} ${fix}.` };
 }
 

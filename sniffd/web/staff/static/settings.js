@@ -29,7 +29,7 @@ const lastSaved = new Map();
 // Only what was changed is sent, so that a page that was left open does not undo what was saved elsewhere.
 async function save(form) {
   const [now, before] = [changeIn(form), lastSaved.get(form)];
-  const isNew = ([name, value]) => name === "mqtt.password" || JSON.stringify(value) !== JSON.stringify(before.values[name]);
+  const isNew = ([name, value]) => name.endsWith(".password") || JSON.stringify(value) !== JSON.stringify(before.values[name]);
   const values = Object.fromEntries(Object.entries(now.values).filter(isNew));
   const isPortOff = form.contains(byId("public-problem"));
   if (isPortOff) values["public.listen"] = now.values["public.listen"];

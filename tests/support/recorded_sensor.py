@@ -1,6 +1,6 @@
 """The real sniffd with a capture in place of its packet socket, so that it needs no root.
 
-    python -m tests.support.recorded_sniffer CAPTURE CLOCK_ERROR_SECONDS PYTHON -m sniffd ARGUMENT...
+    python -m tests.support.recorded_sensor CAPTURE CLOCK_ERROR_SECONDS PYTHON -m sniffd ARGUMENT...
 
 Each frame arrives when its timestamp says.
 """

@@ -1,4 +1,4 @@
-"""One sniffer as the fuser knows it: refuses its repeated or late batches, and converts their times."""
+"""One sensor as the hub knows it: refuses its repeated or late batches, and converts their times."""
 
 import math
 from collections import Counter
@@ -11,17 +11,17 @@ from sniffd.hub.messages import Batch, MessageError, Refusal
 MAX_CLOCK_ERROR_SECONDS = 10
 MAX_DELAY_SECONDS = 10
 SILENT_SECONDS = 10
-_HANDOVER_SECONDS = 3  # after this silence, a new session is a restart and not a second sniffer
+_HANDOVER_SECONDS = 3  # after this silence, a new session is a restart and not a second sensor
 _MAX_SESSIONS = 32
 _MAX_DRIFT = 1e-3  # seconds a second, between two monotonic clocks
 
 PROBLEMS = {
     "silent": "nothing is heard from it; check that it runs and reaches the broker",
     "broker_away": "the hub cannot reach the MQTT broker, so it cannot hear it; check the broker",
-    "capture_down": "its radio is down, deaf or garbled; see its own log",
+    "capture_down": "its radio is down, deaf or garbled; its own page says what to do",
     Refusal.LATE: f"its messages take over {MAX_DELAY_SECONDS} s to arrive; check the network and the broker",
     Refusal.WRONG_CLOCK: f"its clock and the hub's are over {MAX_CLOCK_ERROR_SECONDS} s apart; check NTP",
-    Refusal.WRONG_SECRET: "its secret is not the hub's; join it again, or give both one fusion.secret_file",
+    Refusal.WRONG_SECRET: "its secret is refused by the hub; join it again, or check fusion.secret_file",
     Refusal.UNKNOWN_VERSION: "its messages have another format; run the same sniffd on both",
     Refusal.NAME_CLASH: "two sensors have this name, and only one is used; give each its own mqtt.name",
     Refusal.TOO_MANY_SNIFFERS: "the room has all the sensors that it can take",
@@ -29,40 +29,41 @@ PROBLEMS = {
 
 
 class ClockReading(NamedTuple):
-    """Now, by both of the fuser's clocks."""
+    """Now, by both of the hub's clocks."""
 
     monotonic: float
     unix: float
 
 
 @dataclass
-class SnifferHealth:
+class SensorHealth:
     up: bool = False  # its bursts are being counted
     problem: str | None = "silent"  # a key of PROBLEMS
-    clock_offset_seconds: float | None = None  # how far its clock is ahead of the fuser's
+    clock_offset_seconds: float | None = None  # how far its clock is ahead of the hub's
     delay_seconds: float | None = None
     last_message_time: float | None = None  # of the last accepted, in Unix seconds
     messages: int = 0
     dropped: Counter[Refusal] = field(default_factory=Counter)
     restarts: int = 0
+    version: str | None = None  # of a sensor in the roster
 
 
-class SnifferState:
+class SensorState:
     def __init__(self) -> None:
         self.number: int | None = None  # in the room's pipeline, once a batch has been accepted
-        self.seen_at = self.accepted_at = self.retired_at = -math.inf
+        self.seen_at = self.accepted_at = -math.inf
         self.unbroken_since = math.inf  # no batch has been lost since then
-        self.sent_at = -math.inf  # when the last accepted batch left, by the fuser's monotonic clock
+        self.sent_at = -math.inf  # when the last accepted batch left, by the hub's monotonic clock
         self._session: int | None = None
         self._sequences: dict[int, int] = {}  # the last accepted of each recent session
         self._least_transit = math.inf  # see _transit_and_delay
         self._capture_up = False
         self._fault: Refusal | None = None
         self._fault_at = -math.inf
-        self._health = SnifferHealth()
+        self._health = SensorHealth()
 
     def accept(self, batch: Batch, now: ClockReading) -> list[Burst]:
-        """The batch's bursts, on the fuser's monotonic clock. Raises MessageError."""
+        """The batch's bursts, on the hub's monotonic clock. Raises MessageError."""
         last = self._sequences.get(batch.session, -1)
         if batch.sequence <= last:
             raise MessageError(Refusal.DUPLICATE if batch.sequence == last else Refusal.REPLAYED)
@@ -74,7 +75,7 @@ class SnifferState:
             self._health.delay_seconds, self._health.clock_offset_seconds = delay, clock_offset
         if delay > MAX_DELAY_SECONDS:
             raise MessageError(Refusal.LATE)
-        # This also refuses replayed messages from a session that the fuser does not remember.
+        # This also refuses replayed messages from a session that the hub does not remember.
         if abs(clock_offset) > MAX_CLOCK_ERROR_SECONDS:
             raise MessageError(Refusal.WRONG_CLOCK)
         if name_in_use:
@@ -109,12 +110,8 @@ class SnifferState:
     def is_up(self, now: float) -> bool:
         return self._capture_up and now - self.accepted_at < SILENT_SECONDS
 
-    def is_retired(self, now: float) -> bool:
-        """One that leaves may send for a moment longer. One that goes on sending is not retired."""
-        return self.seen_at + SILENT_SECONDS <= now and self.seen_at < self.retired_at + SILENT_SECONDS
-
     def problem(self, now: float) -> str | None:
-        """Anyone at the broker can send rubbish in a sniffer's name, so good batches outweigh bad ones."""
+        """Anyone at the broker can send rubbish in a sensor's name, so good batches outweigh bad ones."""
         fault = self._fault if now - self._fault_at < SILENT_SECONDS else None
         if now - self.accepted_at >= SILENT_SECONDS:
             return fault or "silent"
@@ -122,7 +119,7 @@ class SnifferState:
             return fault
         return None if self._capture_up else "capture_down"
 
-    def health(self, now: float) -> SnifferHealth:
+    def health(self, now: float) -> SensorHealth:
         return replace(
             self._health, up=self.is_up(now), problem=self.problem(now), dropped=self._health.dropped.copy()
         )
