@@ -3,7 +3,7 @@ BIN := .venv/bin
 # More workers than cores, because many tests spend their time waiting for a daemon's next tick.
 WORKERS ?= 5
 
-.PHONY: demo generate model test test-radio test-set-up test-systems test-stations test-arm64 lint
+.PHONY: demo generate model test test-radio test-set-up test-building test-systems test-stations test-arm64 lint
 
 demo: .venv/installed
 	$(BIN)/sniffd demo
@@ -24,9 +24,12 @@ model: .venv/installed-dev
 test-radio: .venv/installed-dev
 	tests/guest/run
 
-# These four are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
+# These five are too slow for .ci/run. Run them before a release, and after a change to systemd/ or a dependency.
 test-set-up: .venv/installed-dev
 	GUEST_SUITE=browser tests/guest/run
+
+test-building: .venv/installed-dev
+	GUEST_SUITE=building tests/guest/run
 
 test-systems: .venv/installed-dev
 	GUEST_SUITE=systems GUEST_RELEASE=bookworm tests/guest/run

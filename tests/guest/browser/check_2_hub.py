@@ -15,7 +15,7 @@ def unit(name, *properties):
 def await_the_rooms_count(phone):
     visit(phone, HUB + "hub")
     await_text(phone, "[data-room] h2", "Reading room")
-    await_text(phone, "[data-room] .sensors", ": counted")
+    await_text(phone, "#sensors", "Counted.")
     phone.get("about:blank")
 
 

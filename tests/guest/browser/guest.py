@@ -8,19 +8,23 @@ from tests.guest.suite.air import PHONES_BY_MHZ
 from tests.support.program import eventually
 
 ADDRESS, ROUTER = "192.0.2.15", "192.0.2.2"  # as QEMU gives them
-PORTS = {9802: os.environ["GUEST_SENSOR_PORT"], 9803: os.environ["GUEST_HUB_PORT"]}
+PORTS = {
+    9802: os.environ["GUEST_SENSOR_PORT"],
+    9803: os.environ["GUEST_HUB_PORT"],
+    8883: os.environ["GUEST_BROKER_PORT"],
+}
 # The guest has no network. It has the build backend, and to pip this 0 means "do not isolate".
 INSTALL = "PIP_NO_BUILD_ISOLATION=0 PIP_NO_INDEX=1 PIP_FIND_LINKS=/srv/wheels systemd/install"
 PATIENCE_SECONDS = 300
 
-_EXCHANGE = Path(os.environ["GUEST_EXCHANGE"])
+EXCHANGE = Path(os.environ["GUEST_EXCHANGE"])
 # The first radio is the adapter. Each of the others sends on one channel.
 _MHZ_BY_SENDER = {f"02:00:00:00:0{n}:00": mhz for n, mhz in enumerate(list(PHONES_BY_MHZ)[:3], 1)}
 
 
 def run(command, status=0):
     _send(command)
-    eventually((answer := _EXCHANGE / "answer").exists, 6 * PATIENCE_SECONDS)
+    eventually((answer := EXCHANGE / "answer").exists, 6 * PATIENCE_SECONDS)
     ended_with, _, output = answer.read_text().partition("\n")
     answer.unlink()
     assert int(ended_with) == status, f"{command}\n{output}"
@@ -28,8 +32,8 @@ def run(command, status=0):
 
 
 def _send(command):
-    (draft := _EXCHANGE / "command.part").write_text(command)
-    draft.rename(_EXCHANGE / "command")
+    (draft := EXCHANGE / "command.part").write_text(command)
+    draft.rename(EXCHANGE / "command")
 
 
 def unbox():
@@ -51,7 +55,7 @@ def unbox():
 def reboot():
     before = run("cat /proc/sys/kernel/random/boot_id")
     _send("systemctl --no-block --job-mode=replace-irreversibly start reboot.target; sleep infinity")
-    eventually(lambda: not (_EXCHANGE / "command").exists())
+    eventually(lambda: not (EXCHANGE / "command").exists())
     assert run("cat /proc/sys/kernel/random/boot_id") != before
     _start_phones()
 
