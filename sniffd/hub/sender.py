@@ -9,13 +9,7 @@ from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from sniffd.counting.window.bursts import Burst
-from sniffd.hub.messages import (
-    MAX_BATCH_BURSTS,
-    Batch,
-    is_valid_burst,
-    pack_batch,
-    seal_message,
-)
+from sniffd.hub.messages import MAX_BATCH_BURSTS, Batch, is_valid_burst, pack_batch, seal_message
 
 MAX_WAITING_BURSTS = 20_000
 

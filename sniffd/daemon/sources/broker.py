@@ -35,12 +35,8 @@ class Hub:
         settings, by_room = self._site.settings, self._site.by_room()
         if not (by_room or self._site.folder):  # with a state folder, the page adds them
             raise UserError("no room is named; pass --rooms, or set fusion.rooms")
-        secret, roster, admin = (
-            read_site_secret(settings.fusion),
-            self._site.roster,
-            admin_login(settings.mqtt),
-        )
-        roster.load(time.time())
+        secret, admin = read_site_secret(settings.fusion), admin_login(settings.mqtt)
+        (roster := self._site.roster).load(time.time())
         feeds = self._feeds = {name: self._feed(name, own, secret) for name, own in by_room.items()}
         self._broker = Broker(
             admin or settings.mqtt,

@@ -19,10 +19,8 @@ class Clock:
         self.heartbeat = Heartbeat(self._counters[0].stale_after_seconds + _SLOWEST_ESTIMATE_SECONDS)
 
     def run(self, stop: threading.Event) -> None:
-        interval, offset = (
-            self._counters[0].settings.window.interval_seconds,
-            self._delay - _EARLY_WAKE_SECONDS,
-        )
+        interval = self._counters[0].settings.window.interval_seconds
+        offset = self._delay - _EARLY_WAKE_SECONDS
         while not stop.wait((offset - time.time()) % interval + _EARLY_WAKE_SECONDS):
             end = time.monotonic() - self._delay
             unix_time = round((time.time() - self._delay) / interval) * interval

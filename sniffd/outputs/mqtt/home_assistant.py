@@ -7,12 +7,12 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -36,7 +36,6 @@ REPEAT_SECONDS = 15
 _EXPIRE_SECONDS = 4 * REPEAT_SECONDS
 
 _ONLINE, _OFFLINE = b"online", b"offline"
-_Kind = Literal["sniffer", "room"]
 # It tells this process's own counts, which the broker sends back, from those of another with its name.
 _SENDER = secrets.token_hex(4)
 _CLASHES = {
@@ -47,9 +46,9 @@ _CLASHES = {
 }
 
 
-def _count_sensor(field: str, unit: str, icon: str) -> dict[str, object]:
+def _count_sensor(key: str, unit: str, icon: str) -> dict[str, object]:
     return {
-        "value_template": f"{{{{ value_json.{field} }}}}",
+        "value_template": f"{{{{ value_json.{key} }}}}",
         "unit_of_measurement": unit,
         "state_class": "measurement",
         "suggested_display_precision": 0,
@@ -86,13 +85,12 @@ _TOTAL_ENTITIES = {
 }
 
 
-class _Sum(NamedTuple):
-    """A hub's building, or one of its floors. Each becomes a device too."""
+@dataclass(frozen=True)
+class _Named:
+    """Each becomes one device in Home Assistant."""
 
-    kind: Literal["building", "floor"]
+    kind: Literal["sniffer", "room", "floor", "building"]
     name: str
-    title: str
-    total: Total
 
     @property
     def topic(self) -> str:
@@ -104,16 +102,18 @@ class _Sum(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Device:
-    """A sensor, or a hub's room. Each becomes one device in Home Assistant."""
+class _Sum(_Named):
+    """A hub's building, or one of its floors."""
 
-    kind: _Kind
-    name: str
+    title: str
+    total: Total = field(compare=False)
+
+
+@dataclass(frozen=True)
+class _Device(_Named):
+    """A sensor, or a hub's room."""
+
     read_status: Callable[[], Status]
-
-    @property
-    def topic(self) -> str:
-        return f"sniffd/{self.kind}s/{self.name}"
 
     @property
     def title(self) -> str:
@@ -123,10 +123,6 @@ class _Device:
         if not (name := is_whole_room and status.settings.room.name):
             return self.name
         return name + (" (simulated)" if status.source == "simulation" else "")
-
-    @property
-    def identifier(self) -> str:
-        return f"sniffd-{self.kind}-{self.name}"
 
 
 class _Announced(BaseModel):
@@ -193,10 +189,7 @@ class HomeAssistant:
             _Sum("floor", f"{self._name}-{_floor_id(floor)}", floor_name(floor), total)
             for floor, total in floor_totals(rooms).items()
         )
-        return [
-            _Sum("building", self._name, "Building", Total(rooms)),
-            *floors,
-        ]
+        return [_Sum("building", self._name, "Building", Total(rooms)), *floors]
 
     def _has_namesake(self, device: _Device) -> bool:
         return time.monotonic() - self._namesake_heard_at[device] < _EXPIRE_SECONDS
@@ -238,7 +231,7 @@ class HomeAssistant:
             buttons.carry_out()
         self._with_joined |= set(filter(_counts_joined, self._devices))
         shown = [(device.title, device.read_status().calibrated) for device in self._devices]
-        situation = self._broker.connections, shown, len(self._with_joined), [each[:3] for each in sums]
+        situation = self._broker.connections, shown, len(self._with_joined), sums
         if situation != self._announced_situation:
             if not all(self._broker.publish(*message, retain=True) for message in self._discovery(sums)):
                 return
@@ -262,11 +255,8 @@ class HomeAssistant:
         for each in sums:
             total = each.total
             fields = {"devices": total.devices, "people": total.people, "rooms_missing": len(total.missing)}
-            yield (
-                f"{each.topic}/state",
-                json.dumps({"format_version": FORMAT_VERSION, **fields}).encode(),
-                False,
-            )
+            state = json.dumps({"format_version": FORMAT_VERSION, **fields}).encode()
+            yield f"{each.topic}/state", state, False
             yield f"{each.topic}/availability", _OFFLINE if total.devices is None else _ONLINE, True
         for device, buttons in self._buttons.items():
             yield f"{device.topic}/background", buttons.outcome.encode(), False
@@ -363,9 +353,7 @@ def _unit(status: Status) -> Unit:
 
 
 def _state(tick: Tick, status: Status) -> bytes:
-    fields = {
-        field: getattr(tick, field) for field in (*COUNT_FIELDS, "joined_devices", "warnings", "occupied")
-    }
+    fields = {name: getattr(tick, name) for name in (*COUNT_FIELDS, "joined_devices", "warnings", "occupied")}
     # Just after a calibration, the forecast is still in the former unit.
     ahead = status.in_an_hour if status.forecast and status.forecast.unit == _unit(status) else None
     fields["forecast"] = ahead and ahead.expected

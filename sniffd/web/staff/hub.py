@@ -96,18 +96,15 @@ def _rows(roster: Roster, status: Status) -> Iterator[dict[str, object]]:
     """The room's sensors, and any other name whose messages are refused."""
     members, problems = roster.members(status.name), status.reception.sniffers
     for name in sorted({*members, *problems}):
-        row = {"room": status.name, "title": status.title, "name": name, "problem": problems.get(name)}
-        if not (member := members.get(name)):
-            yield {**row}
-            continue
-        yield {
-            **row,
-            **member.description.model_dump(),
-            "is_counted": name in problems and status.tick is not None,
-            "is_behind": _numbers(member.description.version) < _numbers(__version__),
-            "seconds_ago": member.last_heard and max(time.time() - member.last_heard, 0),
-            "has_own_key": member.has_own_key,
-        }
+        row: dict[str, object] = {"room": status.name, "title": status.title, "name": name}
+        if member := members.get(name):
+            row |= member.description.model_dump() | {
+                "is_counted": name in problems and status.tick is not None,
+                "is_behind": _numbers(member.description.version) < _numbers(__version__),
+                "seconds_ago": member.last_heard and max(time.time() - member.last_heard, 0),
+                "has_own_key": member.has_own_key,
+            }
+        yield row | {"problem": problems.get(name)}
 
 
 def _numbers(version: str) -> list[int]:

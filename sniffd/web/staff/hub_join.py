@@ -3,7 +3,6 @@
 import logging
 import ssl
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -48,14 +47,14 @@ def answer_join(site: Site, request: Request) -> Response:
         with site.invitations.using:
             host = str(asked.settings.get("mqtt.host"))
             answer = JoinAnswer(
-                settings=_admit(site, invitation, asked) if invitation else way_to_broker(site, host)
+                settings=_admit(site, invitation, asked) if invitation else _way_to_broker(site, host)
             )
     except UserError as error:
         answer = JoinAnswer(refusal=str(error))
     return Response(seal(answer), media_type="application/octet-stream")
 
 
-def way_to_broker(site: Site, hub_host: str) -> Values:
+def _way_to_broker(site: Site, hub_host: str) -> Values:
     """For a sensor that reaches the hub at `hub_host`."""
     mqtt = site.settings.mqtt
     host = hub_host if is_loopback(mqtt.host or "") else str(mqtt.host)
@@ -65,7 +64,7 @@ def way_to_broker(site: Site, hub_host: str) -> Values:
 
 def settings_for_sensor(site: Site, hub_host: str, key: SensorKey) -> Values:
     """At a broker that the installer did not set up, the hub has only its own account to hand on."""
-    mqtt, values = site.settings.mqtt, way_to_broker(site, hub_host) | {"fusion.secret": key.secret}
+    mqtt, values = site.settings.mqtt, _way_to_broker(site, hub_host) | {"fusion.secret": key.secret}
     try:
         if admin_login(mqtt):
             values |= {"mqtt.username": key.account, "mqtt.password": broker_password(key)}
@@ -78,11 +77,6 @@ def settings_for_sensor(site: Site, hub_host: str, key: SensorKey) -> Values:
     except SettingsError as error:
         raise UserError(f"a sensor could not keep the hub's {SettingsError.of(error.by_setting)}") from None
     return values
-
-
-def sensors_of(site: Site, name: str) -> Mapping[str, str | None]:
-    """Each with its problem. A room that has only just been added has none."""
-    return next((room.status().reception.sniffers for room in site.rooms if room.name == name), {})
 
 
 def checked_title(typed: JsonValue) -> str | None:
@@ -111,8 +105,8 @@ def _admit(site: Site, invitation: Invitation, asked: JoinRequest) -> Values:
     title = checked_title(asked.settings.get("room.name"))
     if not (name := invitation.room or (title and new_room_id(site, title))):
         raise UserError("the room has no name; give it one in this sensor's settings, and try again")
-    sensors = sensors_of(site, name)
-    working = [sensor for sensor, problem in sensors.items() if not problem]
+    problems = next((room.status().reception.sniffers for room in site.rooms if room.name == name), {})
+    working = [sensor for sensor, problem in problems.items() if not problem]
     if asked.sniffer in working:
         raise UserError(f"the room has a sensor {asked.sniffer} already; give this one another mqtt.name")
     if len(working) >= MAX_SNIFFERS:
