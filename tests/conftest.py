@@ -47,8 +47,8 @@ def start_daemon(tmp_path):
     """Starts `sniffd ARGUMENTS --listen <a free port>`, and stops it after the test."""
     started = []
 
-    def start(*arguments, prefix=()):
-        started.append(Daemon(arguments, tmp_path / f"daemon{len(started)}.log", prefix))
+    def start(*arguments, prefix=(), patch=None):
+        started.append(Daemon(arguments, tmp_path / f"daemon{len(started)}.log", prefix, patch))
         return started[-1]
 
     yield start

@@ -7,6 +7,7 @@ import pytest
 from sniffd.core.reasons import FILLED_IN
 from sniffd.daemon.sources.feed import SensorFeed
 from sniffd.daemon.sources.sharing import Sharing
+from sniffd.history.rows import DAY_SECONDS
 from sniffd.history.tick_arrays import HeldCalibration
 from sniffd.hub.gaps import LONGEST_SECONDS
 from sniffd.hub.keys import RoomTokenizer
@@ -108,6 +109,17 @@ def test_the_rooms_calibration_gives_them_people_and_reports_doubt_them(building
     with room.store.reading() as history:
         series = history.series([(CUT, BACK)], HeldCalibration.of(calibration, room.settings), False)
     assert (set(series.counts["people"]), set(series.in_doubt)) == ({4}, {True})
+
+
+def test_a_day_that_was_packed_for_reports_takes_them_too(tmp_path):
+    cut, back = CUT - DAY_SECONDS, BACK - DAY_SECONDS
+    building = Building(tmp_path, [cut - 30, back, NOW - 30])
+    with (store := building.feed.room.store).writing() as history:
+        history.pack_days()
+    building.add("door", 8, every(cut, back), since=cut)
+    building.run(15)
+    with store.reading() as history:
+        assert list(history.series([(cut, back)], None, False).counts["devices"]) == [8] * 20
 
 
 def test_a_limit_between_two_stored_ones(tmp_path):

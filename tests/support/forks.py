@@ -34,13 +34,14 @@ _CONTEXT.set_forkserver_preload(
 class Fork:
     """As much of subprocess.Popen as the tests use. `stdout` and `stderr` are paths, and may be the same."""
 
-    def __init__(self, arguments, stdout, stderr, cwd=None):
+    def __init__(self, arguments, stdout, stderr, cwd=None, patch=None):
+        """The fork calls `patch` first, which must be something that can be pickled."""
         for path in stdout, stderr:
             path.write_bytes(b"")
         self.args = ["sniffd", *map(str, arguments)]
         network = f"/proc/{os.getpid()}/task/{threading.get_native_id()}/ns/net"
         place = dict(os.environ), Path(cwd or ".").absolute(), network
-        self._process = _CONTEXT.Process(target=_run, args=[self.args, stdout, stderr, *place])
+        self._process = _CONTEXT.Process(target=_run, args=[self.args, stdout, stderr, patch, *place])
         self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
 
@@ -59,7 +60,7 @@ class Fork:
         os.kill(self.pid, number)
 
 
-def _run(arguments, stdout, stderr, variables, cwd, network):
+def _run(arguments, stdout, stderr, patch, variables, cwd, network):
     from sniffd.__main__ import main
 
     if not Path(network).samefile("/proc/self/ns/net"):
@@ -75,6 +76,8 @@ def _run(arguments, stdout, stderr, variables, cwd, network):
     os.chdir(cwd)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = arguments
+    if patch:
+        patch()
     try:
         main()
     finally:  # a fork ends without these

@@ -129,19 +129,19 @@ def http_post(url, fields, **headers):
 
 
 class Daemon:
-    def __init__(self, arguments, log_path, prefix=()):
+    def __init__(self, arguments, log_path, prefix=(), patch=None):
         self.port = free_port()
         config = Path(arguments[arguments.index("--config") + 1]) if "--config" in arguments else None
         is_installed = config and config.is_file() and INSTALLED_HTTP_TOML in config.read_text()
         self.url = f"{'https' if is_installed else 'http'}://127.0.0.1:{self.port}"
-        self.log_path = log_path
+        self.log_path, self._patch = log_path, patch
         self._prefix, self._arguments = prefix, [*map(str, arguments), "--listen", f"127.0.0.1:{self.port}"]
         self.start()
 
     def start(self):
         """After `stop`, it comes back on the same port."""
         if not self._prefix:
-            self.process = Fork(self._arguments, self.log_path, self.log_path)
+            self.process = Fork(self._arguments, self.log_path, self.log_path, patch=self._patch)
             return
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(

@@ -1,19 +1,12 @@
-"""The real sniffd with a capture in place of its packet socket, so that it needs no root.
+"""The real sniffd with a capture in place of its packet socket, so that it needs no root."""
 
-    python -m tests.support.recorded_sensor CAPTURE CLOCK_ERROR_SECONDS PYTHON -m sniffd ARGUMENT...
-
-Each frame arrives when its timestamp says.
-"""
-
-import sys
 import time
 from collections import deque
-from pathlib import Path
+from functools import partial
 
-from sniffd.__main__ import main
-from sniffd.capture import packet_socket
+from sniffd.capture import receiver
 from sniffd.capture.files import read_capture
-from sniffd.capture.radio import privileges
+from sniffd.daemon.sources import radio
 
 true_time = time.time
 
@@ -40,9 +33,12 @@ class RecordedSocket:
         pass
 
 
-if __name__ == "__main__":
-    capture, clock_error, _python, _m, *sys.argv[:] = sys.argv[1:]
-    packet_socket.PacketSocket = lambda _interface: RecordedSocket(Path(capture))
-    privileges.require_privileges = lambda _manage: None
-    time.time = lambda: true_time() + float(clock_error)
-    main()
+def hearing(capture, clock_error=0):
+    """A daemon's `patch`. Each frame arrives when its timestamp says."""
+    return partial(_patch, capture, clock_error)
+
+
+def _patch(capture, clock_error):
+    receiver.PacketSocket = lambda _interface: RecordedSocket(capture)
+    radio.require_privileges = lambda _manage: None
+    time.time = lambda: true_time() + clock_error

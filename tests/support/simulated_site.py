@@ -1,6 +1,7 @@
 """Sensors and a hub's room in one process, on a simulated clock and with no broker between them."""
 
 from collections import deque
+from functools import lru_cache
 
 from sniffd.capture.frames.decode import decode_all
 from sniffd.core.tick import FrameTotals
@@ -13,6 +14,12 @@ from sniffd.hub.sender import BurstSender
 from sniffd.hub.sensor_state import ClockReading
 
 SECRET = b"0123456789abcdef" * 4
+
+
+@lru_cache(30_000)  # most tests of a file play the same crowd
+def _decoded(frame):
+    (heard,) = decode_all([frame], data_frames=True)
+    return heard
 
 
 class Sensor:
@@ -29,7 +36,7 @@ class Sensor:
 
     def catch_up(self, now):
         while self._frames and self._frames[0].time <= now:
-            (heard,) = decode_all([self._frames.popleft()], data_frames=True)
+            heard = _decoded(self._frames.popleft())
             if self.capture_up:
                 self._pipeline.ingest(heard._replace(time=heard.time - self._booted))
         self._pipeline.flush(now - self._booted)

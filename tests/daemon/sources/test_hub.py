@@ -9,18 +9,19 @@ import shutil
 import signal
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
+from sniffd.daemon.sources import feed
+from sniffd.hub import sensor_state
 from sniffd.research.simulation.crowds import steady_crowd
 from tests.support.frames import pcap_bytes
 from tests.support.leaks import leaks
-from tests.support.live_daemon import patched
 from tests.support.mosquitto import Mosquitto, SlowLink, Subscriber, needs_mosquitto
 from tests.support.program import Daemon, eventually, needs, replay_ticks, sniffd
+from tests.support.recorded_sensor import hearing
 
 pytestmark = needs_mosquitto
 
@@ -28,9 +29,6 @@ SENSORS = ("door", "window", "desk")
 WINDOW_SECONDS, RECORDED_SECONDS = 12, 600
 DEVICES = 'sniffd_devices{room="lab"}'
 PATIENCE_SECONDS = 5  # half of a real hub's, after which a sensor is silent or late
-IMPATIENT = patched(
-    f"from sniffd.hub import sensor_state as s; s.SILENT_SECONDS = s.MAX_DELAY_SECONDS = {PATIENCE_SECONDS}"
-)
 OVERSIZED = bytes(1 << 20)
 SETTINGS = """
 capture = {{ interface = "recorded0", manage = false }}
@@ -41,14 +39,14 @@ fusion = {{ room = "lab", secret_file = "{secret_file}" }}
 """
 
 
+def be_impatient():
+    sensor_state.SILENT_SECONDS = sensor_state.MAX_DELAY_SECONDS = feed.SILENT_SECONDS = PATIENCE_SECONDS
+
+
 class Site:
     def __init__(self, folder, mosquitto, subscriber, slow_link):
-        self.folder, self.mosquitto, self.subscriber, self.slow_link = (
-            folder,
-            mosquitto,
-            subscriber,
-            slow_link,
-        )
+        self.folder, self.mosquitto = folder, mosquitto
+        self.subscriber, self.slow_link = subscriber, slow_link
         self.daemons, self.healthy_since = {}, None
         self.heard = steady_crowd(150, time.time(), RECORDED_SECONDS, len(SENSORS))
         for name, frames in zip(SENSORS, self.heard, strict=True):
@@ -60,7 +58,7 @@ class Site:
     def hub(self):
         return self.daemons["hub"]
 
-    def start(self, name, *command, port=None, secret="secret", prefix=()):
+    def start(self, name, *command, port=None, secret="secret", patch=None):
         config, port = self.folder / f"{name}.toml", port or self.mosquitto.port
         config.write_text(
             SETTINGS.format(window=WINDOW_SECONDS, port=port, name=name, secret_file=self.folder / secret)
@@ -68,12 +66,10 @@ class Site:
         if name == "hub":
             config.write_text(f'{config.read_text()}state.folder = "{self.folder / "state"}"')
         arguments = ["--verbose", *command, "--config", config]
-        self.daemons[name] = Daemon(arguments, self.folder / f"{name}.log", prefix)
+        self.daemons[name] = Daemon(arguments, self.folder / f"{name}.log", patch=patch)
 
     def start_sensor(self, name, hears=None, clock_error=0, **options):
-        capture = self.folder / f"{hears or name}.pcap"
-        prefix = [sys.executable, "-m", "tests.support.recorded_sensor", capture, str(clock_error)]
-        self.start(name, "run", prefix=prefix, **options)
+        self.start(name, "run", patch=hearing(self.folder / f"{hears or name}.pcap", clock_error), **options)
 
     def of(self, sensor, metric, reason=None):
         labels = (f'reason="{reason}",' if reason else "") + f'room="lab",sniffer="{sensor}"'
@@ -114,7 +110,7 @@ def shared_site(tmp_path_factory):
     ):
         site = Site(folder, mosquitto, subscriber, slow_link)
         try:
-            site.start("hub", "fuse", "--rooms", "lab,hall", prefix=IMPATIENT)
+            site.start("hub", "fuse", "--rooms", "lab,hall", patch=be_impatient)
             site.start_sensor("door")
             site.start_sensor("window")
             site.start_sensor("desk", port=slow_link.port)
@@ -148,7 +144,9 @@ def test_each_room_has_its_page_and_its_sensor_and_an_unheard_room_has_no_count(
     status, text = site.hub.get("/healthz")
     assert (status, text.partition(";")[0]) == (503, "hall: no sensor has been heard")
     assert 'sniffd_devices{room="hall"}' not in site.hub.metrics()
-    assert json.loads(eventually(lambda: site.subscriber.latest("sniffd/rooms/lab/state")))["devices"] > 0
+    eventually(
+        lambda: json.loads(site.subscriber.latest("sniffd/rooms/lab/state") or "{}").get("devices", 0) > 0
+    )
     assert eventually(lambda: site.subscriber.latest("homeassistant/sensor/sniffd-room-hall/devices/config"))
     assert eventually(lambda: site.subscriber.latest("sniffd/rooms/hall/availability")) == b"offline"
 
@@ -217,7 +215,7 @@ def test_the_count_goes_on_with_one_sensor_silent_and_one_late_and_a_restarted_h
         f'history.file = "{site.folder / "history.db"}"\nroom = {{ name = "Lab 6", capacity = 24 }}\n'
         f'window.interval_seconds = 1\nstate.folder = "{folder}"'
     )
-    second = Daemon(["fuse", "--config", config], site.folder / "second.log", IMPATIENT)
+    second = Daemon(["fuse", "--config", config], site.folder / "second.log", patch=be_impatient)
     try:
         eventually(lambda: site.of("window", "problem", "silent") and site.of("desk", "problem", "late"))
         assert site.next_count() > 0

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from sniffd.daemon.sources import capture_loop
 from tests.support.leaks import distinctive_frames, leaks
-from tests.support.live_daemon import await_metric, patched, probes
+from tests.support.live_daemon import await_metric, probes
 from tests.support.program import SNIFFD, assert_refused, eventually, needs, sniffd
 from tests.support.tap import BEACON, NAME, Tap, set_link
 
@@ -42,9 +43,12 @@ def test_an_outage_is_not_an_empty_room_and_capture_resumes(tap, start_live):
         await_metric(daemon, "window_addresses", number)
 
 
+def be_impatient():
+    capture_loop.DEAF_SECONDS = 3
+
+
 def test_silence_is_deafness_until_a_beacon_is_heard(tap, settings_file, start_daemon):
-    impatient = patched("import sniffd.daemon.sources.capture_loop as loop; loop.DEAF_SECONDS = 3")
-    daemon = start_daemon("run", "--config", settings_file, prefix=impatient)
+    daemon = start_daemon("run", "--config", settings_file, patch=be_impatient)
     eventually(lambda: "deaf" in daemon.get("/healthz")[1])
     assert "sniffd_devices" not in daemon.metrics()
     eventually(lambda: tap.send(BEACON) or daemon.metrics().get("sniffd_devices") == 0)
@@ -92,5 +96,5 @@ def test_no_thread_pool_is_started(tap, start_live, monkeypatch):
     daemon = start_live(prefix=["env"])  # started anew, so that it loads numpy itself
     tap.send(*probes(300))
     await_metric(daemon, "window_addresses", 300)
-    own_threads = ("main", "log", "http", "capture", "estimation", "chores")
+    own_threads = ("main", "log", "http", "capture", "estimation", "chores", "notifications")
     eventually(lambda: len(list(Path(f"/proc/{daemon.process.pid}/task").iterdir())) == len(own_threads))

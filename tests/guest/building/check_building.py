@@ -4,7 +4,6 @@ import json
 import os
 import re
 import socket
-import sys
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +24,7 @@ from tests.support.frames import pcap_bytes
 from tests.support.https import TRUSTING
 from tests.support.owner import NAME, PASSWORD, Visitor
 from tests.support.program import Daemon, eventually
+from tests.support.recorded_sensor import hearing
 
 INTERVAL_SECONDS, OUTAGE_SECONDS = 10, 600
 RESTART_SECONDS = 120  # of both services, on an emulated processor
@@ -94,7 +94,7 @@ def hub():
     guest.unbox()
     guest.run("tar -xf /exchange/released.tar -C /root")
     hub = install_the_last_release("--hub", "fuser.toml", 9803)
-    sensor = install_the_last_release("", "sniffd.toml", 9802)
+    sensor = install_the_last_release("--listen 0.0.0.0:9802", "sniffd.toml", 9802)
     assert sensor.ask("/hub/join", {"code": code_for(hub, "lab", guest.ADDRESS)})[0] == 200
     await_count(hub, "lab")
     return hub
@@ -140,8 +140,7 @@ def sensor_on_the_host(hub, tmp_path):
         f"window.interval_seconds = {INTERVAL_SECONDS}"
     )
     (tmp_path / "heard.pcap").write_bytes(pcap_bytes(steady_crowd(10, time.time(), 3 * OUTAGE_SECONDS, 1)[0]))
-    prefix = [sys.executable, "-m", "tests.support.recorded_sensor", tmp_path / "heard.pcap", "0"]
-    sensor = Daemon(["run", "--config", config], tmp_path / "log", prefix)
+    sensor = Daemon(["run", "--config", config], tmp_path / "log", patch=hearing(tmp_path / "heard.pcap"))
     yield
     sensor.stop()
     print(sensor.log)

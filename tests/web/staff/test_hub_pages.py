@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import time
 from contextlib import ExitStack
 
@@ -23,6 +22,7 @@ from tests.support.installer import install_hub
 from tests.support.mosquitto import Mosquitto, Subscriber, needs_mosquitto
 from tests.support.owner import PASSWORD, Visitor
 from tests.support.program import eventually, needs
+from tests.support.recorded_sensor import hearing
 
 pytestmark = [needs_mosquitto, needs("chromium", "chromedriver", "openssl")]
 
@@ -42,8 +42,9 @@ def hub(tmp_path, start_daemon):
 def sensor(tmp_path, new_site, settings_file, start_daemon):
     """The owner of one that hears a simulated crowd."""
     (tmp_path / "heard.pcap").write_bytes(pcap_bytes(steady_crowd(60, time.time(), 400, 1)[0]))
-    prefix = [sys.executable, "-m", "tests.support.recorded_sensor", tmp_path / "heard.pcap", "0"]
-    daemon = start_daemon("--verbose", "run", "--config", settings_file, prefix=prefix)
+    daemon = start_daemon(
+        "--verbose", "run", "--config", settings_file, patch=hearing(tmp_path / "heard.pcap")
+    )
     return Visitor.as_owner(daemon, new_site)
 
 
