@@ -202,7 +202,6 @@ def test_the_reports_form_leads_to_the_calendar_where_a_slip_is_corrected(hub, b
         "Until 22 Mar 2025: open day and night",
     ]
     press("opening_hours", "Until")
-    browser.save_screenshot("/tmp/wt/history/.cache/calendar.png")
     assert (hub.figures("hours_occupied")["lab"], accessibility_faults(browser)) == (336, [])
     type_into("opening_hours2", "10:00-12:00\ue004\ue007")
     eventually(lambda: "Until 22 Mar 2025: 10:00-12:00" in texts(browser, "#opening_hours summary"))
