@@ -111,8 +111,7 @@ class Accounts:
         matches = (account.password if account else PasswordHash()).matches(password)
         return account.login if account and matches else None
 
-    def put(self, name: str, password: str, right: Right) -> Login:
-        """Adds an account."""
+    def add(self, name: str, password: str, right: Right) -> Login:
         _check_typed(name := " ".join(name.split()), password)
         if taken := self.named(name):
             raise SettingsError.of({"name": f"there is an account {taken.name} already; choose another name"})

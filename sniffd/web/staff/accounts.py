@@ -50,7 +50,7 @@ def _page(request: Request) -> Response:
 def _add(request: Request) -> Response:
     typed = read_change(request, Right.CHANGE_SETTINGS, _Account, "a name, a password and a right")
     refuse_in_clear(request)
-    request.state.access.accounts.put(typed.name, typed.password, typed.right)
+    request.state.access.accounts.add(typed.name, typed.password, typed.right)
     return JSONResponse({})
 
 

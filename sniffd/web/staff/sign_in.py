@@ -90,7 +90,7 @@ def _choose_password(request: Request) -> Response:
             )
         login = access.accounts.change(account.name, typed.password)
     else:
-        login = access.accounts.put(typed.name, typed.password, Right.CHANGE_SETTINGS)
+        login = access.accounts.add(typed.name, typed.password, Right.CHANGE_SETTINGS)
     use_up_code(folder)
     return with_session(request, login, {} if owners else {"next": "set-up"})
 

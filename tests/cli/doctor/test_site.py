@@ -55,7 +55,7 @@ def test_the_state_folder_need_not_exist_but_what_it_holds_must_open(tmp_path):
     folder = tmp_path / "state"
     assert not [*check_files(Settings(state={"folder": folder}))]
     assert "sniffd code --hub" in check_state(folder, is_hub=True).fix
-    Accounts(folder).put(NAME, PASSWORD, Right.CHANGE_SETTINGS)
+    Accounts(folder).add(NAME, PASSWORD, Right.CHANGE_SETTINGS)
     assert check_state(folder, is_hub=False).level == "ok"
     (folder / ACCOUNTS_FILE).write_text("{")
     assert str(check_state(folder, is_hub=False)).startswith(f"PROBLEM  {folder / ACCOUNTS_FILE} is damaged")
@@ -66,7 +66,7 @@ def test_a_file_that_only_root_can_read_is_a_problem():
     with TemporaryDirectory() as name:  # only root can enter tmp_path
         os.chown(folder := Path(name), 65534, 65534)
         assert check_state(folder, is_hub=False).level == "info"
-        Accounts(folder).put(NAME, PASSWORD, Right.CHANGE_SETTINGS)
+        Accounts(folder).add(NAME, PASSWORD, Right.CHANGE_SETTINGS)
         assert f"{ACCOUNTS_FILE}: Permission denied" in check_state(folder, is_hub=False).text
 
 

@@ -110,7 +110,7 @@ def test_nothing_that_a_backup_can_set_is_a_path():
 
 def test_by_default_it_holds_no_secret_and_says_what_is_left_to_do(tmp_path):
     old = joined_sensor(tmp_path / "old")
-    Accounts(old.parent / "state").put("owner", "plenty of words", Right.CHANGE_SETTINGS)
+    Accounts(old.parent / "state").add("owner", "plenty of words", Right.CHANGE_SETTINGS)
     backup = back_up(old)
     content = b"".join(members(backup).values())
     assert b'"holds_secrets": false' in content
@@ -151,8 +151,8 @@ def test_with_secrets_those_in_files_come_along_too(tmp_path):
 def test_accounts_are_added_and_the_present_owner_stays_signed_in(tmp_path):
     old, new = used_sensor(tmp_path / "old"), card(tmp_path / "new")
     for name, right in (("Owner", Right.CHANGE_SETTINGS), ("desk", Right.COUNT_HEADS)):
-        Accounts(old.parent / "state").put(name, "the old password", right)
-    login = Accounts(state := new.parent / "state").put("owner", "the new password", Right.CHANGE_SETTINGS)
+        Accounts(old.parent / "state").add(name, "the old password", right)
+    login = Accounts(state := new.parent / "state").add("owner", "the new password", Right.CHANGE_SETTINGS)
     token = Sessions(state).begin(login)
     assert "with the passwords that they had: desk." in restore(back_up(old, secrets=True), new)
     assert Accounts(state).logins()[0] == login

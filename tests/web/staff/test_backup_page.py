@@ -83,7 +83,7 @@ def begin_upload(visitor, size, **headers):
 
 
 def test_only_an_owner_has_a_part_in_it(owner, new_site):
-    Accounts(new_site).put("desk", PASSWORD, Right.COUNT_HEADS)
+    Accounts(new_site).add("desk", PASSWORD, Right.COUNT_HEADS)
     owner.daemon.stop()
     owner.daemon.start()
     owner.await_restart()

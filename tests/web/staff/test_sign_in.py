@@ -101,7 +101,7 @@ def test_a_session_outlasts_a_restart_and_ends_with_signing_out(start, new_site,
 
 def test_a_session_expires(tmp_path, monkeypatch):
     login, sessions, now = (
-        Accounts(tmp_path).put(NAME, PASSWORD, Right.CHANGE_SETTINGS),
+        Accounts(tmp_path).add(NAME, PASSWORD, Right.CHANGE_SETTINGS),
         Sessions(None),
         time.time(),
     )
