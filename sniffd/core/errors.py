@@ -20,6 +20,10 @@ class SettingsError(UserError):
         return cls("; ".join(f"{name}: {message}" for name, message in by_setting.items()), by_setting)
 
 
+class ConflictError(UserError):
+    """What was asked is well put, but cannot be done as things stand."""
+
+
 class HistoryError(UserError):
     """A history's file cannot be used."""
 

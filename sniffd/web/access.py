@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sniffd.core.errors import HistoryError, SettingsError, UserError
+from sniffd.core.errors import ConflictError, HistoryError, SettingsError, UserError
 from sniffd.core.own_address import is_loopback
 from sniffd.core.user_files import read_secret
 from sniffd.daemon.accounts import Accounts, Login, Right, is_same_name
@@ -31,6 +31,7 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")  # how their 
 _RIGHT_BY_SCHEME = {"Basic": Right.COUNT_HEADS, "Bearer": Right.LOOK}
 _TO_DO = {Right.LOOK: "look", Right.COUNT_HEADS: "count heads", Right.CHANGE_SETTINGS: "change settings"}
 
+_STATUS_OF = {HistoryError: HTTPStatus.SERVICE_UNAVAILABLE, ConflictError: HTTPStatus.CONFLICT}
 Body = TypeVar("Body", bound=BaseModel)
 
 
@@ -148,8 +149,8 @@ async def refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, SettingsError):
         return JSONResponse({"message": str(error), "errors": error.by_setting}, HTTPStatus.BAD_REQUEST)
     if isinstance(error, UserError):
-        status = HTTPStatus.SERVICE_UNAVAILABLE if isinstance(error, HistoryError) else HTTPStatus.BAD_REQUEST
-        return PlainTextResponse(f"{error}\n", status)
+        statuses = (status for kind, status in _STATUS_OF.items() if isinstance(error, kind))
+        return PlainTextResponse(f"{error}\n", next(statuses, HTTPStatus.BAD_REQUEST))
     return PlainTextResponse("failed; see the log\n", HTTPStatus.INTERNAL_SERVER_ERROR)
 
 

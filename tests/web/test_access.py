@@ -11,7 +11,6 @@ from starlette.requests import HTTPConnection
 from sniffd.outputs.status import Reception
 from sniffd.web.access import MAX_BODY_BYTES, is_local
 from sniffd.web.guesses import GUESS_SECONDS, MAX_GUESSES, GuessLimit
-from sniffd.web.staff import head_counts
 from sniffd.web.staff.routes import staff_routes
 from tests.support.http_server import serving
 from tests.support.program import http_get, http_post
@@ -155,7 +154,7 @@ def test_what_cannot_be_taken_is_refused_with_its_cause(url, room, monkeypatch):
     add = f"{url}/head-counts/add"
     assert (http_get(add)[0], http_post(f"{url}/healthz", TWELVE)[0]) == (405, 405)
     assert http_get(Request(add, b"", {"Content-Length": str(MAX_BODY_BYTES + 1)}))[0] == 413
-    monkeypatch.setattr(head_counts, "MAX_HEAD_COUNTS", 1)
+    monkeypatch.setattr("sniffd.daemon.teaching.MAX_HEAD_COUNTS", 1)
     assert [http_post(add, {"people": people})[0] for people in (12, 12, 13)] == [200, 200, 409]
     room.reception = Reception("wlan1 is gone")
     assert http_post(add, TWELVE) == (409, "there is no count to compare it with: wlan1 is gone\n")

@@ -19,7 +19,7 @@ from sniffd.web.staff.accounts import accounts_routes
 from sniffd.web.staff.backup import backup_routes
 from sniffd.web.staff.calendar import calendar_routes
 from sniffd.web.staff.chart import chart_data
-from sniffd.web.staff.head_counts import MAX_PEOPLE, Teaching
+from sniffd.web.staff.head_counts import MAX_PEOPLE, HeadCountRoutes
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.joining import joining_routes
 from sniffd.web.staff.layout import NO_STORE, staff_page
@@ -135,7 +135,7 @@ def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[
         *calendar_routes(site, [room], room.name, prefix),
         *(
             Route(prefix + path, partial(as_json, answer), methods=[method])
-            for path, (method, answer) in Teaching(site, room).routes().items()
+            for path, (method, answer) in HeadCountRoutes(site, room).routes().items()
         ),
     ]
 

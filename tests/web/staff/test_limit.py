@@ -190,6 +190,17 @@ def test_a_double_tap_shows_what_the_first_did(start):
     assert len(second["entries"]) == 1
 
 
+def test_a_zero_that_is_removed_takes_its_equipment_along_also_after_a_later_head_count(start):
+    sensor = start()
+    sensor.hear(6, CLASS)
+    slip = sensor.owner.ask("/head-counts/add", {"people": 0})[1]["saved"]
+    sensor.hear(6, CLASS)
+    sensor.owner.ask("/head-counts/add", {"people": 6})
+    answer = sensor.owner.ask("/head-counts/remove", {"ids": [slip]})[1]
+    assert answer["effects"] == ["Forgot 6 fixed devices that had been taught."]
+    assert (round(sensor.room.status().tick.devices), sensor.room.status().tick.occupied) == (6, True)
+
+
 @pytest.mark.parametrize("action", ["add", "edit"])
 def test_a_zero_that_is_corrected_teaches_no_equipment(start, action):
     sensor = start()

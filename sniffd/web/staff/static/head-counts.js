@@ -179,15 +179,17 @@ class HeadCountCard {
   // A button's name is one of the methods below, and its value has the ids.
 
   async undo([id]) {
-    if (await this.change("undo", { id })) this.tell("good", "Undone.");
+    const answer = await this.change("undo", { id });
+    if (answer) this.tell("good", ["Undone.", ...answer.effects].join(" "));
   }
 
   async remove(ids) {
     const { people, local_time } = this.entry(ids[0]);
-    if (!(await this.change("remove", { ids }))) return;
+    const answer = await this.change("remove", { ids });
+    if (!answer) return;
     if (ids.includes(this.editing?.id)) this.resetForm();
     const what = ids.length > 1 ? `${ids.length} head counts` : `${amount("people", people)}, ${local_time}`;
-    this.tell("good", `Removed: ${what}.`, actionButton("restore", "Undo", ids.join()));
+    this.tell("good", [`Removed: ${what}.`, ...answer.effects].join(" "), actionButton("restore", "Undo", ids.join()));
     this.part("outcome").querySelector("button").focus({ preventScroll: true });
   }
 
