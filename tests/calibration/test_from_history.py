@@ -62,6 +62,16 @@ def test_a_head_count_made_while_the_window_fills_gets_the_first_full_one(tmp_pa
     assert (people, tick.time, tick.devices, tick.warnings) == (9, START, 10, [])
 
 
+def test_such_a_head_count_says_that_it_waits_and_outlasts_a_restart_but_not_an_outage(tmp_path):
+    early = [(9, stored_tick(START - ago, 3, warnings=["partial_window"])) for ago in (3600, 500)]
+    room = counting_room(history=write_history(tmp_path / "room.db", head_counts=early))
+    room.counter.publish(make_tick(0, 6, warnings=["partial_window"]))
+    assert [entry["waiting"] for entry in read(room, "/head-counts.json")["entries"]] == [False, True]
+    room.counter.publish(make_tick(60, 10))
+    room.save_if_due()
+    assert [entry.tick.devices for entry in room.calibrator.head_counts] == [3, 10]
+
+
 def test_a_calibration_in_the_settings_wins(tmp_path):
     path = write_history(tmp_path / "room.db", head_counts=head_counts_of(TWO_EACH, START))
     settings = {"calibration": {"format_version": 1, "devices": [0, 1], "people": [0, 1]}}

@@ -27,6 +27,8 @@ from sniffd.settings.counting import Calibration
 
 log = logging.getLogger(__name__)
 
+_WINDOWS_TO_WAIT = 3  # a new owner's settings may restart sniffd, and then the window fills anew
+
 
 class Standing(NamedTuple):
     """A room's head counts, and all that follows from them."""
@@ -86,19 +88,17 @@ class Calibrator:
             yield history
         self._read_head_counts()
 
+    def waits_for_full_window(self, entry: EnteredCount, now: int) -> bool:
+        seconds = _WINDOWS_TO_WAIT * self._settings.window.length_seconds
+        return Reason.PARTIAL_WINDOW in entry.tick.warnings and 0 <= now - entry.tick.time <= seconds
+
     def take_full_window(self, tick: Tick) -> None:
         """A head count that was entered while the window filled is set beside the first full one."""
-        window = self._settings.window
-        waiting = {
-            entry.id
-            for entry in self.standing.entries
-            if Reason.PARTIAL_WINDOW in entry.tick.warnings
-            and 0 < tick.time - entry.tick.time <= window.length_seconds + window.interval_seconds
-        }
+        waiting = {each.id for each in self.standing.entries if self.waits_for_full_window(each, tick.time)}
         if not waiting or tick.lost or Reason.PARTIAL_WINDOW in tick.warnings:
             return
         # That tick's `people` already rests on the head count, so it is no check of it.
-        full = StoredTick.of(tick, window.interval_seconds)._replace(people=None)
+        full = StoredTick.of(tick, self._settings.window.interval_seconds)._replace(people=None)
         with suppress(HistoryError), self.changing_head_counts() as history:
             for entry in history.head_counts.entries():
                 if entry.id in waiting:

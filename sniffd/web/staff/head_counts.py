@@ -107,7 +107,7 @@ class HeadCountRoutes:
             "mean_error": record and record.mean_error,
         }
         return {
-            "entries": [_described(entry, room, standing) for entry in standing.entries],
+            "entries": [_described(entry, room, standing, status.now) for entry in standing.entries],
             "calibration": room.store.path and calibration,
             "obstacle": _why_no_history(room) or _why_not_allowed(request),
             "problem": status.problem,
@@ -150,7 +150,7 @@ class HeadCountRoutes:
         return body
 
 
-def _described(entry: EnteredCount, room: Room, standing: Standing) -> dict[str, object]:
+def _described(entry: EnteredCount, room: Room, standing: Standing, now: int) -> dict[str, object]:
     tick = entry.tick
     return {
         "id": entry.id,
@@ -160,6 +160,7 @@ def _described(entry: EnteredCount, room: Room, standing: Standing) -> dict[str,
         "devices": tick.devices,
         "warnings": tick.warnings,
         "doubt": causes(tick.warnings),
+        "waiting": room.calibrator.waits_for_full_window(entry, now),
         "data_frames": tick.joined_devices is not None,
         "odd": entry.id in standing.odd,
         "confirmed": entry.confirmed,

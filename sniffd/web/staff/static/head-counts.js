@@ -11,13 +11,14 @@ const isQueried = ({ odd, confirmed }) => odd && !confirmed;
 const actionButton = (name, text, value, ariaLabel) => Object.assign(element("button", "", text), { name, value, ariaLabel });
 
 function entryRow(entry, isChangeable, isBrief) {
-  const { id, local_time, people, devices, doubt, data_frames, set_aside, odd } = entry;
-  const heard = `, ${amount("devices", devices)}${data_frames ? " with data frames" : ""}${doubt && `, in doubt: ${doubt}`}`;
-  const counts = element("div", "", element("b", "", amount("people", people)), element("span", "", isBrief ? "" : heard));
+  const { id, local_time, people, devices, doubt, waiting, data_frames, set_aside, odd } = entry;
+  const heard = `, ${amount("devices", devices)}${data_frames ? " with data frames" : ""}`;
+  const counts = element("div", "", element("b", "", amount("people", people)), element("span", "", isBrief || waiting ? "" : heard));
   if (set_aside || odd) counts.append(element("em", "", ...prose(set_aside ? `Set aside: ${set_aside}` : "Odd for so many devices")));
   const actions = [["remove", "Remove"], ["edit", "Edit"], ...(isQueried(entry) ? [["confirm", "It is right"]] : [])];
   const buttons = actions.map(([name, text]) => actionButton(name, text, id, `${text}: ${amount("people", people)}, ${local_time}`));
-  return element("li", "", counts, element("span", "", local_time), ...(isChangeable ? buttons : []));
+  const remark = waiting ? "sniffd compares it once it has listened for longer." : doubt && `In doubt: ${doubt}.`;
+  return element("li", "", counts, element("span", "", local_time), element("p", "", isBrief ? "" : remark), ...(isChangeable ? buttons : []));
 }
 
 class HeadCountCard {
