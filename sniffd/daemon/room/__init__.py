@@ -100,7 +100,7 @@ class Room:
 
     def update_forecast(self) -> None:
         if self.live or self.counter.read().latest:  # a recording has no clock before its first tick
-            self.forecasts.update(self.status().now, self.calibrator.calibration)
+            self.forecasts.update(self.status().now, self.calibrator.calibration, self.settings.room)
 
     def counts(self, history: History) -> RoomCounts:
         """`history` is from the store. The present settings and calibration count, saved or not."""

@@ -11,6 +11,7 @@ from sniffd.history.store import Store
 from sniffd.reports.forecast.forecaster import Forecaster, TooLittleHistoryError
 from sniffd.reports.room_counts import RoomCounts
 from sniffd.settings.counting import Calibration
+from sniffd.settings.room import RoomSettings
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +27,9 @@ class Forecasts:
         self._forecaster = Forecaster()
         self._basis: object = None
 
-    def update(self, now: int, calibration: Calibration | None) -> None:
-        """Makes one every five minutes of the room's clock, and for a new calibration."""
-        if (basis := (now // _EVERY_SECONDS, calibration)) != self._basis:
+    def update(self, now: int, calibration: Calibration | None, room: RoomSettings) -> None:
+        """Makes one every five minutes of the room's clock, and for a new calibration or new hours."""
+        if (basis := (now // _EVERY_SECONDS, calibration, room)) != self._basis:
             self._basis, self.latest = basis, self._forecast(now, "people" if calibration else "devices")
 
     def _forecast(self, now: int, unit: Unit) -> tuple[Forecast | None, str | None]:

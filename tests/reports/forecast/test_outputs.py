@@ -73,6 +73,14 @@ def test_it_follows_the_count_and_has_no_metric_for_a_closed_time(tmp_path):
     assert "sniffd_forecast" not in scrape(room)
 
 
+def test_new_hours_reach_it_at_once(tmp_path):
+    room = regular_room(tmp_path / "lab.db")
+    assert room.status().in_an_hour
+    room.change_settings(room.settings.changed(room={"opening_hours": ["8-9"]}))
+    room.update_forecast()
+    assert room.status().in_an_hour is None
+
+
 def test_a_young_room_says_what_it_waits_for(tmp_path):
     chart = read(regular_room(tmp_path / "lab.db", days=4), "/chart.json")
     assert chart["forecast"]["steps"] == []
