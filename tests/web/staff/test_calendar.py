@@ -195,6 +195,7 @@ def test_the_reports_form_leads_to_the_calendar_where_a_slip_is_corrected(hub, b
     press("opening_hours", "From today")
     eventually(lambda: "no day of the week" in texts(browser, "#opening_hours-new-error")[0])
     type_into("opening_hours-new", "09:00-17:00")
+    eventually(lambda: texts(browser, "#opening_hours-new-week dd") == ["09:00 to 17:00"] * 7)
     press("opening_hours", "From today")
     eventually(lambda: texts(browser, ".outcome.good") == ["Saved."])
     assert texts(browser, "#opening_hours summary") == [

@@ -19,6 +19,13 @@ for (const form of document.querySelectorAll("[data-key]")) {
   form.querySelector("[data-remove]")?.addEventListener("click", () => work(form, () => changeCalendar(form, "correct", { key, remove: true })));
 }
 
+for (const field of document.querySelectorAll("#opening_hours textarea")) {
+  const show = followHours(field, byId(`${field.id}-week`));
+  const fold = field.closest("details");
+  if (fold) fold.ontoggle = show;
+  else show();
+}
+
 if (byId(history.state?.changed)) {
   const saved = Object.assign(element("p", "outcome good", "Saved."), { tabIndex: -1 });
   byId(history.state.changed).querySelector("h2").after(saved);

@@ -1,6 +1,7 @@
 // Sends forms, and shows each error beside its field. fields.html has their parts.
 
 const SLOW_MILLISECONDS = 30000;
+const TYPING_MILLISECONDS = 400;
 const sentence = (text) => text.replace(/^(?!sniffd)./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -47,6 +48,27 @@ function onSubmit(form, action) {
     event.preventDefault();
     work(form, () => action(Object.fromEntries(new FormData(form))));
   });
+}
+
+// Shows the hours in `week` as sniffd reads them, while they are typed. Returns a function that does so at once.
+function followHours(field, week) {
+  async function show() {
+    const typed = field.value;
+    const hours = (typed.trim() || field.placeholder).split(/\s*\n\s*/).filter(Boolean);
+    const { days, problem } = await ask(`${ROOT}settings/week`, { hours }).catch((error) => ({ problem: error.message }));
+    if (typed !== field.value) return;
+    const rows = (days ?? []).map(([day, words]) => element("div", "", element("dt", "", day), element("dd", "", words)));
+    update(week, days ? element("dl", "", ...rows) : element("p", "", sentence(problem)));
+  }
+
+  let timer;
+  field.addEventListener("input", () => {
+    field.ariaInvalid = false;
+    update(byId(`${field.id}-error`));
+    clearTimeout(timer);
+    timer = setTimeout(show, TYPING_MILLISECONDS);
+  });
+  return show;
 }
 
 // After a change that makes sniffd start again, waits until it is back.

@@ -1,7 +1,5 @@
 // Saves the forms of settings, on their own page and in the set-up.
 
-const TYPING_MILLISECONDS = 400;
-
 const publicPort = () => byId("port").value.trim();
 
 // null takes a setting back, and undefined leaves it as it is.
@@ -56,24 +54,7 @@ for (const form of document.querySelectorAll("[data-settings]")) {
   form.addEventListener("input", () => showOutcome(form, "", ""));
 }
 
-// Shows the hours as sniffd reads them, while they are typed. An empty field has those of its placeholder.
-async function showWeek() {
-  const [field, week] = [byId("room.opening_hours"), byId("week")];
-  const typed = field.value;
-  const hours = valueOf(field) ?? field.placeholder.split("\n").filter(Boolean);
-  const { days, problem } = await ask(`${ROOT}settings/week`, { hours }).catch((error) => ({ problem: error.message }));
-  if (typed !== field.value) return;
-  const rows = (days ?? []).map(([day, words]) => element("div", "", element("dt", "", day), element("dd", "", words)));
-  update(week, days ? element("dl", "", ...rows) : element("p", "", sentence(problem)));
-}
-
-let weekTimer = setTimeout(showWeek);
-byId("room.opening_hours").addEventListener("input", ({ target }) => {
-  target.ariaInvalid = false;
-  update(byId("room.opening_hours-error"));
-  clearTimeout(weekTimer);
-  weekTimer = setTimeout(showWeek, TYPING_MILLISECONDS);
-});
+followHours(byId("room.opening_hours"), byId("week"))();
 
 function offerJoinedDevices() {
   const { place, "capture.data_frames": joined } = byId("joined").closest("form").elements;
