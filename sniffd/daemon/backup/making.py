@@ -89,7 +89,7 @@ def _write_backup(
     write_archive(out, manifest, files)
     if secrets:
         return [*notes, "It holds secrets, so guard it like a password."]
-    return [*notes, "It holds no secrets: no accounts, passwords or keys."]
+    return [*notes, "It holds no secrets: no accounts, passwords, keys or addresses for notifications."]
 
 
 def _copy_history(history: Path, copy: Path, rooms: Sequence[Room]) -> list[str]:

@@ -124,6 +124,19 @@ def test_by_default_it_holds_no_secret_and_says_what_is_left_to_do(tmp_path):
     assert on_page(old).items() >= (JOINED | SECRETS).items()
 
 
+def test_the_addresses_for_notifications_stay_are_asked_for_or_come_along(tmp_path):
+    old, addresses = used_sensor(tmp_path / "old"), ["webhook+http://127.0.0.1:1/a-secret-path"]
+    chosen = {"notifications.send_to": addresses, "notifications.weekly_summary": True}
+    PageSettings(settings=chosen).write(old.parent / "state")
+    backup, new = back_up(old), card(tmp_path / "new")
+    assert "notifications" not in restore(backup, old)
+    assert on_page(old).items() >= chosen.items()
+    assert "type the addresses for notifications" in restore(backup, new)
+    assert on_page(new).keys() & chosen.keys() == {"notifications.weekly_summary"}
+    restore(back_up(old, secrets=True), new)
+    assert on_page(new).items() >= chosen.items()
+
+
 def test_a_password_is_never_sent_to_the_broker_of_a_backup(tmp_path):
     config = used_sensor(tmp_path / "old")
     elsewhere = JOINED | SECRETS | {"mqtt.host": "other.example", "fusion.room": None}
