@@ -22,7 +22,7 @@ class EnteredCount(NamedTuple):
     people: float  # whole, unless it is from a sheet
     tick: StoredTick
     setup: Setup = FORMAT_1_SETUP
-    confirmed: bool = False  # it is to be fitted even if it looks odd
+    confirmed: bool = False  # it looks odd, but a user has said that it is right
     request: str | None = None  # the sender's name for it, by which a repeat is known
 
 

@@ -109,7 +109,7 @@ def test_a_slip_is_queried_and_marked_and_its_correction_replaces_it(phone, room
     before = room.calibrator.calibration
     save(phone, 100)
     await_outcome(phone, "That is odd for 20 devices")
-    assert texts(phone, "#entries em") == ["Odd for so many devices"]
+    assert texts(phone, "#entries em") == ["Odd for what sniffd heard"]
     assert said(room.calibrator.calibration, 20).people == pytest.approx(said(before, 20).people, abs=1)
     save(phone, 10)
     await_outcome(phone, "Saved: 10 people, in place of 100.")

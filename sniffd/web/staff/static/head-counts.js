@@ -14,7 +14,7 @@ function entryRow(entry, isChangeable, isBrief) {
   const { id, local_time, people, devices, doubt, waiting, data_frames, set_aside, odd } = entry;
   const heard = `, ${amount("devices", devices)}${data_frames ? " with data frames" : ""}`;
   const counts = element("div", "", element("b", "", amount("people", people)), element("span", "", isBrief || waiting ? "" : heard));
-  if (set_aside || odd) counts.append(element("em", "", ...prose(set_aside ? `Set aside: ${set_aside}` : "Odd for so many devices")));
+  if (set_aside || odd) counts.append(element("em", "", ...prose(set_aside ? `Set aside: ${set_aside}` : "Odd for what sniffd heard")));
   const actions = [["remove", "Remove"], ["edit", "Edit"], ...(isQueried(entry) ? [["confirm", "It is right"]] : [])];
   const buttons = actions.map(([name, text]) => actionButton(name, text, id, `${text}: ${amount("people", people)}, ${local_time}`));
   const remark = waiting ? "sniffd compares it once it has listened for longer." : doubt && `In doubt: ${doubt}.`;
