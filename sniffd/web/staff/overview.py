@@ -20,15 +20,14 @@ def sections(rooms: Sequence[Status]) -> list[tuple[str, Total]]:
 
 
 def round_sections(rooms: Sequence[Room]) -> list[tuple[str, Total]]:
-    """The rooms that ask for a head count come first, the most urgent at their head."""
-    asking, others = [], []
-    for room in rooms:
-        status = room.status()
+    """The rooms that ask for a head count come first: the most urgent at their head, and then by floor."""
+    statuses, urgency = [room.status() for room in rooms], {}
+    for room, status in zip(rooms, statuses, strict=True):
         if request := status.tick and room.calibrator.standing.assessment.request(status.tick, status.now):
-            asking.append((request.urgency, status))
-        else:
-            others.append(status)
-    first = [status for _, status in sorted(asking, key=lambda each: -each[0])]
+            urgency[room.name] = request.urgency
+    by_floor = (status for _, total in sections(statuses) for status in total.rooms)
+    first = sorted((each for each in by_floor if each.name in urgency), key=lambda each: -urgency[each.name])
+    others = [status for status in statuses if status.name not in urgency]
     return ([("Count these first", Total(first))] if first else []) + sections(others)
 
 

@@ -7,10 +7,12 @@ from selenium.webdriver.common.by import By
 
 from sniffd.core.tick import SIGNAL_LIMITS_DBM
 from sniffd.outputs.status import Reception
+from sniffd.web.staff.overview import round_sections
 from sniffd.web.staff.routes import staff_routes
 from tests.support.browser import accessibility_faults, await_text, emulate, texts
 from tests.support.frames import START
 from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_history
+from tests.support.hub import hub_rooms
 from tests.support.observations import said
 from tests.support.program import eventually, needs
 from tests.support.ticks import counting_room, make_tick
@@ -198,6 +200,14 @@ def test_the_round_puts_rooms_in_need_first_and_takes_corrections(phone, visit, 
     assert [entry.people for entry in hall.calibrator.head_counts[-3:]] == [8, 11, 46]
     assert phone.execute_script("return document.documentElement.scrollWidth") == 360
     assert accessibility_faults(phone) == []
+
+
+def test_the_round_of_a_new_building_goes_floor_by_floor(tmp_path):
+    parts = round_sections(hub_rooms(tmp_path / "hub.db"))
+    assert [(heading, [room.name for room in total.rooms]) for heading, total in parts] == [
+        ("Count these first", ["cafe", "hall", "maps"]),
+        ("Floor 10", ["attic"]),
+    ]
 
 
 def test_the_card_is_accessible_with_all_its_parts_on_show(phone, room):
