@@ -94,7 +94,8 @@ def _building(shared: Settings, path: Path) -> "Source":
         with open_history(path, name, write=True) as history:
             history.describe_room(settings.room)
             history.head_counts.note_setup(Setup.of(settings), [0])
-            history.add(demo_building.simulated_term(name, settings.room, end))
+            term = demo_building.simulated_term(name, settings.room, start)
+            history.add(tick for tick in term if tick.time < end)
             history.pack_days()
         if is_dead:
             silence = Reception("its sensor has fallen silent; check its power and its network")
