@@ -8,6 +8,7 @@ import pytest
 from sniffd.core.errors import DamageError
 from sniffd.history import file
 from sniffd.history.file import open_history
+from tests.support.history import stored_tick
 from tests.support.program import STORED
 
 
@@ -37,6 +38,19 @@ def test_a_file_reads_the_same_after_its_migration_and_stays_beside_the_new_one(
     kept = tmp_path / f"history.db.format-{version}"
     assert (kept.read_bytes(), path.stat().st_mode & 0o777) == ((STORED / sample).read_bytes(), 0o640)
     assert set(tmp_path.iterdir()) == {path, kept}
+
+
+def test_the_upgrade_after_a_rollback_brings_back_the_corrected_calendar_and_the_newer_counts(tmp_path):
+    path = Path(shutil.copy(STORED / "history-v2.db", tmp_path / "history.db"))
+    with open_history(path, "", write=True) as history:
+        history.put_calendar(history.calendar().overridden({"capacity": 77}))
+        history.add([stored_tick(history.span()[1] + 3600)])
+    corrected = everything(path)
+    path.rename(tmp_path / "history.db.format-3")
+    (tmp_path / "history.db.format-2").rename(path)
+    assert everything(path)[1] != corrected[1]
+    migrate(path)
+    assert everything(path) == corrected
 
 
 def test_a_migration_goes_on_where_it_was_stopped(tmp_path, monkeypatch):
