@@ -62,11 +62,12 @@ def test_an_empty_head_count_is_not_saved_and_remove_keeps_the_focus(browser, vi
     assert browser.switch_to.active_element.text == "Undo"
     browser.switch_to.active_element.send_keys("\n")
     await_text(browser, "#outcome", "Restored")
-    assert browser.switch_to.active_element.get_attribute("id") == "head-counts"
+    assert browser.switch_to.active_element.text.startswith("HEAD COUNTS")
 
 
 def test_a_viewer_is_offered_nothing_to_press_but_the_chart_and_the_way_to_health(browser, visit, room):
     visit(staff_routes([room]), "#obstacle:not(:empty)", right=Right.LOOK)
+    click(browser, "#limit-fold summary")
     await_text(browser, "#limit-now", "Reach")
     shown = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).length"
     assert browser.execute_script(shown, "main .card:not(.history) button") == 0
