@@ -40,7 +40,7 @@ def full_room(tmp_path):
     """With 40 days of history, whose peak is 20 days ago, and all but one of the head counts for a fit."""
     hours = [hour for hour in range(1, 960) if not 30 < hour < 40]
     ticks = [stored_tick(START - 3600 * hour, 77 if hour == 480 else 10, seconds=3600) for hour in hours]
-    path = write_history(tmp_path / "room.db", ticks, head_counts_of(TWO_EACH[:9], START - 86_400))
+    path = write_history(tmp_path / "room.db", ticks, head_counts_of(TWO_EACH[:2], START - 86_400))
     tick = make_tick(devices_above=dict.fromkeys(SIGNAL_LIMITS_DBM, 12))
     settings = {"room": {"name": MARKUP, "capacity": 24, "timezone": "UTC", "opening_hours": "Mon-Fri 7-19"}}
     return counting_room(tick, settings=settings, history=path)
