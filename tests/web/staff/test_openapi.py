@@ -1,6 +1,7 @@
 """docs/openapi.json says what the server answers, and all that is meant for programs."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -32,6 +33,7 @@ def hub(tmp_path_factory):
     rooms = [*hub_rooms(path), room_with_a_printer(history=path, name="lab")]
     rooms[0].save()
     with serving_as_installed(routes := staff_routes(rooms)) as server:
+        server.user.ask("/rooms/cafe/head-counts/add", {"people": 12})  # for the example that edits it
         yield server.user, [route.path for route in routes]
 
 
@@ -57,3 +59,8 @@ def test_every_json_route_is_described_or_only_for_the_page(hub):
         name.removesuffix(".json") for name in names if f"/{name}" not in API["paths"]
     } <= ONLY_FOR_THE_PAGE
     assert API["components"]["parameters"]["by"]["schema"]["enum"] == list(By)
+
+
+def test_every_route_that_the_manual_offers_to_scripts_is_described():
+    offered = re.findall(r"`(/(?:head-counts|background)/\w+)`", (ROOT / "docs/sheets.md").read_text())
+    assert {*offered} == {path for path, methods in API["paths"].items() if "post" in methods}
