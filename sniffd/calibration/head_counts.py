@@ -76,6 +76,9 @@ def _of_room(path: Path, entries: list[_Entry], names: Collection[str]) -> list[
         raise UserError(
             f"{path} has no head counts of the room {min(names)!r}; check --room, and its column of rooms"
         )
+    if others := {entry.room for entry in entries} - {entry.room for entry in kept}:  # one may be misspelt
+        listed = ", ".join(repr(name) if name else "no room" for name in sorted(others))
+        log.info("%s: leaving out the rows of %s", path, textwrap.shorten(listed, 200))
     return kept
 
 

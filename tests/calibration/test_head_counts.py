@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sniffd.calibration.head_counts import MAX_FILE_BYTES, read_head_counts
+from sniffd.calibration.head_counts import MAX_FILE_BYTES, read_head_counts, read_sheet
 from sniffd.calibration.typed_times import parse_time
 from sniffd.core.errors import UserError
 from tests.support.program import FIXTURES, ROOT, assert_refused, sniffd
@@ -227,3 +227,12 @@ def test_a_table_of_the_brno_lab_becomes_a_count_a_minute(read, tmp_path):
     table.write_text("datetime;rssi;occupancy\n" + "".join(f"2025-03-13 {at};-60;{n}\n" for at, n in rows))
     counts = read(subprocess.check_output([sys.executable, ROOT / "scripts/brno_head_counts.py", table]))
     assert counts == [(MORNING + 60 * minute, 12 * (minute in (0, 1))) for minute in range(-30, 30)]
+
+
+def test_the_rows_of_other_rooms_are_named_since_one_may_be_misspelt(tmp_path, caplog):
+    rooms = "Hall", "hal", "", "hall"
+    rows = (f"2025-03-13T09:3{at}Z,{at + 2},{room}\n" for at, room in enumerate(rooms))
+    (path := tmp_path / "counts.csv").write_text("time,people,room\n" + "".join(rows))
+    with caplog.at_level("INFO"):
+        assert [count.people for count in read_sheet([path], room=["hall"]).counts] == [2, 5]
+    assert "leaving out the rows of no room, 'hal'" in caplog.text
