@@ -19,7 +19,7 @@ from tests.support.history import TWO_EACH, head_counts_of, stored_tick, write_h
 from tests.support.http_server import serving
 from tests.support.program import FIXTURES, assert_refused, eventually, http_get, http_post, sniffd
 from tests.support.regular_room import regular_room
-from tests.support.ticks import counting_room, make_tick, read
+from tests.support.ticks import counting_room, make_tick, read, scrape
 
 TODAY = Setup.of(Settings())
 
@@ -187,9 +187,11 @@ def test_the_forecast_on_the_page_is_no_surer_than_the_present_count(tmp_path):
     assert own.high - own.low < now.devices_high - now.devices_low < first["high"] - first["low"]
 
 
-def test_the_summary_gives_the_record(tmp_path):
+def test_the_summary_and_the_metrics_give_the_record(tmp_path):
     ticks = [stored_tick(START - 86_400 + 30 * at) for at in range(200)]
     path = write_history(tmp_path / "room.db", ticks, head_counts_of(TWO_EACH, START - 86_400))
     (room := counting_room(make_tick(), history=path)).save()
     summary = sniffd("report", path, "--format", "html", check=True).stdout
-    assert room.status().head_count_record.text in summary
+    record = room.status().head_count_record
+    assert record.text in summary
+    assert f"sniffd_calibration_error_people {record.mean_error}\n" in scrape(room)

@@ -4,8 +4,11 @@ import json
 from dataclasses import replace
 from urllib.parse import urlencode
 
+from prometheus_client import generate_latest
+
 from sniffd.core.tick import SIGNAL_LIMITS_DBM, Tick
 from sniffd.daemon.room import Room
+from sniffd.outputs.metrics import StatusCollector
 from sniffd.outputs.status import Reception
 from sniffd.settings import Settings
 from sniffd.web.staff.routes import staff_routes
@@ -70,3 +73,7 @@ def answer(room, path, **query):
 
 def read(room, path, **query):
     return json.loads(answer(room, path, **query)[1])
+
+
+def scrape(room):
+    return generate_latest(StatusCollector([room.status])).decode()

@@ -154,7 +154,7 @@ def _print_report(calibration: Calibration, record: Record | None, people: list[
     print("Devices      " + "".join(f"{devices:7.1f}" for devices in calibration.devices[::2]))
     print("People       " + "".join(f"{people:7.1f}" for people in calibration.people[::2]))
     if record:
-        print(f"Checked        {record.text} They are the last day's, against a fit on the days before.")
+        print(f"Checked        {record.text} That is the last day, against a fit on the days before.")
     else:
         print("Not checked    That takes three head counts, and more on a later day.")
 

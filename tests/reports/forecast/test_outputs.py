@@ -4,20 +4,14 @@ import csv
 import json
 
 import pytest
-from prometheus_client import generate_latest
 
-from sniffd.outputs.metrics import StatusCollector
 from sniffd.reports.forecast.forecaster import Forecaster
 from tests.support.program import FIXTURES, assert_refused, eventually, replay_ticks, sniffd
 from tests.support.regular_room import NOW, regular_history, regular_room, regular_ticks, usual
-from tests.support.ticks import make_tick, read, show
+from tests.support.ticks import make_tick, read, scrape, show
 
 AT = ["--at", "2026-03-11 10:00"]
 CALIBRATION = {"format_version": 1, "devices": [0, 10], "people": [0, 5]}
-
-
-def scrape(room):
-    return generate_latest(StatusCollector([room.status])).decode()
 
 
 @pytest.fixture(scope="module")
