@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from sniffd.counting.replay.ticks import replay
-from sniffd.research.simulation.crowds import START, by_sniffer, simulate_crowd
+from sniffd.research.simulation.crowds import START, by_sensor, simulate_crowd
 from sniffd.research.simulation.joined_phones import some_joined
 from sniffd.research.simulation.propagation import Propagation
 from sniffd.research.simulation.synthetic_phones import synthetic_scans
@@ -20,7 +20,7 @@ def errors(joined, phones, seed):
     settings = Settings.model_validate(
         {"capture": {"data_frames": True}, "window": {"interval_seconds": SECONDS}}
     )
-    tick = next(tick for tick in replay([by_sniffer(crowd)], settings) if tick.time == START + SECONDS)
+    tick = next(tick for tick in replay([by_sensor(crowd)], settings) if tick.time == START + SECONDS)
     both = tick.probing_above[-75], tick.joined_devices
     counts = both[0], sum(both), max(both), tick.devices
     return *(abs(count / phones - 1) for count in counts), tick.devices_low <= phones <= tick.devices_high

@@ -13,12 +13,10 @@ class Days:
     captures: list[Path]
     counts: Path | None  # their head counts
     settings: Settings
-    second_sniffer: Path | None = (
-        None  # a folder of some of the days from another place, under the same names
-    )
+    second_sensor: Path | None = None  # a folder of some of the days from another place, under the same names
 
     def bursts(self):
-        others = [self.second_sniffer / each.name for each in self.captures] if self.second_sniffer else []
-        sniffers = self.captures, [path for path in others if path.exists()]
-        recordings = [[*map(read_capture, paths)] for paths in sniffers if paths]
+        others = [self.second_sensor / each.name for each in self.captures] if self.second_sensor else []
+        sensors = self.captures, [path for path in others if path.exists()]
+        recordings = [[*map(read_capture, paths)] for paths in sensors if paths]
         return read_bursts(recordings, self.settings.filter.ignored_prefixes())

@@ -1,9 +1,6 @@
-"""Devices, and phone models, that training has not seen. Each window is counted by itself, at any signal."""
+"""Phone models that training has not seen. Each window is counted by itself, at any signal."""
 
-import sys
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -12,13 +9,8 @@ from benchmarks.accuracy.phone_models import by_model, split_by_model
 from sniffd.counting.clusters.observations import PERSISTENT_SECONDS
 from sniffd.counting.estimator import Count
 from sniffd.counting.groups import Groups
-from sniffd.counting.model import shipped_model
-from sniffd.counting.replay.workers import Workers
 from sniffd.research.evaluation.baselines import count_signatures
-from sniffd.research.evaluation.known_devices import disguised_windows, score_rows
-from sniffd.research.evaluation.tables import write_known_device_scores
 from sniffd.research.training.crowds import crowd_window
-from sniffd.research.training.known_devices import find_known_devices
 from sniffd.research.training.scenes import Scene
 from sniffd.research.training.scores import count_alone, score
 from sniffd.research.training.traces import HOPPING, TWO_BANDS, Tuning, recorded_source
@@ -34,29 +26,16 @@ OTHER_SCENES = {
     "25 phones of one model": replace(USUAL, phones=25, models=1),
     "hopping": replace(USUAL, tuning=HOPPING),
     "hopping over two bands": replace(USUAL, tuning=TWO_BANDS),
-    "three sniffers": replace(USUAL, sniffers=3, scans_heard=0.6, noise_db=3),
+    "three sensors": replace(USUAL, sensors=3, scans_heard=0.6, noise_db=3),
     "1,000 phones": replace(USUAL, phones=1000, variants=10),
 }
 ALONE = Scene(1, tuning=Tuning(()), recorded_noise=True, drift=0)
-_DAY_SECONDS = 86_400
-
-
-def print_new_devices(_phones, fitted, scored):
-    """The shipped model on the scored days, without the devices that were also heard on a fitted day."""
-    bursts = replace(scored, captures=fitted.captures + scored.captures).bursts()
-    known = find_known_devices(bursts)
-    is_scored = np.isin(known.bursts["start"] // _DAY_SECONDS, scored.bursts()["start"] // _DAY_SECONDS)
-    new = known.only(~np.isin(known.device, known.device[~is_scored]))
-    print(f"{len(np.unique(new.device))} of {len(np.unique(known.device[is_scored]))} devices are new")
-    windows = list(disguised_windows(new, bursts, scored.settings.window.length_seconds))
-    write_known_device_scores(score_rows(windows, {"sniffd": shipped_model()}), sys.stdout)
 
 
 def print_new_phones(phones, fitted, _scored):
     """It trains as `make model` does, with half of the phone models, and counts the other half."""
-    halves, known = split_by_model(phones, 0), find_known_devices(fitted.bursts())
-    with ProcessPoolExecutor() as pool:
-        folds = list(pool.map(partial(_fold, known), halves, halves[::-1]))
+    halves, bursts = split_by_model(phones, 0), fitted.bursts()
+    folds = [_fold(bursts, *halves), _fold(bursts, *halves[::-1])]
     print(f"{len(phones)} phones of {len(by_model(phones))} models, in two halves, both ways round")
     alone = [count for _, counts in folds for count in counts]
     print(f"One phone alone counts {fmean(alone):.2f}, and at worst {max(alone):.2f}")
@@ -84,11 +63,11 @@ def crowds(scene, sources):
 
 
 def score_model(model, windows):
-    return score((count_alone(model, each.view()) for each in windows), [each.devices for each in windows])
+    return score(count_alone(model, [each.view() for each in windows]), [each.devices for each in windows])
 
 
-def _fold(known, seen, unseen):
-    model, sources = train(known, seen, None, Workers(1)).model, [*map(recorded_source, unseen)]
+def _fold(bursts, seen, unseen):
+    model, sources = train(bursts, seen, None).model, [*map(recorded_source, unseen)]
     usual = crowds(USUAL, sources)
     table = {
         "sniffd": [score_model(model, windows) for windows in usual],

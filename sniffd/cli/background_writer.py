@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 from queue import Full, Queue
 
+THREAD_NAME = "log"
 MAX_WAITING_LINES = 1000
 _EXIT_SECONDS = 1.0
 
@@ -14,7 +15,7 @@ class BackgroundWriter:
     def __init__(self) -> None:
         self._lines: Queue[str | None] = Queue(MAX_WAITING_LINES)
         self._left_out = 0
-        self._thread = threading.Thread(target=self._serve, name="log", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name=THREAD_NAME, daemon=True)
         self._thread.start()
 
     def write(self, line: str) -> None:

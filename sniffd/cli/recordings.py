@@ -14,6 +14,7 @@ from rich.progress import Progress
 
 from sniffd.capture.files import without_empty
 from sniffd.capture.frames.records import Frame
+from sniffd.cli.light_import import import_dbscan
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import expand_home
 from sniffd.counting.replay.sensors import (
@@ -25,6 +26,7 @@ from sniffd.counting.replay.sensors import (
     name_sensors,
     open_recordings,
 )
+from sniffd.counting.replay.workers import NO_READING_AHEAD
 
 _USEFUL_WORKERS = 3  # one process reads the frames, and cannot feed more
 _UNIT_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -72,9 +74,9 @@ def _seconds(offset: str) -> float:
 
 
 def worker_count(workers: int | None, sensors: Sequence[Sensor]) -> int:
-    """A pipe gets one, because each tick has to go out as it is made."""
+    """From a pipe, each tick has to go out as it is made."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return 1 if has_pipe(sensors) else workers or min(cores, _USEFUL_WORKERS)
+    return NO_READING_AHEAD if has_pipe(sensors) else workers or min(cores, _USEFUL_WORKERS)
 
 
 def progress_bar(wanted: bool = True) -> Progress:
@@ -87,6 +89,7 @@ def progress_bar(wanted: bool = True) -> Progress:
 def recordings_with_progress(
     sensors: Sequence[Sensor], wanted: bool = True
 ) -> Iterator[list[list[Iterator[Frame]]]]:
+    import_dbscan()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are ended too
     with progress_bar(wanted) as progress:
         task = progress.add_task("Replaying", total=bytes_to_read(sensors))

@@ -18,7 +18,7 @@ from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window.alignment import align
 from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.counting.window.signal_faults import SignalFaults
-from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
+from sniffd.counting.window_count import PreparedWindow, WindowCount, count_windows
 
 
 class Count(NamedTuple):
@@ -69,7 +69,7 @@ class Estimator:
 
     def estimate(self, window: WindowView, stations: BurstTable | None = None) -> Estimate:
         prepared = self.prepare_window(window, stations)
-        return self.finish(window, prepared, count_window(prepared))
+        return self.finish(window, prepared, count_windows([prepared])[0])
 
     def set_limit(self, min_rssi_dbm: int) -> None:
         """The moving average goes on from that of the new limit. Stays are weighed anew, from the window."""
@@ -87,8 +87,8 @@ class Estimator:
     def prepare_window(self, window: WindowView, stations: BurstTable | None) -> PreparedWindow:
         """`stations` are the window's bursts of data frames, if those are read."""
         bursts, stuck = align(window.bursts, stations), self._signal_faults.find_stuck(window.bursts)
-        for sniffer in stuck:
-            bursts["rssi_dbm"][bursts["sniffer"] == sniffer] = np.nan
+        for sensor in stuck:
+            bursts["rssi_dbm"][bursts["sensor"] == sensor] = np.nan
         heard, addresses = by_address(bursts)
         fixed = Fixed(np.full(len(heard), -1), 0)
         if self._learn_equipment:
@@ -131,8 +131,8 @@ class Estimator:
             joined_above=self._by_limit(count.joined + count.fixed_joined) if stations_read else None,
             addresses=count.addresses,
             signatures=count.signatures,
-            signal_stuck=prepared.signal_stuck,
-            signal_absent=prepared.signal_absent,
+            signal_stuck=prepared.signal_stuck or count.few_signal_values,
+            signal_absent=prepared.signal_absent or count.readings_lacking,
         )
 
     def _with_range(self, devices: float, relative_margin: float, window: WindowView) -> Count:

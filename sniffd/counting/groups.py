@@ -19,17 +19,20 @@ class Groups:
     """
 
     def __init__(self, keys: NDArray[Any]) -> None:
-        if keys.ndim == 2:  # a whole row is one key
-            keys = np.ascontiguousarray(keys).view(f"V{keys.itemsize * keys.shape[1]}").ravel()
         # On the few rows of a quiet room a dict is much quicker than np.unique, and on many it is no slower.
         first_row_of: dict[Any, int] = {}
-        first_row = np.fromiter(map(first_row_of.setdefault, keys.tolist(), count()), np.intp, len(keys))
+        first_row = np.fromiter(map(first_row_of.setdefault, row_keys(keys), count()), np.intp, len(keys))
         self.first_rows: Indices = np.fromiter(first_row_of.values(), np.intp, len(first_row_of))  # (groups,)
         self.labels: Indices = self.first_rows.searchsorted(first_row)  # (rows,): the group of each row
         self.sizes: Indices = np.bincount(self.labels)  # (groups,)
 
     def __len__(self) -> int:
         return len(self.first_rows)
+
+    @classmethod
+    def within(cls, labels: Indices, keys: NDArray[Any]) -> "Groups":
+        """Rows form a group if their keys are equal, and their labels too."""
+        return cls(np.column_stack([labels.astype(keys.dtype), keys]))
 
     def isolate(self, rows: Mask) -> "Groups":
         """The same groups, except that each of these rows becomes a group by itself."""
@@ -55,13 +58,26 @@ class Groups:
         return self.sum(values) / np.where(readings, readings, np.nan)
 
     def max(self, values: NDArray[Any]) -> Floats:
-        result = np.full((len(self), *values.shape[1:]), np.nan)
+        if values.ndim == 2:
+            return np.array([self.max(column) for column in values.T]).T
+        result = np.full(len(self), np.nan)
         np.fmax.at(result, self.labels, values.astype(np.float64))
         return result
+
+    def min(self, values: NDArray[Any]) -> Floats:
+        return -self.max(-values)
 
     def deviations(self, values: Floats) -> Floats:
         """Each value less the mean of its group, in the shape of `values`."""
         return values - self.mean(values)[self.labels]
+
+
+def row_keys(keys: NDArray[Any]) -> list[Any]:
+    """Something that a dict or a set can hold, for each row. Of a matrix, a whole row is one key."""
+    if keys.ndim == 2:
+        keys = np.ascontiguousarray(keys).view(f"V{keys.itemsize * keys.shape[1]}").ravel()
+    listed: list[Any] = keys.tolist()
+    return listed
 
 
 def positions(sizes: Indices) -> Indices:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -13,23 +13,29 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
 
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import read_text
-from sniffd.counting.phones.features import CLUSTER_FEATURES, PAIR_FEATURES, Feature
-from sniffd.counting.phones.network import Layer, Network, Scaling
+from sniffd.counting.clusters.features import PAIR_FEATURES
+from sniffd.counting.network import Feature, Layer, Network, Scaling
+from sniffd.counting.phones.features import SHARE_FEATURES
 from sniffd.settings import Settings
 
 SHIPPED_MODEL = Path(__file__).with_name("model.json")
-FORMAT_VERSION = 1
-PAIR_OUTPUTS, CLUSTER_OUTPUTS = 1, 3
+FORMAT_VERSION = 2
+PAIR_OUTPUTS, SHARE_OUTPUTS = 1, 2
 
 _FORMAT = "sniffd model"
 _MAX_BYTES = 1 << 20
 _FIX = "train it again with `sniffd train`, or leave model.file out"
+_RENAMED_SINCE_FORMAT_1 = {
+    "sniffer_disagreement": "sensor_disagreement",
+    "same_cluster": "same_kind",
+    "cluster_scans": "kind_scans",
+}
 
 
 @dataclass(frozen=True)
 class Model:
     pair_network: Network
-    cluster_network: Network
+    share_network: Network
     range_factor: float  # the range reaches this many likely errors from the count
     unheard_exponent: float  # the devices heard grow as this power of the time listened
     # For the version of each earlier model, this one's count over that one's. It carries calibrations over.
@@ -38,7 +44,14 @@ class Model:
     @cached_property
     def version(self) -> str:
         """A checksum of all that shapes the count."""
-        return sha256(json.dumps(_fitted_numbers(self)).encode()).hexdigest()[:8]
+        return _checksum(_fitted_numbers(self))
+
+    def after(self, earlier_version: str, earlier_ratios: Mapping[str, float], ratio: float) -> "Model":
+        """With the ratios that follow if it counts `ratio` times what an earlier model does."""
+        ratios = {version: ratio * each for version, each in {**earlier_ratios, earlier_version: 1}.items()}
+        return replace(
+            self, ratios={version: each for version, each in ratios.items() if version != self.version}
+        )
 
 
 class _Stored(BaseModel):
@@ -63,7 +76,8 @@ class _StoredModel(_Stored):
     range_factor: NonNegativeFloat
     unheard_exponent: NonNegativeFloat
     pair_network: _StoredNetwork
-    cluster_network: _StoredNetwork
+    share_network: _StoredNetwork | None = None
+    cluster_network: _StoredNetwork | None = None  # in its place, in format 1
 
 
 def model_in_use(settings: Settings) -> Model:
@@ -91,17 +105,14 @@ def shipped_model() -> Model:
 def read_model(path: Path) -> Model:
     try:
         content = json.loads(read_text(path, _MAX_BYTES))
-        if content["format"] == _FORMAT and content["format_version"] != FORMAT_VERSION:
+        if content["format"] == _FORMAT and content["format_version"] not in (1, FORMAT_VERSION):
             raise UserError(f"{path} is a model of another format than {FORMAT_VERSION}; upgrade sniffd")
         stored = _StoredModel.model_validate(content)
-        pairs, clusters = stored.pair_network, stored.cluster_network
-        if [*pairs.scaling, *clusters.scaling] != _names([*PAIR_FEATURES, *CLUSTER_FEATURES]):
-            raise UserError(f"{path} was trained on other features than this sniffd measures; {_FIX}")
-        networks = _network(pairs, PAIR_OUTPUTS), _network(clusters, CLUSTER_OUTPUTS)
+        model = _from_format_1(stored) if stored.format_version == 1 else _from_format_2(stored, path)
     except (ValueError, LookupError, TypeError, RecursionError):
         raise UserError(f"{path} is not a sniffd model, or is damaged; {_FIX}") from None
-    model = Model(*networks, stored.range_factor, stored.unheard_exponent, stored.ratios)
-    if model.version != stored.version:
+    numbers = stored.model_dump(exclude={"format", "format_version", "version", "ratios"}, exclude_none=True)
+    if _checksum(numbers) != stored.version:
         raise UserError(f"{path} is damaged: its numbers do not match its checksum; {_FIX}")
     return model
 
@@ -121,6 +132,38 @@ def model_text(model: Model) -> str:
     return "{\n" + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in entries.items()) + "\n}\n"
 
 
+def _checksum(numbers: Mapping[str, object]) -> str:
+    return sha256(json.dumps(numbers).encode()).hexdigest()[:8]
+
+
+def _from_format_2(stored: _StoredModel, path: Path) -> Model:
+    pairs, shares = stored.pair_network, _StoredNetwork.model_validate(stored.share_network)
+    if [*pairs.scaling, *shares.scaling] != _names([*PAIR_FEATURES, *SHARE_FEATURES]):
+        raise UserError(f"{path} was trained on other features than this sniffd measures; {_FIX}")
+    networks = _network(pairs, PAIR_OUTPUTS), _network(shares, SHARE_OUTPUTS)
+    return Model(*networks, stored.range_factor, stored.unheard_exponent, stored.ratios)
+
+
+def _from_format_1(stored: _StoredModel) -> Model:
+    """Its pair network gives DBSCAN's distance. The shipped model stands in for its second network."""
+    scaling, (first, *others) = _network(stored.pair_network, PAIR_OUTPUTS)
+    names = [_RENAMED_SINCE_FORMAT_1.get(name, name) for name in stored.pair_network.scaling]
+    # A feature that it does not know gets no weight.
+    known = np.array([name in names for name in _names(PAIR_FEATURES)])
+    rows = [names.index(name) if name in names else 0 for name in _names(PAIR_FEATURES)]
+    first = Layer(first.weights[rows] * known[:, None], first.bias)
+    pair_network, shipped = (
+        Network(Scaling(*(each[rows] for each in scaling)), [first, *others]),
+        shipped_model(),
+    )
+    # It now counts about as the shipped model does, and both have a ratio to an earlier model.
+    before = {**stored.ratios, stored.version: 1}
+    change = next(
+        (shipped.ratios[version] / before[version] for version in before if version in shipped.ratios), 1
+    )
+    return replace(shipped, pair_network=pair_network).after(stored.version, stored.ratios, change)
+
+
 def _names(features: Sequence[Feature[Any]]) -> list[str]:
     return [feature.name for feature in features]
 
@@ -138,7 +181,7 @@ def _fitted_numbers(model: Model) -> dict[str, object]:
         "range_factor": _rounded(model.range_factor),
         "unheard_exponent": _rounded(model.unheard_exponent),
         "pair_network": of_network(model.pair_network, PAIR_FEATURES),
-        "cluster_network": of_network(model.cluster_network, CLUSTER_FEATURES),
+        "share_network": of_network(model.share_network, SHARE_FEATURES),
     }
 
 

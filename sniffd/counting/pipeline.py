@@ -18,7 +18,7 @@ from sniffd.counting.window.bursts import STATION, Burst, BurstBuilder
 from sniffd.counting.window.frame_counts import FrameCounts, RecentFrames
 from sniffd.counting.window.rolling import BurstTable, Window, WindowView
 from sniffd.counting.window.tokens import Tokenizer
-from sniffd.counting.window_count import PreparedWindow, WindowCount, count_window
+from sniffd.counting.window_count import PreparedWindow, WindowCount, count_windows
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 
@@ -38,13 +38,13 @@ class PendingTick:
 
 
 class Pipeline:
-    """One room, heard by one or more sniffers, which are numbered from 0."""
+    """One room, heard by one or more sensors, which are numbered from 0."""
 
     def __init__(
         self,
         settings: Settings,
         totals: FrameTotals,
-        sniffers: int = 1,
+        sensors: int = 1,
         tokenizer: Tokenizer | None = None,
         on_bursts: Callable[[Sequence[Burst]], None] | None = None,
         background: Background | None = None,
@@ -54,15 +54,15 @@ class Pipeline:
         self._settings = settings
         self._tokenizer = tokenizer or Tokenizer()
         self._on_bursts = on_bursts
-        self._builders = [BurstBuilder(self._tokenizer) for _ in range(sniffers)]
+        self._builders = [BurstBuilder(self._tokenizer) for _ in range(sensors)]
         self._window = Window(settings.window.length_seconds)
         length = settings.window.length_seconds
-        self._stations = [Stations(self._tokenizer, length) for _ in range(sniffers)]
+        self._stations = [Stations(self._tokenizer, length) for _ in range(sensors)]
         self._station_window = Window(length)  # apart, so that a flood of stations evicts no probe request
         self._station_watch = StationWatch()
         self._access_points = AccessPoints(self._tokenizer, length)
-        # The fuser has no sniffer of its own, and learns from the messages whether data frames are read.
-        self._data_frames_until = math.inf if sniffers and settings.capture.data_frames else -math.inf
+        # The fuser has no sensor of its own, and learns from the messages whether data frames are read.
+        self._data_frames_until = math.inf if sensors and settings.capture.data_frames else -math.inf
         self._frames = RecentFrames(settings.window.length_seconds)
         self._estimator = Estimator(
             settings.filter.min_rssi_dbm,
@@ -99,34 +99,34 @@ class Pipeline:
     def note_data_frames_read(self, now: float) -> None:
         self._data_frames_until = now + self._settings.window.length_seconds
 
-    def ingest(self, frame: Heard, sniffer: int = 0) -> None:
+    def ingest(self, frame: Heard, sensor: int = 0) -> None:
         if isinstance(frame, Probe):
-            self._ingest_probe(frame, sniffer)
+            self._ingest_probe(frame, sensor)
         elif isinstance(frame, StationFrame):
             self.totals.data_frames += 1
-            if not frame.address.startswith(self._ignored) and not self._stations[sniffer].add(frame):
+            if not frame.address.startswith(self._ignored) and not self._stations[sensor].add(frame):
                 self._frames.total.stations_left_out += 1
         elif isinstance(frame, Beacon):
-            self._stations[sniffer].note_access_point(frame.address, frame.time)
+            self._stations[sensor].note_access_point(frame.address, frame.time)
             if not frame.address.startswith(self._ignored):
                 self._access_points.add(frame)
         elif isinstance(frame, Unreadable):
             self.totals.dropped[frame.reason] += 1
             self._frames.total.unreadable += 1
 
-    def ingest_bursts(self, bursts: Sequence[Burst], now: float, sniffer: int) -> None:
+    def ingest_bursts(self, bursts: Sequence[Burst], now: float, sensor: int) -> None:
         """`sniffd fuse` calls this directly, with the bursts that other machines built."""
         probes, stations = (
             [each for each in bursts if (each.signature == STATION) == kind] for kind in (False, True)
         )
-        self.totals.dropped["window_limit"] += self._window.add(probes, now, sniffer)
-        self._frames.total.stations_left_out += self._station_window.add(stations, now, sniffer)
+        self.totals.dropped["window_limit"] += self._window.add(probes, now, sensor)
+        self._frames.total.stations_left_out += self._station_window.add(stations, now, sensor)
 
     def flush(self, now: float) -> None:
         """Moves the finished bursts into the window."""
-        for sniffer, (builder, stations) in enumerate(zip(self._builders, self._stations, strict=True)):
+        for sensor, (builder, stations) in enumerate(zip(self._builders, self._stations, strict=True)):
             bursts = builder.take_finished(now) + stations.take_finished(now)
-            self.ingest_bursts(bursts, now, sniffer)
+            self.ingest_bursts(bursts, now, sensor)
             self._window.renew_ssids(builder.take_renewed_ssids())
             if bursts and self._on_bursts:
                 self._on_bursts(bursts)
@@ -160,7 +160,7 @@ class Pipeline:
         Without a `calibration`, the tick has no people.
         """
         prepared = self.prepare_window(pending)
-        return self.finish(pending, prepared, count_window(prepared), calibration)
+        return self.finish(pending, prepared, count_windows([prepared])[0], calibration)
 
     def prepare_window(self, pending: PendingTick) -> PreparedWindow:
         """The first step of `count`. A replay takes it many ticks ahead, to count on several cores."""
@@ -203,7 +203,6 @@ class Pipeline:
                 settings,
                 calibration,
                 window,
-                pending.stations,
                 pending.stations_unheard,
                 pending.frames,
                 estimate,
@@ -225,20 +224,20 @@ class Pipeline:
         """The user takes that back."""
         self._occupancy.note_empty(False)
 
-    def _ingest_probe(self, probe: Probe, sniffer: int) -> None:
+    def _ingest_probe(self, probe: Probe, sensor: int) -> None:
         self.totals.probes += 1
         self._frames.total.add(probe)
         if probe.address.startswith(self._ignored):
             self.totals.ignored += 1
             return
-        builder = self._builders[sniffer]
+        builder = self._builders[sensor]
         builder.add(probe)
         if builder.full:
             self.flush(probe.time)
 
 
-def _unfinished(by_sniffer: Sequence[BurstBuilder | Stations]) -> dict[int, list[Burst]]:
-    return {sniffer: source.unfinished() for sniffer, source in enumerate(by_sniffer)}
+def _unfinished(by_sensor: Sequence[BurstBuilder | Stations]) -> dict[int, list[Burst]]:
+    return {sensor: source.unfinished() for sensor, source in enumerate(by_sensor)}
 
 
 def _at_usual_limits(counts: Mapping[int, float]) -> dict[int, float]:

@@ -1,6 +1,6 @@
 """The range around a count, which is meant to hold the truth 80% of the time."""
 
-_MIN_LISTENED_FRACTION = 0.03
+MIN_LISTENED_FRACTION = 0.03
 
 
 def ends(devices: float, relative_margin: float) -> tuple[float, float]:
@@ -12,5 +12,5 @@ def ends(devices: float, relative_margin: float) -> tuple[float, float]:
 
 def with_unheard(high: float, listened_fraction: float, unheard_exponent: float) -> float:
     """The high end for a window that is partly filled, where the quiet phones have yet to scan."""
-    growth: float = max(listened_fraction, _MIN_LISTENED_FRACTION) ** -unheard_exponent
+    growth: float = max(listened_fraction, MIN_LISTENED_FRACTION) ** -unheard_exponent
     return (high + 1) * growth - 1 if high else 0

@@ -1,16 +1,11 @@
 """The one place that decides a tick's warnings. reasons.py has their causes and remedies."""
 
-from collections.abc import Iterator
-from itertools import starmap
-
 from sniffd.core.reasons import MAX_TESTED_DEVICES, Reason
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.counting.estimator import Estimate
-from sniffd.counting.groups import Groups
-from sniffd.counting.window.alignment import sniffers_disagree
+from sniffd.counting.window.alignment import sensors_disagree
 from sniffd.counting.window.frame_counts import FrameCounts
-from sniffd.counting.window.rolling import BurstTable, WindowView, sniffers_in
-from sniffd.counting.window.signal_faults import has_few_values, lacks_readings
+from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 
@@ -24,7 +19,6 @@ def find_warnings(
     settings: Settings,
     calibration: Calibration | None,
     window: WindowView,
-    stations: BurstTable | None,
     stations_unheard: bool,
     frames: FrameCounts,
     estimate: Estimate,
@@ -41,7 +35,6 @@ def find_warnings(
     unreadable = over(1 / 2, frames.unreadable)
     limited = settings.filter.min_rssi_dbm != NO_SIGNAL_LIMIT_DBM
     is_full = window.listened_seconds >= _FULL_WINDOW * length
-    sources = list(_by_source(window.bursts, stations))
     signal_absent = estimate.signal_absent or over(1 / 50, frames.positive_signal)
     applies = {
         Reason.FRAMES_UNREADABLE: unreadable,
@@ -49,10 +42,10 @@ def find_warnings(
         Reason.FRAMES_DAMAGED: over(1 / 4, frames.unreadable) and not unreadable,
         Reason.FRAMES_CUT_SHORT: over(1 / 4, frames.snapped),
         Reason.FRAMES_DROPPED: window.degraded,
-        Reason.SIGNAL_STUCK: limited and (estimate.signal_stuck or any(starmap(has_few_values, sources))),
-        Reason.NO_SIGNAL: limited and (signal_absent or any(starmap(lacks_readings, sources))),
+        Reason.SIGNAL_STUCK: limited and estimate.signal_stuck,
+        Reason.NO_SIGNAL: limited and signal_absent,
         Reason.RADIO_MISSING: radio_missing,
-        Reason.SNIFFERS_DISAGREE: sniffers_disagree(window.bursts),
+        Reason.SNIFFERS_DISAGREE: sensors_disagree(window.bursts),
         Reason.MIXED_SNIFFERS: frames.interleaved >= _MIN_INTERLEAVED,
         Reason.LARGE_CROWD: estimate.devices_above[NO_SIGNAL_LIMIT_DBM] > MAX_TESTED_DEVICES,
         Reason.TOO_MANY_STATIONS: frames.stations_left_out > 0,
@@ -61,15 +54,6 @@ def find_warnings(
         Reason.NO_DATA_FRAMES: is_full and stations_unheard,
     }
     return [reason.value for reason, holds in applies.items() if holds]
-
-
-def _by_source(probes: BurstTable, stations: BurstTable | None) -> Iterator[tuple[BurstTable, Groups]]:
-    """Each sniffer's bursts of each kind, with their senders. A driver may fail on one kind alone."""
-    for bursts, sender in ((probes, "signature"), (stations, "address")):
-        if bursts is not None:
-            for sniffer in sniffers_in(bursts):
-                own = bursts.compress(bursts["sniffer"] == sniffer)
-                yield own, Groups(own[sender])
 
 
 class StationWatch:

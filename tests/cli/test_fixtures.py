@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from tests.support.program import FIXTURES, at_head_counts, eventually, missed, replay_ticks, sniffd
+from tests.support.program import FIXTURES, at_head_counts, eventually, replay_ticks, sniffd
 
 CROWD = FIXTURES / "crowd.pcap.gz"
 HALL = [f"--sniffer={number}={FIXTURES}/hall-{number}.pcap.gz" for number in (1, 2, 3)]
@@ -18,7 +18,7 @@ ESTIMATED = re.compile(r"(?m)^(sniffd_(?:probing_)?devices\S*) .*")
 
 @pytest.mark.parametrize(
     ("captures", "truth"),
-    [missed([CROWD], "crowd.csv", reason="counted too low; see fixtures/README.md"), (HALL, "hall.csv")],
+    [([CROWD], "crowd.csv"), (HALL, "hall.csv")],
 )
 def test_a_simulated_crowd_is_counted(captures, truth):
     counted = at_head_counts(replay_ticks(*captures), FIXTURES / truth)

@@ -1,14 +1,11 @@
-"""The clusters are scikit-learn's, over HT capabilities, IFAT and signal."""
+"""The clusters are scikit-learn's, over HT capabilities, IFAT and signal, and they decide the count."""
 
-import subprocess
-import sys
-
+import numpy as np
 import pytest
 from sklearn.cluster import DBSCAN
 
-from sniffd.counting.phones.clustered import ClusteredWindow
 from tests.support.frames import BODY, probe_frame
-from tests.support.windows import window
+from tests.support.windows import clusters, estimate
 
 
 def scans(first, dbm=-50, ifat=0.002, body=BODY):
@@ -17,10 +14,6 @@ def scans(first, dbm=-50, ifat=0.002, body=BODY):
         for n in range(5)
         for frame in (0, 1)
     ]
-
-
-def clusters(frames):
-    return len(ClusteredWindow(window(frames).bursts, 300).clusters)
 
 
 @pytest.mark.parametrize(
@@ -36,23 +29,13 @@ def clusters(frames):
     ids=["a near signal", "a far signal", "a near IFAT", "a far IFAT", "an HT subfield", "power saving"],
 )
 def test_what_splits_a_cluster(other, expected):
-    assert clusters(scans(1) + scans(11, **other)) == expected
+    assert len(set(clusters(scans(1) + scans(11, **other)))) == expected
 
 
-def test_it_is_scikit_learn_that_splits_them(monkeypatch):
-    monkeypatch.setattr(DBSCAN, "fit_predict", lambda self, points: points[:, 0].astype(int) * 0)
-    assert clusters(scans(1) + scans(11, dbm=-75)) == 1
-
-
-def test_the_libraries_that_dbscan_is_imported_without_still_work_afterwards():
-    script = """
-import sys
-from sniffd.counting.clusters.light_import import dbscan_class
-dbscan_class()().fit([[0.0]])
-assert not {"scipy.stats", "pandas"} & sys.modules.keys()
-from sklearn import covariance, isotonic, preprocessing
-assert isotonic.check_increasing([1, 2, 3, 4], [1, 3, 5, 9])
-assert covariance.MinCovDet().fit([[1], [2], [4], [3], [7]]).location_ > 1
-assert preprocessing.PowerTransformer("box-cox").fit([[1], [2], [4]]).lambdas_ < 1
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_it_is_scikit_learn_that_decides_the_count(monkeypatch):
+    two = scans(1) + scans(11, dbm=-75)
+    assert estimate(two, limit=-128).devices == 2
+    monkeypatch.setattr(DBSCAN, "fit_predict", lambda self, graph: np.arange(graph.shape[0]))
+    assert estimate(two, limit=-128).devices == 10
+    monkeypatch.setattr(DBSCAN, "fit_predict", lambda self, graph: np.zeros(graph.shape[0], int))
+    assert len(set(clusters(two))) == 1

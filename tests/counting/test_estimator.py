@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sniffd.counting.estimator import Estimator
-from sniffd.counting.phones.clustered import ClusteredWindow
 from sniffd.counting.window.alignment import align
 from tests.support.frames import BODY, START, probe_frame
-from tests.support.windows import estimate, window
+from tests.support.windows import clusters, estimate, window
 
 OTHER_MODEL = BODY.replace(b"\x2d\x01\x17", b"\xad\x01\x17")
 POWER_SAVING = BODY.replace(b"\x2d\x01\x17", b"\x21\x41\x17")
@@ -78,32 +77,26 @@ def test_two_variants_with_nothing_else_around_are_nearly_one_phone():
 
 def test_signatures_that_share_an_address_are_one_cluster():
     shared = [probe_frame(3, 77), probe_frame(6, 77, body=OTHER_MODEL)]
-    assert (
-        len(ClusteredWindow(window(phone(1) + phone(2, body=OTHER_MODEL) + shared).bursts, 300).clusters) == 1
-    )
+    assert len(set(clusters(phone(1) + phone(2, body=OTHER_MODEL) + shared))) == 1
 
 
-@pytest.mark.xfail(
-    reason="the pair network still holds their differing HT capabilities against them", strict=True
-)
 def test_signatures_that_share_an_address_are_joined():
     shared = [probe_frame(3, 77), probe_frame(6, 77, body=OTHER_MODEL)]
     assert estimate(phone(1) + phone(2, body=OTHER_MODEL) + shared).devices == pytest.approx(1, abs=0.2)
 
 
 def test_signal_splits_two_identical_phones_into_two_clusters():
-    both = window(phone(1, -35) + phone(2, -68) + phone(3, -50, OTHER_MODEL))
+    both = window(frames := phone(1, -35) + phone(2, -68) + phone(3, -50, OTHER_MODEL))
     assert Estimator(-128).estimate(both).total.devices == pytest.approx(3, abs=0.4)
     place = np.digitize(both.bursts["rssi_dbm"], [-59, -40])
-    clustered = ClusteredWindow(both.bursts, both.listened_seconds)
-    labels = clustered.clusters.labels[clustered.observations.of_burst]
+    labels = clusters(frames)
     assert len(set(zip(place, labels, strict=True))) == len(set(labels)) == 3
 
 
-@pytest.mark.xfail(reason="they keep no timer and no sequence, so nothing tells their rate", strict=True)
-@pytest.mark.parametrize("count", [10, 30, 100])
-def test_identical_phones_are_counted(count):
-    assert estimate(identical_phones(count)).devices == pytest.approx(count, rel=0.5)
+@pytest.mark.xfail(reason="ten are counted too high", strict=False)
+def test_more_identical_phones_count_as_more():
+    counts = [estimate(identical_phones(count)).devices for count in (10, 30, 100)]
+    assert counts == pytest.approx([10, 30, 100], rel=0.5)
 
 
 def test_a_window_that_is_still_filling_is_judged_by_the_time_listened():
@@ -131,9 +124,9 @@ def test_a_device_without_a_reading_is_admitted():
 def test_a_second_sniffer_with_another_clock_counts_nobody_twice():
     crowd = identical_phones(20)
     late = [frame._replace(time=frame.time - 1.7) for frame in crowd]
-    starts = align(window(crowd, late).bursts)[["start", "sniffer"]]
-    assert np.sort(starts["start"][starts["sniffer"] == 1])[-5:] == pytest.approx(
-        np.sort(starts["start"][starts["sniffer"] == 0])[-5:], abs=0.001
+    starts = align(window(crowd, late).bursts)[["start", "sensor"]]
+    assert np.sort(starts["start"][starts["sensor"] == 1])[-5:] == pytest.approx(
+        np.sort(starts["start"][starts["sensor"] == 0])[-5:], abs=0.001
     )
     assert estimate(crowd, late).devices == pytest.approx(estimate(crowd).devices, rel=0.05)
 

@@ -6,7 +6,7 @@ import pytest
 
 from sniffd.counting.replay.ticks import replay
 from sniffd.counting.stations.data_frames import MAX_CANDIDATES, MAX_STATIONS
-from sniffd.research.simulation.crowds import by_sniffer, simulate_crowd
+from sniffd.research.simulation.crowds import by_sensor, simulate_crowd
 from sniffd.research.simulation.joined_phones import some_joined
 from sniffd.research.simulation.propagation import Propagation
 from sniffd.research.simulation.synthetic_phones import synthetic_scans
@@ -187,7 +187,7 @@ def test_access_points_counts_are_summed_with_each_radio_once():
 
 def test_a_simulated_crowd_that_has_mostly_joined_is_counted_alone_and_by_a_fuser():
     crowd = simulate_crowd(some_joined(synthetic_scans, 0.7), 40, START, 600, 2, Propagation(), 0)
-    door, desk = by_sniffer(crowd)
+    door, desk = by_sensor(crowd)
     on, off = (ticks(door, data_frames=wanted)[-1] for wanted in (True, False))
     assert off.devices < 30
     assert on.devices == pytest.approx(40, rel=0.15)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from sniffd.core.errors import UserError
+from sniffd.counting.clusters.features import PAIR_FEATURES
 from sniffd.counting.model import SHIPPED_MODEL, model_text, read_model, shipped_model
-from sniffd.counting.phones.features import CLUSTER_FEATURES, PAIR_FEATURES
+from sniffd.counting.phones.features import SHARE_FEATURES
 from tests.support.program import FIXTURES, STORED, assert_refused, free_port, replay_ticks, sniffd
 
 TEXT = SHIPPED_MODEL.read_text()
@@ -24,13 +25,27 @@ def test_a_model_is_written_as_it_was_read():
 
 def test_the_stored_model_opens():
     assert (
-        read_model(STORED / "model-v1.json").version
-        == json.loads((STORED / "model-v1.json").read_text())["version"]
+        read_model(STORED / "model-v2.json").version
+        == json.loads((STORED / "model-v2.json").read_text())["version"]
     )
 
 
+def test_a_model_of_format_1_still_counts_and_carries_its_calibrations_over(monkeypatch):
+    stored, model = json.loads((STORED / "model-v1.json").read_text()), read_model(STORED / "model-v1.json")
+    assert model.pair_network.layers[-1].bias == pytest.approx(stored["pair_network"]["layers"][-1]["bias"])
+    assert model.ratios == pytest.approx(shipped_model().ratios, abs=0.002)
+    monkeypatch.setenv("SNIFFD_MODEL_FILE", str(STORED / "model-v1.json"))
+    assert replay_ticks(FIXTURES / "crowd.pcap.gz")[-1]["devices"] == pytest.approx(30, rel=0.3)
+
+
+def test_a_changed_number_is_noticed_in_format_1_too(tmp_path):
+    (tmp_path / "mine.json").write_text((STORED / "model-v1.json").read_text().replace("0.9149", "0.9148"))
+    with pytest.raises(UserError, match="checksum"):
+        read_model(tmp_path / "mine.json")
+
+
 def test_each_feature_has_a_name_of_its_own_a_unit_and_a_sentence():
-    for table in (PAIR_FEATURES, CLUSTER_FEATURES):
+    for table in (PAIR_FEATURES, SHARE_FEATURES):
         assert len({feature.name for feature in table}) == len(table)
         assert all(feature.unit and feature.meaning.endswith(".") for feature in table)
 
@@ -50,7 +65,7 @@ DAMAGED = {
     "deeply nested": ("[" * 100_000, "not a sniffd model"),
     "settings": ("[model]\nfile = 'x'\n", "not a sniffd model"),
     "too large": (" " * (2 << 20), "past the 1 MiB limit"),
-    "newer": (changed(lambda model: model.update(format_version=2)), "another format"),
+    "newer": (changed(lambda model: model.update(format_version=3)), "another format"),
     "a changed number": (changed(lambda model: model.update(range_factor=9)), "checksum"),
     "not a number": (changed(lambda model: model.update(range_factor=float("nan"))), "damaged"),
     "a missing layer": (changed(lambda model: model["pair_network"]["layers"].pop(1)), "damaged"),

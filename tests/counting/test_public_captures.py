@@ -8,8 +8,8 @@ import pytest
 from sniffd.capture.files import read_capture
 from sniffd.counting.model import shipped_model
 from sniffd.counting.replay.ticks import replay
-from sniffd.research.evaluation.known_devices import known_device_windows, score_rows
-from sniffd.research.simulation.crowds import START, by_sniffer, simulate_crowd
+from sniffd.research.evaluation.known_devices import count_every_way, known_device_windows, score_rows
+from sniffd.research.simulation.crowds import START, by_sensor, simulate_crowd
 from sniffd.research.simulation.propagation import Propagation
 from sniffd.research.simulation.recorded_phones import load_phones, recorded_scans
 from sniffd.research.training.known_devices import read_bursts
@@ -72,7 +72,7 @@ def test_crowds_mixed_from_real_phones(phones, size):
             Propagation(channels_mhz=(2412,)),
             seed,
         )
-        last = list(replay([by_sniffer(crowd)], NO_LIMIT))[-1]
+        last = list(replay([by_sensor(crowd)], NO_LIMIT))[-1]
         errors.append(abs(last.devices / sum(any(heard) for heard in crowd) - 1))
     assert fmean(errors) < 0.22
 
@@ -81,6 +81,7 @@ def test_known_devices_on_a_day_that_the_model_has_not_seen(public_data):
     computers = (public_data / "brno" / "lab-computers.txt").read_text().split()
     ignored = Settings.model_validate({"filter": {"ignore": computers}}).filter.ignored_prefixes()
     bursts = read_bursts([[read_capture(public_data / "brno" / "classes" / "2023-02-28.pcap")]], ignored)
-    rows = score_rows(known_device_windows(bursts, 300), {"sniffd": shipped_model()})
+    windows = [*known_device_windows(bursts, 300, -128).values()]
+    rows = score_rows(windows, count_every_way(windows, {"sniffd": shipped_model()}), [""] * len(windows))
     error = {row["method"]: row["relative_error"] for row in rows if row["devices"] == "over 5"}
     assert error["sniffd"] < min(0.11, error["signatures"])

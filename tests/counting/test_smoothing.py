@@ -59,6 +59,5 @@ def test_the_setting_turns_it_off():
     assert after_a_seventeenth_arrives(steady=False) > after_a_seventeenth_arrives(steady=True) + 0.3
 
 
-@pytest.mark.xfail(reason="a newcomer that is just like the others counts in part at first", strict=True)
 def test_without_it_an_arrival_shows_in_full():
     assert after_a_seventeenth_arrives(steady=False) == pytest.approx(17, abs=0.1)

@@ -164,8 +164,3 @@ class Daemon:
     def stop(self):
         self.process.terminate()
         return self.process.wait(30)
-
-
-def missed(*values, reason, id=None):
-    """A case whose bound the shipped model does not reach. It fails the suite once it does."""
-    return pytest.param(*values, marks=pytest.mark.xfail(reason=reason, strict=True), id=id)

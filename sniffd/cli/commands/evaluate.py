@@ -53,20 +53,27 @@ def evaluate(
             "--each-count", help="Print each head count beside every method's estimate, not the scores."
         ),
     ] = False,
+    each_day: Annotated[
+        bool, typer.Option("--each-day", help="Print only each day's errors, as for CSV or JSON.")
+    ] = False,
     plot: Plot = None,
     workers: WorkerCount = None,
 ) -> None:
     """Score the count in captures against head counts, or on known devices.
 
     Shows sniffd's error beside those of counting addresses, signatures, and the paper's DBSCAN clusters.
+    With several days, also each day's error, and an interval over days.
     """
     named, settings = named_sensors(files, sensors, time_offsets), load_settings(config)
+    if each_count and each_day:
+        raise UserError("--each-count and --each-day print different tables; choose one")
+    zone_name = timezone or settings.room.timezone
     if known_devices:
         if counts or counts_column or each_count or plot:
             raise UserError(
                 "--known-devices uses no head counts; leave out --counts, --each-count and --plot"
             )
-        _score_known_devices(named, settings, format)
+        _score_known_devices(named, settings, zone_name, format, each_day)
         return
     if not counts:
         raise UserError("there is nothing to score against; add --counts CSV, or --known-devices")
@@ -76,39 +83,51 @@ def evaluate(
     from sniffd.research.evaluation import tables
     from sniffd.research.evaluation.scores import evaluate_recordings
 
-    timezone = timezone or settings.room.timezone
     head_counts, zone = (
-        read_head_counts(*counts, timezone=timezone, column=counts_column),
-        named_zone(timezone),
+        read_head_counts(*counts, timezone=zone_name, column=counts_column),
+        named_zone(zone_name),
     )
     with recordings_with_progress(named) as recordings:
         result = evaluate_recordings(recordings, settings, head_counts, worker_count(workers, named))
-    rows = tables.count_rows(result, zone) if each_count else tables.score_rows(result)
-    if format == Format.CSV:
-        tables.write_csv(rows, sys.stdout)
-    elif format == Format.JSON:
-        tables.write_json(rows, sys.stdout)
-    elif each_count:
-        tables.write_aligned(rows, sys.stdout)
+    table = tables.count_rows if each_count else tables.rows_by_day if each_day else tables.score_rows
+    if format == Format.TABLE and not (each_count or each_day):
+        tables.write_scores(result, settings.filter.min_rssi_dbm, zone, sys.stdout)
     else:
-        tables.write_scores(result, settings.filter.min_rssi_dbm, sys.stdout)
+        _write(table(result, zone), format)
     if plot:
         plot_over_time(plot, estimate_series(result.ticks), head_counts, zone)
 
 
-def _score_known_devices(sensors: list[Sensor], settings: Settings, format: Format) -> None:
+def _score_known_devices(
+    sensors: list[Sensor], settings: Settings, zone_name: str | None, format: Format, each_day: bool
+) -> None:
+    from sniffd.calibration.typed_times import named_zone
     from sniffd.counting.model import model_in_use
-    from sniffd.research.evaluation import tables
-    from sniffd.research.evaluation.known_devices import known_device_windows, score_rows
+    from sniffd.research.evaluation import known_devices, tables
+    from sniffd.research.evaluation.days import day_of, day_rows
     from sniffd.research.training.known_devices import read_bursts
 
-    model = model_in_use(settings)
+    model, zone = model_in_use(settings), named_zone(zone_name)
     with recordings_with_progress(sensors) as recordings:
         bursts = read_bursts(recordings, settings.filter.ignored_prefixes())
-    rows = score_rows(known_device_windows(bursts, settings.window.length_seconds), {"sniffd": model})
-    writers = {
-        Format.TABLE: tables.write_known_device_scores,
-        Format.CSV: tables.write_csv,
-        Format.JSON: tables.write_json,
-    }
-    writers[format](rows, sys.stdout)
+    by_start = known_devices.known_device_windows(
+        bursts, settings.window.length_seconds, settings.filter.min_rssi_dbm
+    )
+    windows, days = [*by_start.values()], [day_of(start, zone) for start in by_start]
+    counts = known_devices.count_every_way(windows, {"sniffd": model})
+    by_day = day_rows(days, known_devices.relative_errors(windows, counts))
+    rows = by_day if each_day else known_devices.score_rows(windows, counts, days)
+    if format == Format.TABLE and not each_day:
+        tables.write_known_device_scores(rows, sys.stdout)
+        tables.write_days(by_day, sys.stdout, ".1%")
+    else:
+        _write(rows, format)
+
+
+def _write(rows: list[dict[str, str | float | None]], format: Format) -> None:
+    from sniffd.research.evaluation.tables import write_aligned, write_csv, write_json
+
+    if format == Format.TABLE:
+        write_aligned(rows, sys.stdout)
+    else:
+        (write_csv if format == Format.CSV else write_json)(rows, sys.stdout)

@@ -55,7 +55,7 @@ def simulate(
     crowd = crowds.simulate_crowd(
         some_joined(scans_of, joined), devices, crowds.START, 60 * minutes, sniffers, propagation, seed
     )
-    heard = crowds.by_sniffer(crowd)
+    heard = crowds.by_sensor(crowd)
     if channels and not any(heard):
         raise UserError(
             "no phone sent on that --channel; synthetic phones use 1, 6 and 11, and recorded ones their own"

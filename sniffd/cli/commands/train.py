@@ -8,11 +8,10 @@ from typing import Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Phones, Sensors, TimeOffsets, WorkerCount
-from sniffd.cli.recordings import named_sensors, recordings_with_progress, worker_count
+from sniffd.cli.options import Captures, Config, Phones, Sensors, TimeOffsets
+from sniffd.cli.recordings import named_sensors, recordings_with_progress
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import expand_home, replace_file, writing
-from sniffd.counting.replay.workers import Workers
 from sniffd.settings.loading import load_settings
 
 log = logging.getLogger(__name__)
@@ -32,7 +31,9 @@ def train(
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Start from random weights, not from the shipped model.")
     ] = False,
-    workers: WorkerCount = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Has no effect: training takes one core.")
+    ] = None,
 ) -> None:
     """Fit a model to your own captures. It needs no head counts.
 
@@ -44,28 +45,28 @@ def train(
     _check_output(output := expand_home(output))
 
     from sniffd.counting.model import model_text, shipped_model
-    from sniffd.research.evaluation.known_devices import score_rows
+    from sniffd.research.evaluation.known_devices import count_every_way, score_rows
     from sniffd.research.evaluation.tables import write_known_device_scores
     from sniffd.research.simulation.recorded_phones import load_phones
     from sniffd.research.training import train as training
-    from sniffd.research.training.known_devices import find_known_devices, read_bursts
+    from sniffd.research.training.known_devices import read_bursts
 
     recorded = load_phones([*map(expand_home, phones or ())])
     with recordings_with_progress(named) as recordings:
         bursts = read_bursts(recordings, settings.filter.ignored_prefixes())
-    with Workers(worker_count(workers, named)) as pool:
-        start = None if from_scratch else shipped_model()
-        model, devices, held_out = training.train(find_known_devices(bursts), recorded, start, pool)
+    model, devices, held_out = training.train(bursts, recorded, None if from_scratch else shipped_model())
+    training.check_laws(model)
 
     models = {_NEW: model}
     with suppress(UserError):  # after a change to the features, the shipped model no longer loads
         models[_SHIPPED] = shipped = shipped_model()
         seconds, limit_dbm = settings.window.length_seconds, settings.filter.min_rssi_dbm
-        model = training.with_ratios(model, shipped, bursts, seconds, limit_dbm)
+        ratio = training.measure_ratio(model, shipped, bursts, seconds, limit_dbm)
+        model = model.after(shipped.version, shipped.ratios, ratio)
     with writing(output):
         replace_file(output, model_text(model))
 
-    rows = score_rows(held_out, models)
+    rows = score_rows(held_out, count_every_way(held_out, models), days=[""] * len(held_out))
     print(
         f"Known devices  {devices}, of which one in {training.HELD_OUT_EVERY} was held out for these scores\n"
     )

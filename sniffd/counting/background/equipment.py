@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sniffd.counting.background.places import Places, seconds_needed
+from sniffd.counting.background.places import FORGOTTEN_AFTER_SECONDS, Places, seconds_needed
 from sniffd.counting.background.profiles import Background, Profile, in_range
-from sniffd.counting.background.sources import NO_KIND, SOURCE, Sources, by_kind
+from sniffd.counting.background.sources import NO_KIND, SOURCE, Sources, sum_by_kind
 from sniffd.counting.background.stays import SURELY_INSIDE_DB
 from sniffd.counting.groups import Indices, is_among
 from sniffd.counting.window.rolling import BurstTable
@@ -36,6 +36,11 @@ class Equipment:
 
     def update(self, bursts: BurstTable, heard: Sources, now: float, listened_seconds: float) -> Fixed:
         """Takes a window's aligned bursts, and their sums by address."""
+        with self._background.lock:
+            # Learning takes hours. So until there is equipment, two looks in a window are enough.
+            if not self._background.profiles and 0 <= now - self._now < listened_seconds / 2:
+                self._unexplained = heard
+                return Fixed(np.full(len(heard), -1), 0)
         self.expire(now)
         with self._background.lock:
             before, self._now, self._window_hours = min(self._now, now), now, max(listened_seconds, 1) / 3600
@@ -50,7 +55,7 @@ class Equipment:
             device = np.array([number_of.get(token, -1) for token in heard["key"].tolist()], np.intp)
             device[abs(records["dbm"] - records["place_dbm"]) > _CARRIED_OFF_DB] = -1
 
-            self._kinds.update(by_kind(heard.compress(device < 0)))
+            self._kinds.update(sum_by_kind(heard.compress(device < 0)))
             changing = self._follow_kinds(before)
             for number, profile in enumerate(changing, len(present)):
                 device[rows := self._addresses_of(profile, heard, device)] = number
@@ -65,12 +70,13 @@ class Equipment:
             self._addresses.expire(now)
             self._kinds.expire(now)
             self._unexplained = self._unexplained.compress(
-                is_among(self._unexplained["key"], self._addresses.records["key"])
+                self._unexplained["last"] > now - FORGOTTEN_AFTER_SECONDS
             )
 
     def learn_latest_window(self, limit_dbm: int) -> list[Profile]:
         """Takes what was heard up to this signal limit for equipment, on a user's word."""
         with self._background.lock:
+            self._addresses.update(self._unexplained)  # the latest window may not have had its look
             near = self._unexplained.compress(~(self._unexplained["dbm"] < limit_dbm - _MATCH_DB))
             self._unexplained = near[:0]
             # A local address may change at any time, so such a device is known by its kind where it can be.
@@ -79,7 +85,7 @@ class Equipment:
             records = records.compress(is_among(records["key"], near["key"][~by_its_kind]))
             profiles = [_profile(record, record["place_dbm"], 0, taught=True) for record in records]
             rest = near.compress(by_its_kind)
-            while len(kinds := by_kind(rest)):  # the nearest of each kind, then their twins farther off
+            while len(kinds := sum_by_kind(rest)):  # the nearest of each kind, then their twins farther off
                 for kind in kinds:
                     rest = rest.compress(
                         (rest["kind"] != kind["kind"]) | (rest["dbm"] < kind["dbm"] - _MATCH_DB)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from sniffd.counting.clusters.signatures import kind_codes
 from sniffd.counting.groups import Groups
 from sniffd.counting.window.bursts import STATION
-from sniffd.counting.window.rolling import BurstTable
+from sniffd.counting.window.rolling import BurstTable, strongest_mean_dbm
 
 NO_KIND = 2**32  # of data frames, which have no signature; it is above every code of a kind
 _NEAREST_DB = 10
@@ -21,7 +21,7 @@ SOURCE = np.dtype(
         ("joined", "?"),  # it sends data frames
         ("first", "f8"),
         ("last", "f8"),
-        ("dbm", "f8"),  # the mean signal at the sniffer that hears it best, or NaN
+        ("dbm", "f8"),  # the mean signal at the sensor that hears it best, or NaN
         ("addresses", "f8"),
         ("scattered", "?"),  # its signals come from several places
     ]
@@ -35,17 +35,16 @@ def by_address(bursts: BurstTable) -> tuple[Sources, Groups]:
     if not len(bursts):
         return sources, groups
     is_data = (bursts["signature"] == STATION).all(axis=1)
-    links = Groups(groups.labels * 256 + bursts["sniffer"])
     sources["key"], sources["local"] = (bursts[name][groups.first_rows] for name in ("address", "local"))
     # Some devices send several signatures. The lowest code stands for them, in whatever order they come.
-    sources["kind"] = -groups.max(-np.where(is_data, NO_KIND, kind_codes(bursts["signature"])))
+    sources["kind"] = groups.min(np.where(is_data, NO_KIND, kind_codes(bursts["signature"])))
     sources["joined"], sources["addresses"] = groups.sum(is_data) > 0, 1
-    sources["first"], sources["last"] = -groups.max(-bursts["start"]), groups.max(bursts["end"])
-    sources["dbm"] = Groups(groups.labels[links.first_rows]).max(links.mean(bursts["rssi_dbm"]))
+    sources["first"], sources["last"] = groups.min(bursts["start"]), groups.max(bursts["end"])
+    sources["dbm"] = strongest_mean_dbm(bursts, groups)
     return sources, groups
 
 
-def by_kind(addresses: Sources) -> Sources:
+def sum_by_kind(addresses: Sources) -> Sources:
     """A row for each kind that scans, from its strongest addresses, so that a distant twin does not count."""
     rows = addresses.compress(~addresses["joined"] & ~np.isnan(addresses["dbm"]))
     if not len(rows):
@@ -55,7 +54,7 @@ def by_kind(addresses: Sources) -> Sources:
     kinds = Groups(rows["kind"])
     sources = rows.take(kinds.first_rows)
     sources["key"], sources["local"], sources["addresses"] = sources["kind"], True, kinds.sizes
-    sources["first"], sources["last"] = -kinds.max(-rows["first"]), kinds.max(rows["last"])
+    sources["first"], sources["last"] = kinds.min(rows["first"]), kinds.max(rows["last"])
     sources["dbm"] = kinds.mean(rows["dbm"])
     sources["scattered"] = kinds.mean(kinds.deviations(rows["dbm"]) ** 2) > _MAX_SPREAD_DB**2
     return sources

@@ -1,1 +1,1 @@
-"""Bursts in, clusters out: which scans could be from one type of phone in one place."""
+"""Bursts in, clusters out: which scans one device sent. Several windows go through each step together."""

@@ -1,43 +1,68 @@
-"""scikit-learn's DBSCAN over decomposed HT capabilities, the other stable elements, IFAT and signal.
+"""scikit-learn's DBSCAN over decomposed HT capabilities, IFAT, signal and the other features of a pair.
 
-Two observations are neighbours if they are of one kind, and their signals at every sniffer and their IFATs
-are each within ε. The units are fixed, because standardising each window would give ε another meaning in
-every crowd. With min_samples = 1 nothing is noise, since one scan is evidence of a device. So a cluster is
-any chain of neighbours, and can span far more than ε.
+The distance between two scans is the probability that two devices sent them, as the pair network weighs it.
+With min_samples = 1 nothing is noise, since one scan is evidence of a device.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import expit
 
-from sniffd.counting.clusters.light_import import dbscan_class
+from sniffd.counting.clusters.features import PAIR_FEATURES
 from sniffd.counting.clusters.observations import Observations
-from sniffd.counting.groups import Groups, Indices
+from sniffd.counting.clusters.pairs import Pairs
+from sniffd.counting.clusters.signatures import has_ht, ht_on_any_band
+from sniffd.counting.groups import Floats, Groups, Indices, Mask
+from sniffd.counting.network import Network, measure
 
-_IFAT_FLOOR_SECONDS = 0.005  # it is added to each IFAT, to keep the logarithm finite
-_RSSI_EPS_DB = 12.0
-_LOG_IFAT_EPS = 3.0
-_STEPS_PER_EPS = 4  # coordinates are rounded to steps, so that many points are equal and go in only once
-_STEPS_PER_KIND = 2 * _STEPS_PER_EPS  # two kinds are always more than ε apart
-
-
-def find_clusters(observations: Observations) -> Groups:
-    kinds = Groups(observations.kind).isolate(observations.certain)
-    rssi = observations.level_dbm / _RSSI_EPS_DB
-    ifat = np.log(observations.ifat_seconds + _IFAT_FLOOR_SECONDS) / _LOG_IFAT_EPS
-    # Measured from the mean of their kind. A missing reading is put at the mean.
-    steps = np.round(np.nan_to_num(kinds.deviations(np.column_stack([rssi, ifat]))) * _STEPS_PER_EPS)
-    # A kind whose points are all neighbours of its most central one is one cluster, so DBSCAN can skip it.
-    central = np.lexsort([abs(steps).max(axis=1), kinds.labels])[kinds.sizes.cumsum() - kinds.sizes]
-    is_far = abs(steps - steps[central[kinds.labels]]).max(axis=1) > _STEPS_PER_EPS
-    may_split = (kinds.sum(is_far) > 0)[kinds.labels]
-    labels = -1 - kinds.labels
-    if may_split.any():
-        labels[may_split] = _dbscan(np.column_stack([kinds.labels * _STEPS_PER_KIND, steps])[may_split])
-    return Groups(labels)
+# A cluster's size makes up for a wrong join, but nothing makes up for a wrong split. So ε is over a half.
+EPS = 0.65
+_BENEFIT_OF_DOUBT = 1.5  # in log odds, for two scans of one kind
+_SIGNAL_GAP_DB, _LOG_IFAT_GAP = 12, 3
+_IFAT_FLOOR_SECONDS = 0.005  # it keeps the logarithm finite
 
 
-def _dbscan(points: NDArray[np.float64]) -> Indices:
-    """Distance is the largest difference in any column, so ε means the same with any number of sniffers."""
-    distinct = Groups(points + 0.0)  # adding 0 turns -0.0 into 0.0, which has other bytes
-    dbscan = dbscan_class()(eps=_STEPS_PER_EPS, min_samples=1, metric="chebyshev", algorithm="kd_tree")
-    return np.asarray(dbscan.fit_predict(points[distinct.first_rows])[distinct.labels])
+class Clusters(NamedTuple):
+    labels: Indices  # for each observation
+    pairs: Pairs
+    same_device: Floats  # the probability, for each pair
+
+
+def find_clusters(observations: Observations, pair_network: Network) -> Clusters:
+    pairs = Pairs(observations)
+    log_odds = pair_network.outputs(measure(PAIR_FEATURES, pairs))[:, 0]
+    distance = expit(-log_odds - _BENEFIT_OF_DOUBT * (pairs.kind == pairs.other_kind))
+    distance[_plainly_apart(pairs)] = 1
+    return Clusters(dbscan(pairs, distance), pairs, expit(log_odds))
+
+
+def _plainly_apart(pairs: Pairs) -> Mask:
+    """One pair is enough to join two devices, so where the evidence is plain, the network has no say."""
+    observations, kinds = pairs.observations, pairs.kinds
+    sides = [kinds.between_gaps(levels, _SIGNAL_GAP_DB) for levels in observations.levels_dbm.T]
+    sides.append(kinds.between_gaps(np.log(observations.ifat_seconds + _IFAT_FLOOR_SECONDS), _LOG_IFAT_GAP))
+    across_gap = np.any([abs(pairs.difference(side)) > 0 for side in sides], axis=0)
+    ht = ht_on_any_band(observations.signatures)
+    other_ht = (pairs.difference(ht) != 0) & (pairs.how_many(has_ht(observations.signatures)) == 2)
+    return np.asarray(np.where(pairs.kind == pairs.other_kind, across_gap, other_ht))
+
+
+def dbscan(pairs: Pairs, distance: Floats) -> Indices:
+    """The cluster of each observation."""
+    from sklearn.cluster import DBSCAN  # it takes a second, which a command that counts nothing should not
+
+    points, near = pairs.points, distance <= EPS
+    if not near.any():
+        return points.labels
+    one, other, itself = (
+        points.labels[pairs.one[near]],
+        points.labels[pairs.other[near]],
+        np.arange(len(points)),
+    )
+    # Only whether a distance is within ε matters, so those are given as 0. That spares DBSCAN a slow sort.
+    ends = np.concatenate([one, other, itself]), np.concatenate([other, one, itself])
+    graph = csr_array((np.zeros(len(ends[0])), np.array(ends, np.int32)), shape=(len(points), len(points)))
+    labels = DBSCAN(eps=EPS, min_samples=1, metric="precomputed").fit_predict(graph)
+    return Groups(labels[points.labels]).labels

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sniffd.capture.frames.ht import HT_PRESENT, HT_SUBFIELDS
 from sniffd.capture.frames.records import Signature
-from sniffd.counting.groups import Groups, Mask, components
+from sniffd.counting.groups import Groups, Indices, Mask, components
 
 Signatures = NDArray[np.uint32]  # (rows, fields of Signature)
 
@@ -16,7 +16,9 @@ RADIO, EXTENDED_CAPABILITIES, ELEMENT_LISTS = (
     [column for column, field in enumerate(Signature._fields) if field.startswith(prefixes)]
     for prefixes in (("ht_", "vht", "he_eht", "rates"), "capabilities_", ("vendors", "order"))
 )
-_HT_INFO, _RATES, _CAPABILITIES = map(Signature._fields.index, ("ht_info", "rates", "capabilities_low"))
+_HT_INFO, _HT_AMPDU, _RATES, _CAPABILITIES = map(
+    Signature._fields.index, ("ht_info", "ht_ampdu", "rates", "capabilities_low")
+)
 
 
 def _ht_bits(*subfields: str) -> int:
@@ -50,7 +52,7 @@ _FIVE_GHZ_RATES = [crc32(bytes.fromhex(rates)) for rates in ("0c1218243048606c",
 
 
 def is_five_ghz(signatures: Signatures) -> Mask:
-    """Judged by the rates, so it also holds for the bursts of other sniffers, which carry no channel."""
+    """Judged by the rates, so it also holds for the bursts of other sensors, which carry no channel."""
     return np.asarray(
         (signatures[:, _RATES] == _FIVE_GHZ_RATES[0]) | (signatures[:, _RATES] == _FIVE_GHZ_RATES[1])
     )
@@ -60,15 +62,21 @@ def has_ht(signatures: Signatures) -> Mask:
     return np.asarray(signatures[:, _HT_INFO] & HT_PRESENT > 0)
 
 
-def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
-    """Two signatures become one, in every row, if one address sent both or if they differ only by band."""
-    distinct = Groups(signatures)
+def ht_on_any_band(signatures: Signatures) -> Indices:
+    """The HT subfields and A-MPDU parameters, which a radio keeps in every state and on every band."""
+    info, ampdu = (signatures & _ON_ANY_BAND)[:, [_HT_INFO, _HT_AMPDU]].T.astype(np.intp)
+    return np.asarray(ampdu << 24 | info)
+
+
+def merge_signatures(signatures: Signatures, by_address: Groups, window: Indices) -> Signatures:
+    """Two signatures become one in a window if one address sent both, or if they differ only by band."""
+    distinct = Groups.within(window, signatures)
     rows = signatures[distinct.first_rows]
     # Each row is an edge from its own signature to the first signature of its address.
     ends = distinct.labels, distinct.labels[by_address.first_rows][by_address.labels]
     five_ghz = is_five_ghz(rows)
     if five_ghz.any():
-        twins = Groups(rows & _ON_ANY_BAND)
+        twins = Groups.within(window[distinct.first_rows], rows & _ON_ANY_BAND)
         on_both = (twins.sum(five_ghz) > 0) & (twins.sum(~five_ghz) > 0)
         paired = np.flatnonzero(on_both[twins.labels])
         ends = np.append(ends[0], paired), np.append(ends[1], twins.first_rows[twins.labels[paired]])
@@ -82,15 +90,8 @@ def merge_signatures(signatures: Signatures, by_address: Groups) -> Signatures:
 
 
 def stable_parts(signatures: Signatures) -> Signatures:
+    """Two signatures are of one kind if these are equal. Decomposing HT lets its unstable subfields go."""
     return signatures & _STABLE
-
-
-def by_kind(signatures: Signatures) -> Groups:
-    """Groups the rows whose stable HT subfields and other elements are all equal.
-
-    Subfields are only tested for equality, so what decomposing HT gains is leaving the unstable ones out.
-    """
-    return Groups(stable_parts(signatures))
 
 
 def kind_codes(signatures: Signatures) -> NDArray[np.int64]:
@@ -98,6 +99,6 @@ def kind_codes(signatures: Signatures) -> NDArray[np.int64]:
     return np.asarray((signatures & _ON_ANY_BAND) @ _CODE_FACTORS, np.int64)
 
 
-def by_family(signatures: Signatures) -> Groups:
-    """Groups the signatures that one phone could send in turn, or that come from one chip."""
-    return Groups(signatures & _OF_FAMILY)
+def family_parts(signatures: Signatures) -> Signatures:
+    """These are equal in the signatures that one phone could send in turn, or that come from one chip."""
+    return signatures & _OF_FAMILY

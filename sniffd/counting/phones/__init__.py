@@ -1,1 +1,1 @@
-"""Clusters in, devices out: how many phones sent each cluster. Start at features.py."""
+"""Clusters in, devices out. Most clusters are one device; the size of a dense one is estimated."""

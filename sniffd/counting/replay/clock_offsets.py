@@ -1,6 +1,6 @@
-"""Finds how far the clocks of several sniffers' captures are apart, from the scans that both heard.
+"""Finds how far the clocks of several sensors' captures are apart, from the scans that both heard.
 
-Most addresses are used for one scan only. When two sniffers heard such an address, it was at one moment.
+Most addresses are used for one scan only. When two sensors heard such an address, it was at one moment.
 """
 
 import math
@@ -12,16 +12,16 @@ from sniffd.capture.frames.decode import decode_all
 from sniffd.capture.frames.records import Frame, Probe
 from sniffd.counting.window.tokens import Tokenizer
 
-_MAX_ADDRESSES = 50_000  # for each sniffer; past this, a sample is kept
+_MAX_ADDRESSES = 50_000  # for each sensor; past this, a sample is kept
 _SAME_MOMENT_SECONDS = 2.0  # what is left below this is aligned within each window
 _MIN_SHARED_ADDRESSES, _MIN_FRACTION_AGREEING = 10, 0.6
 
 
-def clock_offsets(sniffers: Iterable[Iterable[Frame]]) -> Iterator[float]:
-    """For each sniffer, the seconds that its clock is ahead of the first's, or 0 where that is unclear."""
+def clock_offsets(sensors: Iterable[Iterable[Frame]]) -> Iterator[float]:
+    """For each sensor, the seconds that its clock is ahead of the first's, or 0 where that is unclear."""
     tokenizer = Tokenizer()
-    known: dict[int, float] = {}  # by the first sniffer's clock
-    for frames in sniffers:
+    known: dict[int, float] = {}  # by the first sensor's clock
+    for frames in sensors:
         moments = _moments(frames, tokenizer)
         yield (offset := _offset(moments, known))
         known = {token: time - offset for token, time in moments.items()} | known
@@ -39,7 +39,7 @@ def _offset(moments: Mapping[int, float], known: Mapping[int, float]) -> float:
 
 def _moments(frames: Iterable[Frame], tokenizer: Tokenizer) -> dict[int, float]:
     """When each address that was used only briefly was heard, by its token."""
-    # The sample goes by the address itself, so that every sniffer and every run keeps the same ones.
+    # The sample goes by the address itself, so that every sensor and every run keeps the same ones.
     spans: dict[int, tuple[int, float, float]] = {}  # (checksum, first, last)
     one_in = 1
     for probe in decode_all(frames):

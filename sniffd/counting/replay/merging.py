@@ -12,7 +12,7 @@ from sniffd.capture.frames.decode import decode_all
 from sniffd.capture.frames.records import Frame, Heard, Probe
 from sniffd.counting.replay.order import LONE_FRAME_SECONDS, MAX_REORDERED_PROBES, in_order
 
-# For each sniffer, its captures.
+# For each sensor, its captures.
 Recordings = Sequence[Sequence[Iterable[Frame]]]
 # A capture with other frames this often, such as beacons, is of an empty room, and not of a deaf sensor.
 _QUIET_SECONDS = 600
@@ -24,21 +24,21 @@ class Mark(Enum):
     INTERLEAVED = auto()  # the next frame is from a capture that another had taken over from, on that channel
 
 
-# (time, sniffer, number of its capture, what happened)
+# (time, sensor, number of its capture, what happened)
 Event = tuple[float, int, int, Heard | Mark]
 
 
 def merge(recordings: Recordings, data_frames: bool) -> Iterator[Event]:
-    by_sniffer = [
-        _of_sniffer(
-            [_of_capture(frames, sniffer, number, data_frames) for number, frames in enumerate(captures)]
+    by_sensor = [
+        _of_sensor(
+            [_of_capture(frames, sensor, number, data_frames) for number, frames in enumerate(captures)]
         )
-        for sniffer, captures in enumerate(recordings)
+        for sensor, captures in enumerate(recordings)
     ]
-    return heapq.merge(*by_sniffer, key=itemgetter(0))
+    return heapq.merge(*by_sensor, key=itemgetter(0))
 
 
-def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int, data_frames: bool) -> Iterator[Event]:
+def _of_capture(frames: Iterable[Frame], sensor: int, capture: int, data_frames: bool) -> Iterator[Event]:
     frames = iter(frames)
     first, last = list(islice(frames, 2)), deque[Frame](maxlen=2)
     if not first:
@@ -49,18 +49,18 @@ def _of_capture(frames: Iterable[Frame], sniffer: int, capture: int, data_frames
     time = None
     for later, heard in in_order(decode_all(watched, data_frames=data_frames, quiet_seconds=_QUIET_SECONDS)):
         if time is None:
-            yield min(opened, later), sniffer, capture, Mark.OPENED
-        yield (time := later), sniffer, capture, heard
+            yield min(opened, later), sensor, capture, Mark.OPENED
+        yield (time := later), sensor, capture, heard
     if time is None:
-        yield (time := opened), sniffer, capture, Mark.OPENED
-    yield max(time, _end_time(last[-1].time, last[0].time)), sniffer, capture, Mark.CLOSED
+        yield (time := opened), sensor, capture, Mark.OPENED
+    yield max(time, _end_time(last[-1].time, last[0].time)), sensor, capture, Mark.CLOSED
 
 
 def _end_time(outermost: float, next_inwards: float) -> float:
     return next_inwards if abs(outermost - next_inwards) > LONE_FRAME_SECONDS else outermost
 
 
-def _of_sniffer(captures: Sequence[Iterator[Event]]) -> Iterator[Event]:
+def _of_sensor(captures: Sequence[Iterator[Event]]) -> Iterator[Event]:
     """Frames that two captures both hold are given once."""
     if len(captures) == 1:
         yield from captures[0]
@@ -70,7 +70,7 @@ def _of_sniffer(captures: Sequence[Iterator[Event]]) -> Iterator[Event]:
     latest_on: dict[int | None, int] = {}  # by frequency
     used: set[tuple[int, int | None]] = set()
     for event in heapq.merge(*captures, key=itemgetter(0)):
-        time, sniffer, capture, heard = event
+        time, sensor, capture, heard = event
         if not isinstance(heard, Mark):
             if time != moment or len(first_held_by) > MAX_REORDERED_PROBES:
                 moment, first_held_by = time, {}
@@ -78,7 +78,7 @@ def _of_sniffer(captures: Sequence[Iterator[Event]]) -> Iterator[Event]:
                 continue
         if isinstance(heard, Probe) and latest_on.get(frequency := heard.frequency_mhz) != capture:
             if (capture, frequency) in used:
-                yield time, sniffer, capture, Mark.INTERLEAVED
+                yield time, sensor, capture, Mark.INTERLEAVED
             used.add((capture, frequency))
             latest_on[frequency] = capture
         yield event

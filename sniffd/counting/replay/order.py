@@ -43,6 +43,9 @@ def _redated(frames: Iterable[Heard]) -> Iterator[Heard]:
         nonlocal newest
         frame = held.popleft()
         following = [each.time for each in held]
+        if following and -math.inf < newest <= frame.time <= min(following):
+            newest = frame.time
+            return frame
         is_lone = number > _LOOK_AHEAD and _is_lone_end(frame.time, newest, following)
         if is_lone or _is_misdated(frame.time, newest, following):
             return frame._replace(time=_neighbours_time(frame, newest, held))

@@ -11,7 +11,7 @@ from sniffd.counting.background.profiles import Background
 from sniffd.counting.pipeline import PendingTick, Pipeline
 from sniffd.counting.replay.merging import Mark, Recordings, merge
 from sniffd.counting.replay.workers import Workers
-from sniffd.counting.window_count import count_window
+from sniffd.counting.window_count import count_windows
 from sniffd.settings import Settings
 from sniffd.settings.counting import Calibration
 
@@ -46,7 +46,7 @@ def counted_ticks(
         ((pipeline, pending, prepared := pipeline.prepare_window(pending)), prepared)
         for pipeline, pending in pending_ticks(recordings, settings, totals, start_pipeline=start_pipeline)
     )
-    for (pipeline, pending, window), count in workers.map(count_window, jobs, lambda each: len(each.bursts)):
+    for (pipeline, pending, window), count in workers.map(count_windows, jobs, lambda each: len(each.bursts)):
         yield pending, pipeline.finish(pending, window, count, calibration)
 
 
@@ -64,11 +64,11 @@ def pending_ticks(
     latest, due = math.inf, 0
 
     def tick(pipeline: Pipeline) -> tuple[Pipeline, PendingTick]:
-        return pipeline, pipeline.prepare_tick(due, due, captures.sniffer_missing(due))
+        return pipeline, pipeline.prepare_tick(due, due, captures.sensor_missing(due))
 
-    for time, sniffer, _, heard in merge(recordings, settings.capture.data_frames):
+    for time, sensor, _, heard in merge(recordings, settings.capture.data_frames):
         if isinstance(heard, Mark):
-            captures.note(heard, time, sniffer, pipeline)
+            captures.note(heard, time, sensor, pipeline)
             continue
         if pipeline is None or time < latest:
             if pipeline is not None:
@@ -88,7 +88,7 @@ def pending_ticks(
                 due = math.ceil(time / interval) * interval
         if before_frame:
             before_frame(time, heard)
-        pipeline.ingest(heard, sniffer)
+        pipeline.ingest(heard, sensor)
         latest = time
     if pipeline is not None:
         pipeline.set_listening(False, captures.last_closed_at)
@@ -98,34 +98,34 @@ def pending_ticks(
 
 
 class _OpenCaptures:
-    """Which sniffers are recording. A gap between two captures that is shorter than the window is none."""
+    """Which sensors are recording. A gap between two captures that is shorter than the window is none."""
 
-    def __init__(self, sniffers: int, window_seconds: float) -> None:
+    def __init__(self, sensors: int, window_seconds: float) -> None:
         self._window_seconds = window_seconds
-        self._open = [0] * sniffers
-        self._closed_at = [math.inf] * sniffers
+        self._open = [0] * sensors
+        self._closed_at = [math.inf] * sensors
 
     @property
     def last_closed_at(self) -> float:
         return max(self._closed_at)
 
-    def note(self, mark: Mark, time: float, sniffer: int, pipeline: Pipeline | None) -> None:
+    def note(self, mark: Mark, time: float, sensor: int, pipeline: Pipeline | None) -> None:
         if mark is Mark.OPENED:
             if pipeline is None:
                 self._closed_at = [time] * len(self._open)
             elif not any(self._open) and time - self.last_closed_at > self._window_seconds:
                 pipeline.set_listening(False, self.last_closed_at)
                 pipeline.set_listening(True, time)
-                # As at the start, the other sniffers get a window to follow.
+                # As at the start, the other sensors get a window to follow.
                 self._closed_at = [time] * len(self._open)
-            self._open[sniffer] += 1
+            self._open[sensor] += 1
         elif mark is Mark.CLOSED:
-            self._open[sniffer] -= 1
-            self._closed_at[sniffer] = time
+            self._open[sensor] -= 1
+            self._closed_at[sensor] = time
         elif pipeline is not None:
             pipeline.note_interleaved()
 
-    def sniffer_missing(self, now: float) -> bool:
+    def sensor_missing(self, now: float) -> bool:
         return any(
             not captures and now - closed_at > self._window_seconds
             for captures, closed_at in zip(self._open, self._closed_at, strict=True)

@@ -1,4 +1,4 @@
-"""Spreads the slow steps of a long replay over processes. The results are those of one process, in order."""
+"""Does the slow steps of a replay in batches, and those of a long one on several cores."""
 
 import multiprocessing
 import os
@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from itertools import islice
 from typing import Self, TypeVar
 
 from sniffd.core.errors import UserError
@@ -17,13 +16,14 @@ Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 32
-_JOBS_BEFORE_WORKERS = 200  # a short replay is over before a worker would have started
-_BATCH_JOBS, _BATCH_BURSTS = 32, 20_000  # the second bounds the memory that a flood takes
+NO_READING_AHEAD = 0  # in place of a count of workers, where each result has to go out as soon as it can
+_BURSTS_BEFORE_WORKERS = 300_000  # a shorter replay is over before a worker would have started
+_BATCH_JOBS, _BATCH_BURSTS = 64, 6000  # the second bounds the memory that a batch takes
 _BATCHES_PER_WORKER = 2
 
 
 class Workers:
-    """A context manager. With a count of 1, the caller's process does it all and reads nothing ahead."""
+    """A context manager. With a count of 1, the caller's process does it all."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -38,21 +38,29 @@ class Workers:
 
     def map(
         self,
-        function: Callable[[Argument], Result],
+        function: Callable[[list[Argument]], list[Result]],
         jobs: Iterable[tuple[Kept, Argument]],
         bursts_in: Callable[[Argument], int],
     ) -> Iterator[tuple[Kept, Result]]:
-        """Only a job's argument goes to a worker. Its other half comes back beside the result."""
-        jobs = iter(jobs)
-        for kept, argument in islice(jobs, _JOBS_BEFORE_WORKERS if self._count > 1 else None):
-            yield kept, function(argument)
+        """Only a job's argument goes to `function`. Its other half comes back beside the result."""
+        batches, bursts = _batches(jobs, bursts_in, 1 if self._count == NO_READING_AHEAD else _BATCH_JOBS), 0
+        for batch in batches:
+            arguments = [job[1] for job in batch]
+            yield from zip((job[0] for job in batch), function(arguments), strict=True)
+            if (
+                self._count > 1
+                and (bursts := bursts + sum(map(bursts_in, arguments))) > _BURSTS_BEFORE_WORKERS
+            ):
+                break
         try:
-            yield from self._in_pool(function, _batches(jobs, bursts_in))
+            yield from self._in_pool(function, batches)
         except BrokenExecutor:
             raise UserError("a worker process has died; if memory is short, use 1 worker") from None
 
     def _in_pool(
-        self, function: Callable[[Argument], Result], batches: Iterator[list[tuple[Kept, Argument]]]
+        self,
+        function: Callable[[list[Argument]], list[Result]],
+        batches: Iterator[list[tuple[Kept, Argument]]],
     ) -> Iterator[tuple[Kept, Result]]:
         running: deque[tuple[list[Kept], Future[list[Result]]]] = deque()
 
@@ -70,7 +78,9 @@ class Workers:
             raise
         yield from finish(leaving=0)
 
-    def _submit(self, function: Callable[[Argument], Result], batch: list[Argument]) -> Future[list[Result]]:
+    def _submit(
+        self, function: Callable[[list[Argument]], list[Result]], batch: list[Argument]
+    ) -> Future[list[Result]]:
         # Spawned, because a fork would copy the locks of the caller's other threads.
         self._pool = self._pool or ProcessPoolExecutor(
             self._count, multiprocessing.get_context("spawn"), _exit_with_parent
@@ -78,13 +88,13 @@ class Workers:
         # A worker that starts here inherits the block, so Ctrl-C reaches only this process.
         blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            return self._pool.submit(_apply, function, batch)
+            return self._pool.submit(function, batch)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
 
 
 def _batches(
-    jobs: Iterator[tuple[Kept, Argument]], bursts_in: Callable[[Argument], int]
+    jobs: Iterable[tuple[Kept, Argument]], bursts_in: Callable[[Argument], int], most_jobs: int
 ) -> Iterator[list[tuple[Kept, Argument]]]:
     batch: list[tuple[Kept, Argument]] = []
     bursts = 0
@@ -92,18 +102,15 @@ def _batches(
         for job in jobs:
             batch.append(job)
             bursts += bursts_in(job[1])
-            if len(batch) == _BATCH_JOBS or bursts >= _BATCH_BURSTS:
+            if len(batch) == most_jobs or bursts >= _BATCH_BURSTS:
                 yield batch
                 batch, bursts = [], 0
     except UserError:
-        yield batch
+        if batch:
+            yield batch
         raise
     if batch:
         yield batch
-
-
-def _apply(function: Callable[[Argument], Result], batch: list[Argument]) -> list[Result]:
-    return list(map(function, batch))
 
 
 def _exit_with_parent() -> None:

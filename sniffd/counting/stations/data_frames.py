@@ -9,7 +9,7 @@ from sniffd.capture.frames.records import StationFrame
 from sniffd.counting.window.bursts import LOCAL_BIT, STATION, Burst
 from sniffd.counting.window.tokens import Tokenizer
 
-MAX_STATIONS = 4000  # for each sniffer
+MAX_STATIONS = 4000  # for each sensor
 MAX_CANDIDATES, MAX_ACCESS_POINTS = 10_000, 2000
 _MAX_REPORT_SECONDS = 30
 # Damage turns a talkative station's address into one that is a bit or a byte away, and may do so again and
@@ -52,7 +52,7 @@ class _Resemblance(NamedTuple):
 
 
 class Stations:
-    """Takes one sniffer's frames, in order of time. An address is a station from its second frame on."""
+    """Takes one sensor's frames, in order of time. An address is a station from its second frame on."""
 
     def __init__(self, tokenizer: Tokenizer, window_seconds: float) -> None:
         self._tokenizer, self._window_seconds = tokenizer, window_seconds

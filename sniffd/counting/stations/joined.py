@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
-from sniffd.counting.groups import Floats, Groups
-from sniffd.counting.phones.clustered import ClusteredWindow
-from sniffd.counting.phones.count import ScanCounts
+from sniffd.counting.groups import Floats, Groups, Indices, Mask
 from sniffd.counting.stations.overlap import Levels, find_overlap
 from sniffd.counting.window.alignment import Tokens
-from sniffd.counting.window.rolling import BurstTable
+from sniffd.counting.window.rolling import BurstTable, strongest_mean_dbm
 
 _SCAN_NOISE_DB, _STATION_ERROR_DB = 2.5, 0.5
 
@@ -19,8 +17,20 @@ class Senders(NamedTuple):
     """A row for each address."""
 
     tokens: Tokens
-    dbm: Floats  # its mean signal at the sniffer that hears it best
+    dbm: Floats  # its mean signal at the sensor that hears it best
     in_range: Floats  # (addresses, limits)
+
+
+class Scanning(NamedTuple):
+    """One window's count of probe requests. From `cluster` on, there is a row for each observation."""
+
+    tokens: Tokens  # of each burst
+    of_burst: Indices
+    cluster: Indices
+    certain: Mask
+    rssi_dbm: Floats  # (observations, sensors)
+    counted: Floats  # (observations, limits)
+    variance: Floats
 
 
 class Unjoined(NamedTuple):
@@ -33,31 +43,23 @@ class Unjoined(NamedTuple):
 
 def senders_of(bursts: BurstTable, limits_dbm: Floats) -> Senders:
     """One without a reading is in range as often as the others."""
-    links = Groups(np.column_stack([bursts["address"], bursts["sniffer"]]))
-    by_address = Groups(tokens := bursts["address"][links.first_rows])
-    dbm = by_address.max(links.mean(bursts["rssi_dbm"]))
+    by_address = Groups(tokens := bursts["address"])
+    dbm = strongest_mean_dbm(bursts, by_address)
     above, unread = (dbm[:, None] >= limits_dbm).astype(np.float64), np.isnan(dbm)
     above[unread] = 1 if unread.all() else above[~unread].mean(axis=0)
     above[:, limits_dbm == NO_SIGNAL_LIMIT_DBM] = 1
     return Senders(tokens[by_address.first_rows], dbm, above)
 
 
-def find_unjoined(
-    stations: Senders, probes: BurstTable, window: ClusteredWindow, counts: ScanCounts
-) -> Unjoined:
-    observations, scans = window.observations, counts.scans
+def find_unjoined(stations: Senders, scanning: Scanning) -> Unjoined:
     # A station that probes under its own address is known to be in both counts.
-    by_station = np.zeros(len(observations.start), np.bool_)
-    by_station[observations.of_burst[np.isin(probes["address"], stations.tokens)]] = True
-    by_scan = counts.devices * ~by_station[scans][:, None]
-    others = stations.in_range * ~np.isin(stations.tokens, probes["address"])[:, None]
+    by_scan = scanning.counted.copy()
+    by_scan[scanning.of_burst[np.isin(scanning.tokens, stations.tokens)]] = 0
+    others = stations.in_range * ~np.isin(stations.tokens, scanning.tokens)[:, None]
 
     # The lasting address of a device that has joined is the one that it joined with, so these have not.
-    may_have_joined = by_scan * ~observations.certain[scans][:, None]
-    clusters, dbm = (
-        Groups(window.clusters.labels[scans]),
-        np.fmax.reduce(observations.rssi_dbm[scans], axis=1),
-    )
+    may_have_joined = by_scan * ~scanning.certain[:, None]
+    clusters, dbm = Groups(scanning.cluster), np.fmax.reduce(scanning.rssi_dbm, axis=1)
     devices = clusters.sum(may_have_joined[:, 0])
     spread = np.nan_to_num(np.sqrt(clusters.mean(clusters.deviations(dbm) ** 2))) * np.clip(devices - 1, 0, 1)
     overlap = find_overlap(

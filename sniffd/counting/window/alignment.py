@@ -1,15 +1,15 @@
-"""Makes a window's bursts comparable: one token for each address, and one clock for all sniffers."""
+"""Makes a window's bursts comparable: one token for each address, and one clock for all sensors."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sniffd.counting.groups import Floats, Groups
-from sniffd.counting.window.rolling import BurstTable, concatenate, sniffers_in
+from sniffd.counting.window.rolling import BurstTable, concatenate, sensors_in
 
 Tokens = NDArray[np.uint64]
 
 _MIN_SHARED_BURSTS = 3
-_MIN_ADDRESSES_TO_COMPARE = 60  # two real sniffers may have only 5% of them in common
+_MIN_ADDRESSES_TO_COMPARE = 60  # two real sensors may have only 5% of them in common
 _MAX_OFFSET_SECONDS, _MIN_FRACTION_TOGETHER = 5.0, 0.2
 
 
@@ -31,14 +31,14 @@ def current_tokens(tokens: Tokens, bursts: BurstTable) -> Tokens:
     return np.where(former[at] == tokens, bursts["address"][with_both[first]][at], tokens)
 
 
-def sniffers_disagree(bursts: BurstTable) -> bool:
-    """Whether a sniffer hears many addresses, but hardly any at the same time as the others do.
+def sensors_disagree(bursts: BurstTable) -> bool:
+    """Whether a sensor hears many addresses, but hardly any at the same time as the others do.
 
     Takes bursts that are not aligned: that moves them, but cannot make two windows cover the same minutes.
     """
-    sniffers = sniffers_in(bursts)
-    for sniffer in sniffers if len(sniffers) > 1 else ():
-        own = bursts["sniffer"] == sniffer
+    sensors = sensors_in(bursts)
+    for sensor in sensors if len(sensors) > 1 else ():
+        own = bursts["sensor"] == sensor
         (tokens, starts), (their_tokens, their_starts) = _heard_once(bursts[own]), _heard_once(bursts[~own])
         if min(len(tokens), len(their_tokens)) >= _MIN_ADDRESSES_TO_COMPARE:
             shared, here, there = np.intersect1d(tokens, their_tokens, return_indices=True)
@@ -51,17 +51,17 @@ def sniffers_disagree(bursts: BurstTable) -> bool:
 def _heard_once(bursts: BurstTable) -> tuple[Tokens, Floats]:
     """The addresses that were heard at only one moment, and those moments."""
     by_address = Groups(bursts["address"])
-    first, last = -by_address.max(-bursts["start"]), by_address.max(bursts["start"])
+    first, last = by_address.min(bursts["start"]), by_address.max(bursts["start"])
     once = last - first <= _MAX_OFFSET_SECONDS
     return bursts["address"][by_address.first_rows][once], first[once]
 
 
 def _remove_clock_offsets(bursts: BurstTable) -> None:
-    """Shifts each sniffer's times by its median offset from the lower-numbered ones, in bursts both heard."""
+    """Shifts each sensor's times by its median offset from the lower-numbered ones, in bursts both heard."""
     burst_id = bursts["address"] + bursts["sequence"]  # tokens are random, so these sums do not collide
-    for sniffer in sniffers_in(bursts)[1:]:
-        own, others = bursts["sniffer"] == sniffer, bursts["sniffer"] < sniffer
-        # An ID that this sniffer heard twice is from a device that repeats its sequence number: skip it.
+    for sensor in sensors_in(bursts)[1:]:
+        own, others = bursts["sensor"] == sensor, bursts["sensor"] < sensor
+        # An ID that this sensor heard twice is from a device that repeats its sequence number: skip it.
         ids, first, copies = np.unique(burst_id[own], return_index=True, return_counts=True)
         _, in_own, in_others = np.intersect1d(ids[copies == 1], burst_id[others], return_indices=True)
         if len(in_own) >= _MIN_SHARED_BURSTS:

@@ -59,7 +59,7 @@ class _OpenBurst:
 
 
 class BurstBuilder:
-    """Takes one sniffer's probe requests, in order of time."""
+    """Takes one sensor's probe requests, in order of time."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer

@@ -8,19 +8,23 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sniffd.counting.groups import Floats
+from sniffd.counting.groups import Floats, Groups
 from sniffd.counting.window.bursts import BURST_TYPE_CODES, Burst
 
 MAX_WINDOW_BURSTS = 100_000
 
-# One row for each burst, with the fields of Burst and the number of the sniffer that heard it.
+# One row for each burst, with the fields of Burst and the number of the sensor that heard it.
 # `compress` and `take` copy whole rows, and so are much quicker than indexing, which copies field by field.
 BurstTable = NDArray[np.void]
-_ROW = np.dtype([*BURST_TYPE_CODES.items(), ("sniffer", "B")])
+_ROW = np.dtype([*BURST_TYPE_CODES.items(), ("sensor", "B")])
 
 
-def tabulate(bursts: Sequence[Burst], sniffer: int = 0) -> BurstTable:
-    return np.array([(*burst, sniffer) for burst in bursts], dtype=_ROW)
+def tabulate(bursts: Sequence[Burst], sensor: int = 0) -> BurstTable:
+    return np.array([(*burst, sensor) for burst in bursts], dtype=_ROW)
+
+
+def empty_table(rows: int) -> BurstTable:
+    return np.zeros(rows, _ROW)
 
 
 def concatenate(tables: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
@@ -28,8 +32,17 @@ def concatenate(tables: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
     return np.frombuffer(bytearray().join(table.tobytes() for table in tables), tables[0].dtype)
 
 
-def sniffers_in(bursts: BurstTable) -> list[int]:
-    return [int(sniffer) for sniffer in np.bincount(bursts["sniffer"]).nonzero()[0]]
+def sensors_in(bursts: BurstTable) -> list[int]:
+    return [int(sensor) for sensor in np.bincount(bursts["sensor"]).nonzero()[0]]
+
+
+def strongest_mean_dbm(bursts: BurstTable, senders: Groups) -> Floats:
+    """Each sender's mean signal at the sensor that hears it best, or NaN."""
+    means = [
+        senders.mean(np.where(bursts["sensor"] == each, bursts["rssi_dbm"], np.nan))
+        for each in sensors_in(bursts)
+    ]
+    return np.asarray(np.fmax.reduce(means) if means else [], np.float64)
 
 
 def ifat_seconds(bursts: BurstTable) -> Floats:
@@ -69,10 +82,10 @@ class Window:
     def note_kernel_drop(self, now: float) -> None:
         self._kernel_drop_at = now
 
-    def add(self, bursts: Sequence[Burst], now: float, sniffer: int = 0) -> int:
+    def add(self, bursts: Sequence[Burst], now: float, sensor: int = 0) -> int:
         """Past the size limit the oldest bursts are evicted. Returns how many unexpired frames they held."""
         if bursts:
-            self._tables.append(tabulate(bursts, sniffer))
+            self._tables.append(tabulate(bursts, sensor))
             self._size += len(bursts)
         return self._trim(now)
 
@@ -84,8 +97,8 @@ class Window:
             table["ssid"] = [tokens.get(token, token) for token in table["ssid"].tolist()]
 
     def view(self, now: float, unfinished: Mapping[int, Sequence[Burst]] | None = None) -> WindowView:
-        """The bursts that reach into the window, with those that each sniffer has not yet finished."""
-        extra = [tabulate(bursts, sniffer) for sniffer, bursts in (unfinished or {0: []}).items()]
+        """The bursts that reach into the window, with those that each sensor has not yet finished."""
+        extra = [tabulate(bursts, sensor) for sensor, bursts in (unfinished or {0: []}).items()]
         bursts = concatenate([*self._tables, *extra])
         since = max(now - self._length_seconds, self._evicted_until)
         listened = sum(max(0.0, min(stop, now) - max(start, since)) for start, stop in self._listening)

@@ -1,82 +1,87 @@
 """Recognises a driver that gives no signal strength for some devices or all, or only a few values of it."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc, xlogy
 
-from sniffd.counting.groups import Floats, Groups, Indices
-from sniffd.counting.window.rolling import BurstTable, concatenate, sniffers_in
+from sniffd.counting.groups import Floats, Groups, Indices, row_keys
+from sniffd.counting.window.rolling import BurstTable, sensors_in
 
 _LATEST_BURSTS, _MIN_STUCK_BURSTS = 24, 21
 # One device that stands still may well keep its signal. So it takes three signatures to fill the list.
 _MAX_BURSTS_PER_SIGNATURE = 8
 _SEARCHED_BURSTS = 240  # which bounds the time in a crowd
 _STILL_STUCK_FRACTION = 0.25
-_READING = np.dtype([("start", "d"), ("rssi_dbm", "f"), ("signature", "12I")])
 
 _STUCK_FRACTION = _MIN_STUCK_BURSTS / _LATEST_BURSTS
 _MAX_STUCK_VALUES, _SENDERS_PER_VALUE, _CLOSE_DB = 3, 3, 10
 _MIN_UNREAD_FRACTION, _BY_CHANCE = 0.03, 1e-5
 
+_Reading = tuple[float, float, bytes]  # a burst's start, signal and signature, without its tokens
+
 
 class SignalFaults:
-    """Takes a room's windows in order. It judges each sniffer's latest bursts, however long ago."""
+    """Takes a room's windows in order. It judges each sensor's latest bursts, however long ago."""
 
     def __init__(self) -> None:
-        self._latest: dict[int, BurstTable] = {}
+        self._latest: dict[int, list[_Reading]] = {}
         self._stuck_dbm: dict[int, float] = {}
         self.absent = False
 
     def find_stuck(self, bursts: BurstTable) -> list[int]:
-        """The sniffers whose signal is stuck. Also sets `absent`."""
+        """The sensors whose signal is stuck. Also sets `absent`."""
         stuck, self.absent = [], False
-        for sniffer in sniffers_in(bursts):
-            own = bursts["sniffer"] == sniffer
-            latest = self._update_latest(sniffer, _readings(bursts.compress(own)))
-            self.absent |= bool(np.isnan(latest["rssi_dbm"]).all())
-            found_dbm = _stuck_level(latest)
-            dbm = found_dbm or self._stuck_dbm.get(sniffer, np.nan)
+        for sensor in sensors_in(bursts):
+            own = bursts["sensor"] == sensor
+            latest_dbm = self._update_latest(sensor, bursts.compress(own))
+            self.absent |= all(map(math.isnan, latest_dbm))
+            ((commonest, times),) = Counter(latest_dbm).most_common(1)
+            found_dbm = commonest if times >= _MIN_STUCK_BURSTS else None
+            dbm = found_dbm or self._stuck_dbm.get(sensor, np.nan)
             at_level = own & (bursts["rssi_dbm"] == dbm)
-            # The fault lasts for as long as the window holds many such readings. The sniffer's others may be
+            # The fault lasts for as long as the window holds many such readings. The sensor's others may be
             # means of real and stuck ones, so they go too.
             if found_dbm or at_level.sum() > _STILL_STUCK_FRACTION * own.sum():
-                self._stuck_dbm[sniffer] = dbm
-                stuck.append(sniffer)
+                self._stuck_dbm[sensor] = dbm
+                stuck.append(sensor)
             else:
-                self._stuck_dbm.pop(sniffer, None)
+                self._stuck_dbm.pop(sensor, None)
         return stuck
 
-    def _update_latest(self, sniffer: int, bursts: BurstTable) -> BurstTable:
-        before = self._latest.get(sniffer, bursts[:0])
-        bursts = concatenate([before.compress(before["start"] < bursts["start"].min()), bursts])
-        newest = bursts.take(bursts["start"].argsort()[::-1][:_SEARCHED_BURSTS])
-        kept = Groups(newest["signature"]).ranks() < _MAX_BURSTS_PER_SIGNATURE
-        self._latest[sniffer] = latest = newest.compress(kept)[:_LATEST_BURSTS]
-        return latest
-
-
-def _readings(bursts: BurstTable) -> BurstTable:
-    """Without the tokens, as these rows may outlast the window."""
-    rows = np.empty(len(bursts), _READING)
-    for field in _READING.names or ():
-        rows[field] = bursts[field]
-    return rows
-
-
-def _stuck_level(latest: BurstTable) -> float | None:
-    middle = np.sort(latest["rssi_dbm"])[len(latest) // 2]
-    return float(middle) if np.sum(latest["rssi_dbm"] == middle) >= _MIN_STUCK_BURSTS else None
+    def _update_latest(self, sensor: int, bursts: BurstTable) -> list[float]:
+        oldest, newest = (
+            bursts["start"].min(),
+            bursts.take(bursts["start"].argsort()[::-1][:_SEARCHED_BURSTS]),
+        )
+        readings = zip(
+            newest["start"].tolist(), newest["rssi_dbm"].tolist(), row_keys(newest["signature"]), strict=True
+        )
+        earlier = (reading for reading in self._latest.get(sensor, ()) if reading[0] < oldest)
+        latest: list[_Reading] = []
+        taken: dict[bytes, int] = {}
+        for reading in islice(chain(readings, earlier), _SEARCHED_BURSTS):
+            taken[reading[2]] = times = taken.get(reading[2], 0) + 1
+            if times <= _MAX_BURSTS_PER_SIGNATURE:
+                latest.append(reading)
+            if len(latest) == _LATEST_BURSTS:
+                break
+        self._latest[sensor] = latest
+        return [dbm for _, dbm, _ in latest]
 
 
 def has_few_values(bursts: BurstTable, senders: Groups) -> bool:
-    """Whether nearly all of one sniffer's readings take one to three values, though many senders are heard.
+    """Whether nearly all of one sensor's readings take one to three values, though many senders are heard.
 
     A burst holds the mean of its frames' readings, which may lie between those values. So it is also asked
     whether the means are mixtures of the lowest and the highest.
     """
+    if len(bursts) < _MIN_STUCK_BURSTS:
+        return False
     rows = (senders.ranks() < _MAX_BURSTS_PER_SIGNATURE) & ~np.isnan(bursts["rssi_dbm"])
     dbm, frames, sender = bursts["rssi_dbm"][rows], bursts["frames"][rows], senders.labels[rows]
     if _few_values(dbm, sender) or _few_values(dbm[frames == 1], sender[frames == 1]):
@@ -103,7 +108,7 @@ def _beyond_chance(values: Sequence[float], sender: Indices) -> bool:
 
 
 def lacks_readings(bursts: BurstTable, senders: Groups) -> bool:
-    """Whether most of one sniffer's readings are missing, or those of some senders more than of others.
+    """Whether most of one sensor's readings are missing, or those of some senders more than of others.
 
     A few that are missing at random do no harm, since the others stand in for them. But a driver that loses
     the weak ones makes the devices outside look like those in the room.
@@ -125,3 +130,11 @@ def lacks_readings(bursts: BurstTable, senders: Groups) -> bool:
 def _log_likelihood(unread: Floats, sizes: Indices) -> float:
     """Of these counts, if each group has a rate of its own."""
     return float(np.sum(xlogy(unread, unread / sizes) + xlogy(sizes - unread, 1 - unread / sizes)))
+
+
+def by_source(probes: BurstTable, stations: BurstTable) -> Iterator[tuple[BurstTable, Groups]]:
+    """Each sensor's bursts of each kind, with their senders. A driver may fail on one kind alone."""
+    for bursts, sender in ((probes, "signature"), (stations, "address")):
+        for sensor in sensors_in(bursts):
+            own = bursts.compress(bursts["sensor"] == sensor)
+            yield own, Groups(own[sender])

@@ -6,10 +6,13 @@ from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from sniffd.calibration.carry_over import calibration_of
 from sniffd.calibration.device_counts import covered_counts, tick_of
 from sniffd.calibration.head_counts import HeadCount
 from sniffd.core.tick import SIGNAL_LIMITS_DBM, Tick
+from sniffd.counting.groups import Floats
 from sniffd.counting.pipeline import PendingTick
 from sniffd.counting.replay.merging import Recordings
 from sniffd.counting.replay.summary import with_summary
@@ -40,6 +43,11 @@ class Evaluation:
     counts: Sequence[HeadCount]  # those that were scored
     estimates: Mapping[str, Estimates]
     ticks: Sequence[Tick]
+
+    @property
+    def errors(self) -> dict[str, Floats]:
+        truth = [count.people for count in self.counts]
+        return {name: abs(np.subtract(values, truth)) for name, (values, _) in self.estimates.items()}
 
     @property
     def scores(self) -> dict[str, MethodScore]:
@@ -80,11 +88,13 @@ def evaluate_recordings(
     return Evaluation(covered, estimates, list(counted.values()))
 
 
-def _baselines(min_rssi_dbm: int, pending: PendingTick) -> dict[str, int]:
-    bursts, probes = align(pending.window.bursts, pending.stations), len(pending.window.bursts)
-    return baseline_counts(
-        bursts[:probes], min_rssi_dbm, None if pending.stations is None else bursts[probes:]
-    )
+def _baselines(min_rssi_dbm: int, ticks: list[PendingTick]) -> list[dict[str, int]]:
+    counts = []
+    for pending in ticks:
+        bursts, probes = align(pending.window.bursts, pending.stations), len(pending.window.bursts)
+        stations = None if pending.stations is None else bursts[probes:]
+        counts.append(baseline_counts(bursts[:probes], min_rssi_dbm, stations))
+    return counts
 
 
 def score_counts(

@@ -1,4 +1,4 @@
-"""An evaluation as text: a row for each method, or a row for each head count."""
+"""An evaluation as text: a row for each method, for each day, or for each head count."""
 
 import csv
 import json
@@ -6,22 +6,29 @@ from datetime import datetime, tzinfo
 from typing import TextIO
 
 from sniffd.calibration.head_counts import describe_counts
+from sniffd.research.evaluation.days import DECIMALS, Row, day_of, day_rows, intervals
 from sniffd.research.evaluation.scores import Evaluation
 
-Rows = list[dict[str, str | float | None]]
+Rows = list[Row]
 
-_DECIMALS = 4
+_INTERVALS = f"{'95% interval':>18}{'Beyond the first':>20}"
 
 
-def score_rows(result: Evaluation) -> Rows:
+def score_rows(result: Evaluation, zone: tzinfo) -> Rows:
+    ends = intervals([day_of(count.time, zone) for count in result.counts], result.errors)
     return [
         {
             "method": method,
-            **{name: value and round(value, _DECIMALS) for name, value in score._asdict().items()},
+            **{name: value and round(value, DECIMALS) for name, value in score._asdict().items()},
             "head_counts": len(result.counts),
+            **ends[method],
         }
         for method, score in result.scores.items()
     ]
+
+
+def rows_by_day(result: Evaluation, zone: tzinfo) -> Rows:
+    return day_rows([day_of(count.time, zone) for count in result.counts], result.errors)
 
 
 def count_rows(result: Evaluation, zone: tzinfo) -> Rows:
@@ -49,11 +56,11 @@ def write_json(rows: Rows, out: TextIO) -> None:
     print(json.dumps(rows, indent=2), file=out)
 
 
-def write_aligned(rows: Rows, out: TextIO) -> None:
+def write_aligned(rows: Rows, out: TextIO, style: str = ".2f") -> None:
     lines = [
         list(rows[0]),
         *(
-            [f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()]
+            [format(value, style) if isinstance(value, float) else str(value) for value in row.values()]
             for row in rows
         ),
     ]
@@ -62,22 +69,53 @@ def write_aligned(rows: Rows, out: TextIO) -> None:
         print(*map(str.rjust, line, widths), sep="  ", file=out)
 
 
-def write_scores(result: Evaluation, min_rssi_dbm: int, out: TextIO) -> None:
+def write_scores(result: Evaluation, min_rssi_dbm: int, zone: tzinfo, out: TextIO) -> None:
+    rows = score_rows(result, zone)
     print(f"Head counts    {describe_counts([count.people for count in result.counts])}", file=out)
     print(f"Signal limit   {min_rssi_dbm} dBm\n", file=out)
-    print(f"{'Method':27}{'Mean error':>11}{'Relative':>10}{'Bias':>9}{'In range':>10}", file=out)
-    for name, (error, relative, bias, coverage) in result.scores.items():
-        print(
-            f"{name:27}{error:11.2f}{_percent(relative):>10}{bias:+z9.2f}{_percent(coverage):>10}", file=out
-        )
+    print(
+        f"{'Method':27}{'Mean error':>11}{'Relative':>10}{'Bias':>9}{'In range':>10}{_heading(rows)}",
+        file=out,
+    )
+    for (name, (error, relative, bias, coverage)), row in zip(result.scores.items(), rows, strict=True):
+        scores = f"{error:11.2f}{_percent(relative):>10}{bias:+z9.2f}{_percent(coverage):>10}"
+        print(f"{name:27}{scores}{_intervals(row, '.2f')}", file=out)
+    write_days(rows_by_day(result, zone), out, ".2f")
 
 
 def write_known_device_scores(rows: Rows, out: TextIO) -> None:
     scores = f"{'Mean error':>11}{'Bias':>8}{'In range':>10}{'Width':>7}"
-    print(f"{'Devices':9}{'Windows':>8}  {'Method':14}{scores}", file=out)
-    for devices, method, windows, _, error, bias, coverage, width in map(dict.values, rows):
+    print(f"{'Devices':9}{'Windows':>8}  {'Method':14}{scores}{_heading(rows)}", file=out)
+    for row in rows:
+        devices, method, windows, _, error, bias, coverage, width, *_ = row.values()
         scores = f"{error:11.1%}{bias:+z8.0%}{_percent(coverage):>10}{_percent(width):>7}"
-        print(f"{devices:9}{windows:8}  {method:14}{scores}", file=out)
+        print(f"{devices:9}{windows:8}  {method:14}{scores}{_intervals(row, '.1%')}", file=out)
+
+
+def write_days(rows: Rows, out: TextIO, style: str) -> None:
+    if len(rows) > 1:
+        print(
+            "\nThe intervals are over days. A difference whose interval holds 0 may be noise.",
+            file=out,
+        )
+        print("\nThe mean error on each day", file=out)
+        write_aligned(rows, out, style)
+
+
+def _heading(rows: Rows) -> str:
+    return "" if rows[-1]["error_low"] is None else _INTERVALS
+
+
+def _intervals(row: Row, style: str) -> str:
+    if row["error_low"] is None:
+        return ""
+    error = f"{row['error_low']:{style}} to {row['error_high']:{style}}"
+    excess = (
+        f"{row['excess_low']:+z{style}} to {row['excess_high']:+z{style}}"
+        if row["excess_low"] or row["excess_high"]
+        else "-"
+    )
+    return f"{error:>18}{excess:>20}"
 
 
 def _percent(share: str | float | None) -> str:

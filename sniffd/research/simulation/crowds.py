@@ -1,4 +1,4 @@
-"""Writes a simulated crowd of known size: a capture for each sniffer, and the truth."""
+"""Writes a simulated crowd of known size: a capture for each sensor, and the truth."""
 
 import csv
 import random
@@ -12,7 +12,7 @@ from scapy.utils import RawPcapWriter
 
 from sniffd.capture.frames.records import Frame, LinkType
 from sniffd.core.user_files import writing
-from sniffd.research.simulation.propagation import Propagation, Scan, receive_scans, sniffer_places
+from sniffd.research.simulation.propagation import Propagation, Scan, receive_scans, sensor_places
 from sniffd.research.simulation.synthetic_phones import synthetic_scans
 
 START = 1_800_000_000
@@ -20,7 +20,7 @@ _WINDOW_SECONDS = 300
 
 # Takes a random generator and the times of arriving and leaving, and gives one phone's scans.
 ScansOf = Callable[[random.Random, float, float], Iterable[Scan]]
-# For each phone, what each sniffer heard of it.
+# For each phone, what each sensor heard of it.
 Crowd = Sequence[Sequence[Sequence[Frame]]]
 
 
@@ -29,23 +29,23 @@ def simulate_crowd(
     phones: int,
     start: float,
     seconds: float,
-    sniffers: int,
+    sensors: int,
     propagation: Propagation,
     seed: int,
 ) -> Crowd:
-    rng, places = random.Random(seed), sniffer_places(sniffers)
+    rng, places = random.Random(seed), sensor_places(sensors)
     return [
         receive_scans(scans_of(rng, start, start + seconds), rng, propagation, places) for _ in range(phones)
     ]
 
 
-def by_sniffer(crowd: Crowd) -> list[list[Frame]]:
+def by_sensor(crowd: Crowd) -> list[list[Frame]]:
     return [sorted(chain.from_iterable(heard)) for heard in zip(*crowd, strict=True)]
 
 
-def steady_crowd(phones: int, start: float, seconds: float, sniffers: int = 1) -> list[list[Frame]]:
-    """What each sniffer hears of synthetic phones that all stay throughout."""
-    return by_sniffer(simulate_crowd(synthetic_scans, phones, start, seconds, sniffers, Propagation(), 0))
+def steady_crowd(phones: int, start: float, seconds: float, sensors: int = 1) -> list[list[Frame]]:
+    """What each sensor hears of synthetic phones that all stay throughout."""
+    return by_sensor(simulate_crowd(synthetic_scans, phones, start, seconds, sensors, Propagation(), 0))
 
 
 def write_capture(path: Path, frames: Iterable[Frame]) -> None:

@@ -1,4 +1,4 @@
-"""Places simulated phones in a room, and turns what they send into what each sniffer hears."""
+"""Places simulated phones in a room, and turns what they send into what each sensor hears."""
 
 import math
 import random
@@ -41,14 +41,14 @@ class Propagation:
     noise_between_phones_db: float = 3.0
     noise_between_scans_db: float = 2.5
     noise_between_frames_db: float = 1.2
-    fraction_heard: float = 1.0  # of the scans, by each sniffer
-    channels_mhz: tuple[int, ...] = ()  # the sniffers hop over these; with none, they hear every channel
+    fraction_heard: float = 1.0  # of the scans, by each sensor
+    channels_mhz: tuple[int, ...] = ()  # the sensors hop over these; with none, they hear every channel
     dwell_seconds: float = 0.5
 
-    def tuned_to(self, sent: Transmission, sniffer: int) -> bool:
+    def tuned_to(self, sent: Transmission, sensor: int) -> bool:
         if not self.channels_mhz:
             return True
-        hops = int(sent.time / self.dwell_seconds) + sniffer
+        hops = int(sent.time / self.dwell_seconds) + sensor
         return sent.frequency_mhz == self.channels_mhz[hops % len(self.channels_mhz)]
 
 
@@ -62,29 +62,29 @@ def radiotap_frame(sent: Transmission, rssi_dbm: int) -> Frame:
 
 
 def receive_scans(
-    scans: Iterable[Scan], rng: random.Random, propagation: Propagation, sniffers: Sequence[Place] = CENTRE
+    scans: Iterable[Scan], rng: random.Random, propagation: Propagation, sensors: Sequence[Place] = CENTRE
 ) -> list[list[Frame]]:
-    """For each sniffer, the frames that it hears from one phone, which is put at a random place."""
+    """For each sensor, the frames that it hears from one phone, which is put at a random place."""
     place = (rng.uniform(0, ROOM_METRES), rng.uniform(0, ROOM_METRES))
     power = rng.gauss(propagation.dbm_at_one_metre, propagation.noise_between_phones_db)
-    levels = [power - 10 * propagation.exponent * math.log10(max(math.dist(place, at), 1)) for at in sniffers]
-    heard: list[list[Frame]] = [[] for _ in sniffers]
+    levels = [power - 10 * propagation.exponent * math.log10(max(math.dist(place, at), 1)) for at in sensors]
+    heard: list[list[Frame]] = [[] for _ in sensors]
     for scan in scans:
-        for sniffer, level in enumerate(levels):
+        for sensor, level in enumerate(levels):
             if rng.random() >= propagation.fraction_heard:
                 continue
             faded = rng.gauss(level, propagation.noise_between_scans_db)
             for sent in scan:
-                if propagation.tuned_to(sent, sniffer):
+                if propagation.tuned_to(sent, sensor):
                     rssi_dbm = round(rng.gauss(faded, propagation.noise_between_frames_db))
-                    heard[sniffer].append(radiotap_frame(sent, min(max(rssi_dbm, -127), -1)))
+                    heard[sensor].append(radiotap_frame(sent, min(max(rssi_dbm, -127), -1)))
     return heard
 
 
-def sniffer_places(sniffers: int) -> Sequence[Place]:
+def sensor_places(sensors: int) -> Sequence[Place]:
     """One in the middle of the room, or several in a ring."""
-    if sniffers == 1:
+    if sensors == 1:
         return CENTRE
     middle, radius = ROOM_METRES / 2, ROOM_METRES * 0.4
-    angles = (2 * math.pi * number / sniffers for number in range(sniffers))
+    angles = (2 * math.pi * number / sensors for number in range(sensors))
     return [(middle + radius * math.sin(angle), middle + radius * math.cos(angle)) for angle in angles]

@@ -15,7 +15,6 @@ from sniffd.research.training.traces import SECONDS, Source, Trace
 
 _WEAKEST_DBM = -96
 _TALKATIVE_SCANS_A_MINUTE = 1.2
-_SHORT_PAUSE_SECONDS = 2
 
 
 def crowd_window(
@@ -51,8 +50,6 @@ def _draw_traces(scene: Scene, sources: Sequence[Source], rng: np.random.Generat
 
 def _stay(trace: Trace, scene: Scene, rng: np.random.Generator) -> tuple[BurstTable, Indices]:
     """A random part of the trace, moved into the window, and the number of each burst's scan."""
-    if scene.irregularity and len(trace.scan):
-        trace = _with_uneven_pauses(trace, scene.irregularity, rng)
     pace = max(scene.pace * rng.uniform(1 - scene.drift, 1 + scene.drift), scene.seconds / trace.seconds)
     arrives, leaves = 0.0, scene.seconds
     if rng.random() < scene.passing:
@@ -68,18 +65,6 @@ def _stay(trace: Trace, scene: Scene, rng: np.random.Generator) -> tuple[BurstTa
     return bursts, trace.scan[part]
 
 
-def _with_uneven_pauses(trace: Trace, irregularity: float, rng: np.random.Generator) -> Trace:
-    """Stretches each pause between two scans by a factor of its own, and keeps the trace's length."""
-    pauses = np.diff(trace.bursts["start"], prepend=0, append=trace.seconds)
-    long = pauses > _SHORT_PAUSE_SECONDS
-    stretched = pauses[long] * rng.gamma(irregularity**-2, size=long.sum())
-    pauses[long] = stretched * pauses[long].sum() / stretched.sum()
-    bursts = trace.bursts.copy()
-    bursts["start"] = pauses.cumsum()[:-1]
-    bursts["end"] += bursts["start"] - trace.bursts["start"]
-    return trace._replace(bursts=bursts)
-
-
 def _make_distinct(heard: LabelledBursts, scene: Scene, rng: np.random.Generator) -> None:
     """Copies of one trace get their own addresses, sequence numbers, variant and, mostly, networks."""
     bursts, device = heard
@@ -87,6 +72,8 @@ def _make_distinct(heard: LabelledBursts, scene: Scene, rng: np.random.Generator
     salt = rng.integers(1, 2**63, devices, np.uint64)
     bursts["address"] ^= salt[device]
     bursts["ssid"] ^= (salt * (rng.random(devices) < 0.8))[device] * (bursts["ssid"] > 0)
+    # Some recordings have scrambled local bits, and the networks must not know their phones by that.
+    bursts["local"] |= ((np.bincount(device, bursts["local"], devices) > 0) & (rng.random() < 0.85))[device]
     # Some models start each scan at about 0, and so do all their copies.
     carries_on = np.bincount(device, bursts["sequence"] > 40, devices) > 0
     steps = rng.integers(SEQUENCE_NUMBERS, size=devices) * carries_on
@@ -115,7 +102,7 @@ def _shape_bursts(heard: LabelledBursts, scene: Scene, rng: np.random.Generator)
 def _signals(
     heard: LabelledBursts, scan: Indices, scene: Scene, rng: np.random.Generator
 ) -> Iterator[Floats]:
-    """For each sniffer, each burst's signal, by log-distance path loss. It is -inf for a missed scan."""
+    """For each sensor, each burst's signal, by log-distance path loss. It is -inf for a missed scan."""
     bursts, device = heard
     devices = device[-1] + 1
     places = rng.uniform(-0.5, 0.5, (devices, 2)) * scene.room_metres
@@ -123,8 +110,8 @@ def _signals(
     in_hand = (rng.random(devices) < scene.in_hand) & ~np.isnan(scene.noise_db)
     noise_db = np.where(in_hand, rng.uniform(4, 9, devices), scene.noise_db)[device]
     trend = (rng.normal(0, 0.02, devices) * in_hand)[device]  # dB a second, as it is carried about
-    radius = scene.sniffer_ring * scene.room_metres * (scene.sniffers > 1)
-    for angle in np.arange(scene.sniffers) * 2 * np.pi / scene.sniffers:
+    radius = scene.sensor_ring * scene.room_metres * (scene.sensors > 1)
+    for angle in np.arange(scene.sensors) * 2 * np.pi / scene.sensors:
         metres = np.linalg.norm(places - radius * np.array([np.sin(angle), np.cos(angle)]), axis=1)
         noise = noise_db * rng.normal(size=len(scan))[scan]
         noise += trend * np.minimum(bursts["start"] - scene.seconds / 2, 300)
@@ -137,7 +124,7 @@ def _signals(
         yield np.where(rng.random(len(scan))[scan] < scene.scans_heard, signal, -np.inf)
 
 
-def _received(sent: LabelledBursts, sniffer: int, signal_dbm: Floats) -> LabelledBursts:
+def _received(sent: LabelledBursts, sensor: int, signal_dbm: Floats) -> LabelledBursts:
     heard = sent.only(kept := ~(signal_dbm < _WEAKEST_DBM))
-    heard.bursts["rssi_dbm"], heard.bursts["sniffer"] = signal_dbm[kept], sniffer
+    heard.bursts["rssi_dbm"], heard.bursts["sensor"] = signal_dbm[kept], sensor
     return heard

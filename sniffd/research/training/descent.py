@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from autograd import value_and_grad
 
-from sniffd.counting.phones.network import Layer, Matrix
+from sniffd.counting.network import Layer, Matrix
 
 log = logging.getLogger(__name__)
 

@@ -20,15 +20,15 @@ _SCAN_GAP_SECONDS = 1.5
 
 
 def bursts_of(probes: Iterable[tuple[int, Probe]]) -> BurstTable:
-    """Takes each probe request after the number of its sniffer, in order of time."""
+    """Takes each probe request after the number of its sensor, in order of time."""
     tokenizer, tables = Tokenizer(), [tabulate([])]
     builders: dict[int, BurstBuilder] = {}
-    for sniffer, probe in probes:
-        builder = builders.get(sniffer) or builders.setdefault(sniffer, BurstBuilder(tokenizer))
+    for sensor, probe in probes:
+        builder = builders.get(sensor) or builders.setdefault(sensor, BurstBuilder(tokenizer))
         builder.add(probe)
         if builder.full:
-            tables.append(tabulate(builder.take_finished(probe.time), sniffer))
-    tables += [tabulate(builder.take_finished(np.inf), sniffer) for sniffer, builder in builders.items()]
+            tables.append(tabulate(builder.take_finished(probe.time), sensor))
+    tables += [tabulate(builder.take_finished(np.inf), sensor) for sensor, builder in builders.items()]
     bursts = concatenate(tables)
     return bursts.take(np.argsort(bursts["start"], kind="stable"))
 
@@ -36,8 +36,8 @@ def bursts_of(probes: Iterable[tuple[int, Probe]]) -> BurstTable:
 def read_bursts(recordings: Recordings, ignored: tuple[bytes, ...]) -> BurstTable:
     """In order of time. `ignored` are the prefixes of addresses to leave out."""
     return bursts_of(
-        (sniffer, heard)
-        for _, sniffer, _, heard in merge(recordings, data_frames=False)
+        (sensor, heard)
+        for _, sensor, _, heard in merge(recordings, data_frames=False)
         if isinstance(heard, Probe) and not heard.address.startswith(ignored)
     )
 

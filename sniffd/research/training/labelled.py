@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sniffd.counting.groups import Indices, Mask
+from sniffd.counting.groups import Floats, Groups, Indices, Mask
+from sniffd.counting.window.alignment import align
 from sniffd.counting.window.rolling import BurstTable, WindowView, concatenate
 
 
@@ -28,6 +29,14 @@ class LabelledBursts(NamedTuple):
         return LabelledBursts(bursts, self.device)
 
 
+class CountedWindow(NamedTuple):
+    """Its bursts are aligned."""
+
+    bursts: BurstTable
+    seconds: float
+    counts_for: Floats  # the part of a device that each burst stands for
+
+
 class LabelledWindow(NamedTuple):
     """It starts at time 0, and holds at least one burst."""
 
@@ -37,6 +46,10 @@ class LabelledWindow(NamedTuple):
     @property
     def devices(self) -> int:
         return len(np.unique(self.heard.device))
+
+    def counted(self) -> CountedWindow:
+        devices = Groups(self.heard.device)
+        return CountedWindow(align(self.heard.bursts), self.seconds, 1 / devices.sizes[devices.labels])
 
     def view(self) -> WindowView:
         return WindowView(self.seconds, self.heard.bursts, self.seconds, degraded=False)

@@ -20,8 +20,8 @@ from sniffd.research.training.traces import (
 
 _FIRST_SYNTHETIC_MODEL = 1000  # `sniffd simulate` and the tests use the numbers below it
 _WINDOWS_PER_SYNTHETIC_MODEL, _WINDOWS_PER_GADGET = 75, 300
-# The shares of the windows. All but the first are simulated crowds, and differ in whose scans they replay.
-_KNOWN_DEVICES, _RECORDED_PHONES, _COPIES_OF_KNOWN_DEVICES, _SYNTHETIC_PHONES = 0.44, 0.24, 0.12, 0.2
+# Of the windows. All but the first are simulated crowds, and differ in whose scans they replay.
+_KNOWN_DEVICES, _RECORDED_PHONES, _COPIES_OF_KNOWN_DEVICES, _SYNTHETIC_PHONES = 0.33, 0.47, 0.08, 0.12
 _PHONES_FOR_A_FULL_SHARE = 10
 
 
@@ -35,7 +35,7 @@ class Material:
         self._gadgets = [gadget_trace(number) for number in numbers[::_WINDOWS_PER_GADGET]]
         self._real = KnownDeviceWindows(known)
         crowds = [
-            ([recorded_source(phone) for phone in phones], _RECORDED_PHONES),
+            (_in_proportion(phones), _RECORDED_PHONES),
             (known_device_sources(known, rng), _COPIES_OF_KNOWN_DEVICES),
             (self.synthetic, _SYNTHETIC_PHONES),
         ]
@@ -49,11 +49,15 @@ class Material:
 
     def windows(self, count: int, rng: np.random.Generator) -> Iterator[LabelledWindow]:
         for _ in range(count):
-            sources = pick(rng, *self._odds)
-            window = (
-                crowd_window(random_scene(rng), sources, rng, self._gadgets)
-                if sources
-                else self._real.draw(rng)
-            )
-            if window:
+            if sources := pick(rng, *self._odds):
+                window = crowd_window(random_scene(rng), sources, rng, self._gadgets)
+            else:
+                window = self._real.draw(rng)
+            if window and len(window.heard.device):
                 yield window
+
+
+def _in_proportion(phones: Sequence[RecordedPhone]) -> list[Source]:
+    """Each phone is in the list as often as its weight says."""
+    least = min((phone.weight for phone in phones), default=1)
+    return [source for phone in phones for source in [recorded_source(phone)] * round(phone.weight / least)]

@@ -1,14 +1,22 @@
 """Windows made by laying parts of real recordings over each other. Their timing and signal are real."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
+from sniffd.counting.clusters.observations import find_observations
 from sniffd.counting.groups import Groups, Mask
-from sniffd.counting.window.rolling import sniffers_in
+from sniffd.counting.model import Model
+from sniffd.counting.phones.devices import count_devices
+from sniffd.counting.phones.rhythm import USUAL_WINDOW_SECONDS
+from sniffd.counting.window.rolling import BurstTable, concatenate, sensors_in
 from sniffd.research.training.chance import log_uniform, pick, window_seconds
 from sniffd.research.training.known_devices import disguise
-from sniffd.research.training.labelled import LabelledBursts, LabelledWindow, together
+from sniffd.research.training.labelled import CountedWindow, LabelledBursts, LabelledWindow, together
 
 _LONGEST_PAUSE_SECONDS = 300  # a longer one is a gap between two captures
+_MOST_PARTS = 24
 _GAIN_DB = 3.0  # a standard deviation; adapters differ, and so do rooms
 
 
@@ -25,14 +33,14 @@ class KnownDeviceWindows:
         seconds = window_seconds(rng)
         layers = pick(rng, (1, 10), (int(rng.integers(2, 7)), 9), (round(log_uniform(rng, 7, 40)), 1))
         parts = [self._part(seconds, rng)]
-        sniffers = sniffers_in(parts[0].bursts)
-        several = len(sniffers) > 1 and rng.random() < 0.6
+        sensors = sensors_in(parts[0].bursts)
+        several = len(sensors) > 1 and rng.random() < 0.6
         for _ in range(layers - 1):
             part = self._part(seconds, rng)
-            if not several or sniffers_in(part.bursts) == sniffers:
+            if not several or sensors_in(part.bursts) == sensors:
                 # A device is in one place at a time.
                 parts.append(part.only(~np.isin(part.device, together(parts).device)))
-        heard = together(parts if several else [_of_one_sniffer(part, rng) for part in parts])
+        heard = together(parts if several else [_of_one_sensor(part, rng) for part in parts])
         if rng.random() < 0.4:
             few = rng.permutation(np.unique(heard.device))[: rng.integers(1, 6)]
             heard = heard.only(np.isin(heard.device, few))
@@ -46,13 +54,37 @@ class KnownDeviceWindows:
         return self._known.between(start, start + seconds).shifted(-start)
 
 
-def _of_one_sniffer(heard: LabelledBursts, rng: np.random.Generator) -> LabelledBursts:
+def _of_one_sensor(heard: LabelledBursts, rng: np.random.Generator) -> LabelledBursts:
     if len(heard.device):
-        heard = heard.only(heard.bursts["sniffer"] == rng.choice(heard.bursts["sniffer"]))
-        heard.bursts["sniffer"] = 0
+        heard = heard.only(heard.bursts["sensor"] == rng.choice(heard.bursts["sensor"]))
+        heard.bursts["sensor"] = 0
     return heard
 
 
 def _some_devices(heard: LabelledBursts, fraction: float, rng: np.random.Generator) -> Mask:
     devices = Groups(heard.device)
     return (rng.random(len(devices)) < fraction)[devices.labels]
+
+
+def full_rooms(
+    bursts: BurstTable, model: Model, count: int, rng: np.random.Generator
+) -> Iterator[CountedWindow]:
+    """Real windows with all their devices, laid over each other. They should count as their parts do.
+
+    That needs no labels, so it also reaches the phones that change their address.
+    """
+    parts = []
+    for middle in bursts.take(rng.integers(len(bursts), size=count)):
+        start = middle["start"] - rng.uniform(0, USUAL_WINDOW_SECONDS)
+        part = bursts[slice(*bursts["start"].searchsorted([start, start + USUAL_WINDOW_SECONDS]))]
+        parts.append(part := part.compress(part["sensor"] == middle["sensor"]))
+        part["start"], part["end"], part["sensor"] = part["start"] - start, part["end"] - start, 0
+        part["address"] ^= rng.integers(1, 2**63, dtype=np.uint64)  # a device in two parts is two
+    observations = find_observations(parts, [USUAL_WINDOW_SECONDS] * count)
+    counted = count_devices(observations, model, np.array([NO_SIGNAL_LIMIT_DBM])).counted[:, 0]
+    by_burst = (counted / np.bincount(observations.of_burst))[observations.of_burst]
+    counts_for = np.split(by_burst, np.cumsum([*map(len, parts)])[:-1])
+    for _ in range(count):
+        chosen = rng.permutation(count)[: round(pick(rng, (1.0, 1), (log_uniform(rng, 3, _MOST_PARTS), 1)))]
+        laid = concatenate([parts[each] for each in chosen])
+        yield CountedWindow(laid, USUAL_WINDOW_SECONDS, np.concatenate([counts_for[each] for each in chosen]))

@@ -1,4 +1,4 @@
-"""What a simulated crowd is like: its phones, its room and its sniffers."""
+"""What a simulated crowd is like: its phones, its room and its sensors."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +11,7 @@ from sniffd.research.training.traces import ONE_CHANNEL, TUNINGS, Tuning
 
 @dataclass(frozen=True)
 class Scene:
-    """The defaults are a quiet room of 12 by 12 m, with one sniffer in its middle."""
+    """The defaults are a quiet room of 12 by 12 m, with one sensor in its middle."""
 
     phones: int
     seconds: float = 300
@@ -27,7 +27,6 @@ class Scene:
     passing: float = 0  # the fraction that stay for only part of the window
     pace: float = 1  # all timers are this much slower than in the sources
     drift: float = 0.05  # and each phone's by up to this fraction
-    irregularity: float = 0  # each pause is stretched at random, with this relative standard deviation
     shared_burst: tuple[int, float] | None = None  # all send this many frames at this IFAT, as with one chip
     ifat_spread: float = 0  # between phones, as the standard deviation of its logarithm
     room_metres: float = 12
@@ -38,32 +37,31 @@ class Scene:
     in_hand: float = 0  # the fraction whose signal swings widely
     faint: float = 0  # the fraction of the scans that are much weaker, as from the channel next door
     five_ghz_loss_db: float = 6
-    sniffers: int = 1
-    sniffer_ring: float = 0.4  # several stand on a ring of this radius, as a fraction of the room's width
-    scans_heard: float = 1  # by each sniffer
+    sensors: int = 1
+    sensor_ring: float = 0.4  # several stand on a ring of this radius, as a fraction of the room's width
+    scans_heard: float = 1  # by each sensor
 
 
 def random_scene(rng: np.random.Generator) -> Scene:
     """For training: every figure is drawn from a wide range."""
     between, choose = partial(log_uniform, rng), partial(pick, rng)
-    sniffers = choose((1, 13), (2, 4), (3, 3))
+    sensors = choose((1, 13), (2, 4), (3, 3))
     habits = Scene(
         phones=round(between(2, 80)),
         seconds=window_seconds(rng),
         models=1,
         one_habit=rng.random() < 0.6,
         talkative_odds=between(0.2, 5),
-        pace=between(0.6, 1.4),
+        pace=between(0.7, 1.3),
         drift=choose((0.0, 2), (0.01, 2), (0.1, 1)),
-        irregularity=choose((0.0, 3), (between(0.1, 0.8), 1)),
-        shared_burst=choose((None, 3), ((int(rng.integers(1, 5)), between(0.002, 0.05)), 1)),
+        shared_burst=choose((None, 6), ((int(rng.integers(1, 5)), between(0.002, 0.05)), 1)),
         room_metres=between(6, 30),
         noise_db=rng.uniform(1.5, 4),
-        sniffers=sniffers,
-        scans_heard=choose((1.0, 4 if sniffers == 1 else 0.6), (between(0.15, 1), 1)),
+        sensors=sensors,
+        scans_heard=choose((1.0, 4 if sensors == 1 else 0.6), (between(0.15, 1), 1)),
     )
     # One model in one habit is the hardest crowd, and chance would seldom give a pure one.
-    if rng.random() < 0.15:
+    if rng.random() < 0.33:
         return habits
     # Signatures that are almost equal are mostly one phone's in real captures, but need not be.
     if rng.random() < 0.06:
@@ -72,8 +70,7 @@ def random_scene(rng: np.random.Generator) -> Scene:
         (1, 20),
         (between(2, 8), 32),
         (between(8, 60), 38),
-        (between(60, 400), 10),
-        (between(400, 4000), 1.5),
+        (between(60, 600), 8),
     )
     phones = round(choose(*sizes))
     gadgets = choose((0, 9), (1, 1))
@@ -98,5 +95,5 @@ def random_scene(rng: np.random.Generator) -> Scene:
         in_hand=choose((0.0, 2), (rng.uniform(0, 0.4) if phones > 1 else 1 - gadgets, 1)),
         faint=choose((0.0, 3), (rng.uniform(0, 0.15), 1)),
         five_ghz_loss_db=rng.uniform(0, 10),
-        sniffer_ring=choose((0.4, 3), (rng.uniform(0, 0.1), 1)),
+        sensor_ring=choose((0.4, 3), (rng.uniform(0, 0.1), 1)),
     )

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
 from sniffd.counting.estimator import Count, Estimator
 from sniffd.counting.model import Model
+from sniffd.counting.replay.workers import Workers
 from sniffd.counting.window.rolling import WindowView
+from sniffd.counting.window_count import count_windows
 
 
 class Score(NamedTuple):
@@ -21,9 +23,23 @@ class Score(NamedTuple):
     range_width: float
 
 
-def count_alone(model: Model, window: WindowView, min_rssi_dbm: int = NO_SIGNAL_LIMIT_DBM) -> Count:
-    """With nothing remembered from other windows."""
-    return Estimator(min_rssi_dbm, smooth=False, learn_equipment=False, model=model).estimate(window).total
+def count_alone(
+    model: Model, windows: Iterable[WindowView], min_rssi_dbm: int = NO_SIGNAL_LIMIT_DBM
+) -> list[Count]:
+    """With nothing remembered from one window to the next."""
+    estimators = (
+        (Estimator(min_rssi_dbm, smooth=False, learn_equipment=False, model=model), each) for each in windows
+    )
+    jobs = (
+        ((estimator, each, prepared := estimator.prepare_window(each, None)), prepared)
+        for estimator, each in estimators
+    )
+    return [
+        estimator.finish(window, prepared, count).total
+        for (estimator, window, prepared), count in Workers(1).map(
+            count_windows, jobs, lambda each: len(each.bursts)
+        )
+    ]
 
 
 def score(counts: Iterable[Count], truth: Sequence[int]) -> Score:

@@ -1,4 +1,4 @@
-"""What a sniffer hears of one device alone. Each trace is made once, and used in many simulated crowds."""
+"""What a sensor hears of one device alone. Each trace is made once, and used in many simulated crowds."""
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,7 +32,7 @@ _SCREEN_TIMES = (0, 0, 0.15, 0.5, 1)  # of a synthetic model's phones
 
 
 class Tuning(NamedTuple):
-    """How a sniffer listens."""
+    """How a sensor listens."""
 
     channels_mhz: tuple[int, ...]  # none for all at once
     dwell_seconds: float = 0.5
@@ -94,7 +94,7 @@ def known_device_sources(known: LabelledBursts, rng: np.random.Generator) -> lis
         heard = LabelledBursts(known.bursts[rows], known.device[rows])
         middle = rng.choice(heard.bursts)
         start = middle["start"] - rng.uniform(0, SECONDS)
-        heard = heard.only(heard.bursts["sniffer"] == middle["sniffer"]).shifted(-start)
+        heard = heard.only(heard.bursts["sensor"] == middle["sensor"]).shifted(-start)
         if heard.bursts["start"][0] < SECONDS / 10 and heard.bursts["start"][-1] > SECONDS * 0.9:
             bursts = disguise(heard.between(0, SECONDS), rng).bursts
             scans = Groups(bursts["address"])

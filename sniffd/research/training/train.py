@@ -1,9 +1,10 @@
-"""The steps of training: hold some devices out, fit the two networks in turn, and then fit the range."""
+"""The steps of training: hold some devices out, fit the two networks and the range, and check the laws."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,27 +12,34 @@ import numpy as np
 from sniffd.core.errors import UserError
 from sniffd.core.tick import COVERAGE
 from sniffd.counting.model import Model
-from sniffd.counting.replay.workers import Workers
+from sniffd.counting.network import Network
+from sniffd.counting.ranges import MIN_LISTENED_FRACTION
 from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.research.simulation.recorded_phones import RecordedPhone
+from sniffd.research.training.chance import log_uniform, window_seconds
 from sniffd.research.training.crowds import crowd_window
-from sniffd.research.training.examples import cluster_examples, pair_examples
-from sniffd.research.training.known_devices import KNOWN_AFTER_SECONDS
-from sniffd.research.training.labelled import LabelledBursts, LabelledWindow
+from sniffd.research.training.examples import pair_examples, share_examples
+from sniffd.research.training.known_devices import KNOWN_AFTER_SECONDS, find_known_devices
+from sniffd.research.training.labelled import LabelledWindow
+from sniffd.research.training.laws import LAWS, breaches
 from sniffd.research.training.material import Material
-from sniffd.research.training.networks import fit_cluster_network, fit_pair_network
-from sniffd.research.training.overlays import KnownDeviceWindows
+from sniffd.research.training.networks import fit_pair_network, fit_share_network
+from sniffd.research.training.overlays import KnownDeviceWindows, full_rooms
+from sniffd.research.training.plain_crowds import training_crowd
 from sniffd.research.training.scenes import Scene
 from sniffd.research.training.scores import count_alone
 from sniffd.research.training.traces import Source
 
 log = logging.getLogger(__name__)
 
-Example = TypeVar("Example")
+Window = TypeVar("Window")
+Examples = TypeVar("Examples")
 
 MIN_DEVICES, ENOUGH_DEVICES = 20, 300
 HELD_OUT_EVERY = 6
-_WINDOWS_PER_DEVICE, _MIN_WINDOWS = 12, 1000
+_WINDOWS_PER_DEVICE, _MIN_WINDOWS, _MAX_WINDOWS = 12, 1000, 15_000
+_WINDOWS_IN_BATCH, _FULL_ROOMS_IN_BATCH = 48, 8
+_PLAIN_CROWDS, _FULL_ROOMS = 0.25, 0.08  # for each of those windows
 _HELD_OUT_WINDOWS, _RATIO_WINDOWS = 600, 1000
 _ROUNDING_HOLDS_UP_TO = 5  # devices; so small a count is mostly within half a device of the truth
 
@@ -42,84 +50,104 @@ class Trained(NamedTuple):
     held_out: Sequence[LabelledWindow]  # of devices that the networks have not seen
 
 
-def train(
-    known: LabelledBursts,
-    phones: Sequence[RecordedPhone],
-    start: Model | None,
-    workers: Workers,
-    most_windows: int = 14_000,
-    alter: Callable[[LabelledWindow], LabelledWindow] = lambda window: window,
-) -> Trained:
-    """`start` is a model to go on from. `alter` changes each window first, as an ablation does."""
-    devices, rng = len(np.unique(known.device)), np.random.default_rng(0)
-    if devices < MIN_DEVICES:
+def train(bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | None) -> Trained:
+    """`start` is a model to go on from."""
+    known, rng = find_known_devices(bursts), np.random.default_rng(0)
+    if (devices := len(np.unique(known.device))) < MIN_DEVICES:
         raise UserError(
             f"too little data: {devices} devices kept an address for {KNOWN_AFTER_SECONDS} s, and "
             f"training needs {MIN_DEVICES}, or better {ENOUGH_DEVICES}; add captures of more days"
         )
     is_held_out = known.device % HELD_OUT_EVERY == 0
-    windows = int(np.clip(_WINDOWS_PER_DEVICE * devices, _MIN_WINDOWS, most_windows))
-    log.info("simulating phones for %d windows", windows)
-    material = Material(known.only(~is_held_out), phones, windows, rng)
+    count = int(np.clip(_WINDOWS_PER_DEVICE * devices, _MIN_WINDOWS, _MAX_WINDOWS))
+    log.info("simulating phones for %d windows", count)
+    material = Material(known.only(~is_held_out), phones, count, rng)
+    windows = list(material.windows(count, rng))
+    windows += [training_crowd(rng, window_seconds(rng)) for _ in range(round(_PLAIN_CROWDS * count))]
+    windows = [windows[at] for at in rng.permutation(len(windows)) if len(windows[at].heard.device)]
 
-    def examples(make: Callable[[LabelledWindow], Example], count: int) -> list[Example]:
-        drawn = _with_progress(map(alter, material.windows(count, rng)), count)
-        made = workers.map(
-            make, ((None, window) for window in drawn), lambda window: len(window.heard.device)
-        )
-        return [example for _, example in made]
-
-    pairs = fit_pair_network(
-        examples(pair_examples, windows // 2), start.pair_network if start else None, rng
+    pairs = _fit_pairs(windows, start.pair_network if start else None, rng)
+    examples = _in_batches(partial(share_examples, pairs), map(LabelledWindow.counted, windows))
+    shares = start.share_network if start else None
+    # A first, rough fit counts the parts of the full rooms.
+    model = Model(pairs, fit_share_network(examples[::4], shares, rng), range_factor=1, unheard_exponent=0)
+    addresses = known.bursts["address"][is_held_out]
+    rooms = full_rooms(
+        bursts.compress(~np.isin(bursts["address"], addresses)), model, round(_FULL_ROOMS * count), rng
     )
-    by_window = examples(partial(cluster_examples, pairs), windows)
-    clusters = fit_cluster_network(by_window, start.cluster_network if start else None, rng)
+    examples += _in_batches(partial(share_examples, pairs), rooms, _FULL_ROOMS_IN_BATCH)
+    model = replace(model, share_network=fit_share_network(examples, shares, rng))
 
     unseen = KnownDeviceWindows(known.only(is_held_out))
-    held_out = [alter(unseen.draw(rng)) for _ in range(_HELD_OUT_WINDOWS)]
-    model = Model(
-        pairs, clusters, range_factor=1, unheard_exponent=_unheard_exponent(material.synthetic, rng)
+    held_out = [unseen.draw(rng) for _ in range(_HELD_OUT_WINDOWS)]
+    factor, exponent = _range_factor(model, held_out), _unheard_exponent(material.synthetic)
+    return Trained(replace(model, range_factor=factor, unheard_exponent=exponent), devices, held_out)
+
+
+def check_laws(model: Model) -> None:
+    log.info("checking the laws")
+    for law in LAWS:
+        for breach in breaches(law, model):
+            raise UserError(
+                f"the new model breaks a law of counting, so it is not written: {breach}\n"
+                "Keep the shipped model, or add captures of more days."
+            )
+
+
+def measure_ratio(
+    model: Model, earlier: Model, bursts: BurstTable, seconds: float, min_rssi_dbm: int
+) -> float:
+    """One model's count over the other's, on this air."""
+    starts = bursts["start"]
+    windows = [
+        WindowView(
+            end,
+            bursts[starts.searchsorted(end - seconds) : starts.searchsorted(end, "right")],
+            seconds,
+            False,
+        )
+        for end in starts[:: len(starts) // _RATIO_WINDOWS + 1]
+    ]
+    new, old = (
+        sum(count.devices for count in count_alone(each, windows, min_rssi_dbm)) for each in (model, earlier)
     )
-    return Trained(replace(model, range_factor=_range_factor(model, held_out)), devices, held_out)
+    return new / old if new and old else 1
 
 
-def with_ratios(model: Model, earlier: Model, bursts: BurstTable, seconds: float, min_rssi_dbm: int) -> Model:
-    """Notes how its counts compare with an earlier model's on this air, so that calibrations carry over."""
-    starts, totals = bursts["start"], np.zeros(2)
-    for end in starts[:: len(starts) // _RATIO_WINDOWS + 1]:
-        recent = bursts[starts.searchsorted(end - seconds) : starts.searchsorted(end, "right")]
-        window = WindowView(end, recent, seconds, degraded=False)
-        totals += [count_alone(each, window, min_rssi_dbm).devices for each in (model, earlier)]
-    ratio = totals[0] / totals[1] if totals.all() else 1
-    ratios = {version: ratio * before for version, before in {**earlier.ratios, earlier.version: 1}.items()}
-    return replace(
-        model, ratios={version: each for version, each in ratios.items() if version != model.version}
-    )
+def _fit_pairs(
+    windows: Sequence[LabelledWindow], network: Network | None, rng: np.random.Generator
+) -> Network:
+    """In rounds, since each network chooses the examples for the next."""
+    examples = []
+    for part in (windows[::12], windows[1::4], windows[::2], windows[3::4]):
+        examples += _in_batches(partial(pair_examples, network), part)
+        network = fit_pair_network(examples, network, rng)
+    assert network
+    return network
 
 
-def _with_progress(windows: Iterable[LabelledWindow], count: int) -> Iterator[LabelledWindow]:
-    for number, window in enumerate(windows):
-        if number % 1000 == 0:
-            log.info("measuring windows: %d of %d", number, count)
-        yield window
+def _in_batches(
+    make: Callable[[list[Window]], Examples], windows: Iterable[Window], size: int = _WINDOWS_IN_BATCH
+) -> list[Examples]:
+    log.info("measuring windows")
+    windows = iter(windows)
+    return [make(batch) for batch in iter(lambda: list(islice(windows, size)), [])]
 
 
 def _range_factor(model: Model, held_out: Sequence[LabelledWindow]) -> float:
     """The least that makes the range hold often enough. `model` has a factor of 1."""
-    larger = [window for window in held_out if window.devices > _ROUNDING_HOLDS_UP_TO]
-    needed = []
-    for window in larger or held_out:
-        devices, _, high = count_alone(model, window.view())
-        miss = max(devices / window.devices, window.devices / devices) - 1
-        needed.append(miss / max(high / devices - 1, 0.01))
-    return max(float(np.quantile(needed, COVERAGE)), 1)
+    windows = [window for window in held_out if window.devices > _ROUNDING_HOLDS_UP_TO] or held_out
+    devices, _, high = np.transpose(count_alone(model, map(LabelledWindow.view, windows)))
+    truth = np.array([window.devices for window in windows])
+    miss = np.maximum(devices / truth, truth / devices) - 1
+    return max(float(np.quantile(miss / np.maximum(high / devices - 1, 0.01), COVERAGE)), 1)
 
 
-def _unheard_exponent(sources: Sequence[Source], rng: np.random.Generator) -> float:
-    """How fast the devices heard grow with the time listened, in all but the quietest fifth of the crowds."""
-    exponents = []
+def _unheard_exponent(sources: Sequence[Source]) -> float:
+    """How fast the devices heard grow with the time listened, in the crowds at the high end of the range."""
+    rng, exponents = np.random.default_rng(0), []
     for window in filter(None, (crowd_window(Scene(30, models=8), sources, rng) for _ in range(300))):
-        fraction = rng.uniform(0.05, 0.5)
+        fraction = log_uniform(rng, MIN_LISTENED_FRACTION, 0.5)
         early = window.heard.device[window.heard.bursts["start"] < fraction * window.seconds]
         exponents.append(np.log((len(np.unique(early)) + 1) / (window.devices + 1)) / np.log(fraction))
-    return float(np.quantile(exponents, COVERAGE))
+    return float(np.quantile(exponents, (1 + COVERAGE) / 2))

@@ -15,7 +15,7 @@ from tests.support.frames import BODY, START, pcap_bytes, probe_frame, with_fcs
 from tests.support.program import replay_ticks, sniffd
 
 SIGNAL_AT, HEADER_BYTES = 12, 14  # in the simulator's radiotap header
-DOOR, DESK = steady_crowd(30, START, 1500, sniffers=2)
+DOOR, DESK = steady_crowd(30, START, 1500, sensors=2)
 
 
 def settled(*sniffers, **settings):

@@ -9,7 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from sniffd.capture.files import read_capture
+from sniffd.counting.replay.ticks import replay
+from sniffd.counting.replay.workers import NO_READING_AHEAD
 from sniffd.research.simulation.crowds import steady_crowd
+from sniffd.settings import Settings
 from tests.support.frames import START, pcap_bytes
 from tests.support.program import SNIFFD, eventually, replay_ticks, sniffd
 
@@ -26,8 +30,11 @@ def ticks(capture):
     return replay_ticks(capture, "--workers", 1)
 
 
-def test_two_workers_give_the_ticks_of_one(capture, ticks):
-    assert replay_ticks(capture, "--workers", 2) == ticks
+@pytest.mark.parametrize("workers", [NO_READING_AHEAD, 2])
+def test_any_number_of_workers_gives_the_ticks_of_one(capture, ticks, workers, monkeypatch):
+    monkeypatch.setattr("sniffd.counting.replay.workers._BURSTS_BEFORE_WORKERS", 0)
+    counted = replay([[read_capture(capture)]], Settings(), workers)
+    assert [json.loads(json.dumps(vars(tick))) for tick in counted] == ticks
 
 
 def test_the_ticks_before_a_damaged_record_come_out(capture, ticks, tmp_path):
@@ -53,10 +60,12 @@ def test_stopping_leaves_no_worker_and_no_traceback(capture, stop, monkeypatch):
     # A shell's background job ignores Ctrl-C, and so would what it starts.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, **pipes, start_new_session=True, preexec_fn=heed_ctrl_c) as process:
+        while (
+            len(children := Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()) < 3
+        ):
+            assert process.stdout.readline()
         for _ in range(300):
             assert process.stdout.readline()
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        assert len(children) >= 2
         if stop == "Ctrl-C":
             os.killpg(process.pid, signal.SIGINT)
         else:

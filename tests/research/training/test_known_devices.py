@@ -1,14 +1,16 @@
 """Devices that keep their address give an exact truth. All frames are made up."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
+from sniffd.research.evaluation.known_devices import known_device_windows
 from sniffd.research.simulation.crowds import write_capture
 from sniffd.research.training.known_devices import disguise, find_known_devices, read_bursts
 from sniffd.research.training.overlays import KnownDeviceWindows
-from tests.support.frames import BODY, probe_frame
+from tests.support.frames import BODY, START, probe_frame
 from tests.support.program import FIXTURES, assert_refused, sniffd
 
 
@@ -74,3 +76,29 @@ def test_evaluate_scores_known_devices_without_head_counts(tmp_path):
 def test_what_evaluate_refuses(options, message):
     done = sniffd("evaluate", FIXTURES / "hwsim.pcap", *options)
     assert_refused(done, message)
+
+
+def test_only_the_devices_in_range_are_scored():
+    bursts = read_bursts([[STAYING]], ())
+    assert {window.devices for window in known_device_windows(bursts, 300, -50).values()} == {2}
+
+
+def test_evaluate_gives_each_days_error_and_an_interval_over_days(tmp_path):
+    frames = [frame._replace(time=frame.time + day * 86_400) for day in range(3) for frame in STAYING]
+    write_capture(tmp_path / "days.pcap", frames)
+    (tmp_path / "counts.csv").write_text(
+        "time,people\n" + "".join(f"{START + day * 86_400 + 900},{4 + day}\n" for day in range(3))
+    )
+    evaluate = partial(sniffd, "evaluate", tmp_path / "days.pcap")
+    by_counts = partial(evaluate, "--counts", tmp_path / "counts.csv")
+    days = json.loads(by_counts("--each-day", "--format", "json").stdout)
+    assert [day["sniffd devices"] for day in days] == [0, 1, 2]
+    first, *_ = json.loads(by_counts("--format", "json").stdout)
+    assert (first["error_low"], first["mean_error"], first["error_high"], first["excess_high"]) == (
+        0,
+        1,
+        2,
+        0,
+    )
+    for table in (by_counts().stdout, evaluate("--known-devices").stdout):
+        assert "95% interval" in table and all(day["day"] in table for day in days)

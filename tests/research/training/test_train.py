@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sniffd.counting.model import SHIPPED_MODEL, read_model, shipped_model
-from sniffd.research.simulation.crowds import START, by_sniffer, simulate_crowd, write_capture
+from sniffd.research.simulation.crowds import START, by_sensor, simulate_crowd, write_capture
 from sniffd.research.simulation.propagation import Propagation
 from sniffd.research.simulation.synthetic_phones import synthetic_scans
 from sniffd.research.training.descent import Schedule, descend, random_layers
@@ -26,7 +26,7 @@ def keeping_its_address(rng, arrives, leaves):
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("train")
     crowd = simulate_crowd(keeping_its_address, 30, START, 900, 1, Propagation(channels_mhz=(2412,)), 0)
-    write_capture(folder / "day.pcap", *by_sniffer(crowd))
+    write_capture(folder / "day.pcap", *by_sensor(crowd))
     done = sniffd(
         "train", folder / "day.pcap", "--output", folder / "model.json", "--workers", 1, timeout=400
     )

@@ -36,8 +36,8 @@ def _pairs(field: str, without: str | bool, added: str | bool) -> list[tuple[str
 CLAIMS = (
     Claim("Decomposing HT helps", _pairs("decomposed", False, True), 1),
     Claim("IFAT hurts DBSCAN", _pairs("ifat", False, True), -1, _DBSCANS),
-    Claim("One sniffer beats none", _pairs("scenario", "S1", "S2"), 1),
-    Claim("Three sniffers beat one", _pairs("scenario", "S2", "S3"), 1),
+    Claim("One sensor beats none", _pairs("scenario", "S1", "S2"), 1),
+    Claim("Three sensors beat one", _pairs("scenario", "S2", "S3"), 1),
 )
 
 

@@ -12,7 +12,7 @@ from sniffd.capture.frames.records import Probe, Signature
 from sniffd.counting.groups import Floats, Indices
 from sniffd.counting.window.rolling import ifat_seconds, tabulate
 from sniffd.counting.window.tokens import Tokenizer
-from sniffd.research.evaluation.study.scenes import SNIFFER_PLACES, Scene, gather_bursts
+from sniffd.research.evaluation.study.scenes import SENSOR_PLACES, Scene, gather_bursts
 
 Columns = Mapping[str, ArrayLike]
 
@@ -29,7 +29,7 @@ class Setup(NamedTuple):
 
 SETUPS = [
     Setup(scenario, decomposed, ifat)
-    for scenario in SNIFFER_PLACES
+    for scenario in SENSOR_PLACES
     for decomposed in (False, True)
     for ifat in (False, True)
 ]

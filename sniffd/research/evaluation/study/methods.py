@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from sniffd.capture.frames.records import Probe
+from sniffd.counting.clusters.dbscan import find_clusters
+from sniffd.counting.clusters.observations import find_observations
 from sniffd.counting.estimator import Estimator
 from sniffd.counting.groups import Indices
-from sniffd.counting.phones.clustered import ClusteredWindow
+from sniffd.counting.model import shipped_model
 from sniffd.counting.window.alignment import align
 from sniffd.counting.window.rolling import WindowView, tabulate
 from sniffd.counting.window.tokens import Tokenizer
 from sniffd.research.evaluation.study.clustering import Points
 from sniffd.research.evaluation.study.features import SETUPS, SceneFeatures, numbered, standardised
-from sniffd.research.evaluation.study.scenes import SNIFFER_PLACES, Scene, gather_bursts
+from sniffd.research.evaluation.study.scenes import SENSOR_PLACES, Scene, gather_bursts
 from sniffd.research.evaluation.study.scores import Score, score
 from sniffd.settings.counting import FilterSettings
 
@@ -34,7 +36,7 @@ BEST_SETUP = "S3.3"  # the paper's
 HEADLINE_METHODS = [
     *((BEST_SETUP, algorithm) for algorithm in ("kmeans", "optics", "dbscan", "dbscan_tuned")),
     ("S1", "signature"),
-    *((scenario, "sniffd") for scenario in SNIFFER_PLACES),
+    *((scenario, "sniffd") for scenario in SENSOR_PLACES),
 ]
 
 SceneScores = dict[tuple[str, str], Score]  # by setup and algorithm
@@ -49,7 +51,7 @@ def score_scene(scene: Scene) -> SceneScores:
     identities = zip(features.universal_addresses, scene.probes, strict=True)
     exact = numbered(address or probe.signature for address, probe in identities)
     scores["S1", "signature"] = score(scene.truth, exact)
-    return scores | {(scenario, "sniffd"): score_sniffd(scene, scenario) for scenario in SNIFFER_PLACES}
+    return scores | {(scenario, "sniffd"): score_sniffd(scene, scenario) for scenario in SENSOR_PLACES}
 
 
 def score_papers_methods(points: Points, truth: Indices) -> dict[str, Score]:
@@ -73,8 +75,8 @@ def score_sniffd(scene: Scene, scenario: str) -> Score:
     """The daemon's own clusters and count, with the whole scene as one window."""
     window, burst_of_frame = scene_window(scene, scenario)
     counted = Estimator(FilterSettings().min_rssi_dbm).estimate(window).total.devices
-    clustered = ClusteredWindow(align(window.bursts), window.listened_seconds)
-    cluster_of_burst = clustered.clusters.labels[clustered.observations.of_burst]
+    observations = find_observations([align(window.bursts)], [window.listened_seconds])
+    cluster_of_burst = find_clusters(observations, shipped_model().pair_network).labels[observations.of_burst]
     return score(scene.truth, cluster_of_burst[burst_of_frame], counted)
 
 
@@ -87,6 +89,6 @@ def scene_window(scene: Scene, scenario: str) -> tuple[WindowView, Indices]:
     ]
     tokenizer = Tokenizer()
     gathered = [gather_bursts(probes, tokenizer) for probes in heard or [scene.probes]]
-    bursts = np.concatenate([tabulate(bursts, sniffer) for sniffer, (bursts, _) in enumerate(gathered)])
+    bursts = np.concatenate([tabulate(bursts, sensor) for sensor, (bursts, _) in enumerate(gathered)])
     now = scene.probes[-1].time
     return WindowView(now, bursts, listened_seconds=now, degraded=False), gathered[0][1]

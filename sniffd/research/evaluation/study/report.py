@@ -45,7 +45,7 @@ def write_report(path: Path, devices: Sequence[Device], results: Results, import
         "# Clustering probe requests by device",
         f"The experiments of Puig et al. (arXiv:2606.25788), run by sniffd {__version__} on {len(devices)} "
         f"devices. Scores are in percent, and are means over {SCENES_PER_SIZE} scenes. The signal is "
-        "simulated: S1 has none, S2 one sniffer and S3 three.",
+        "simulated: S1 has none, S2 one sensor and S3 three.",
         f"## Scores at {results.sizes[-1]} devices",
         headline_table(results),
         "K-Means is told the number of devices. DBSCAN's ε is chosen by silhouette; the tuned figure "

@@ -17,8 +17,8 @@ from sniffd.research.simulation.propagation import Propagation
 
 RADIUS_METRES = 5.0
 _CORNERS = np.radians([90, 210, 330])
-SCENARIO_TITLES = {"S1": "no signal", "S2": "one sniffer", "S3": "three sniffers"}
-SNIFFER_PLACES = {
+SCENARIO_TITLES = {"S1": "no signal", "S2": "one sensor", "S3": "three sensors"}
+SENSOR_PLACES = {
     "S1": np.empty((0, 2)),
     "S2": np.zeros((1, 2)),
     "S3": RADIUS_METRES * np.column_stack([np.cos(_CORNERS), np.sin(_CORNERS)]),
@@ -34,7 +34,7 @@ class Scene:
 
     probes: Sequence[Probe]  # without a signal
     truth: Indices  # the number of the device that sent it
-    rssi_dbm: dict[str, Floats]  # for each scenario, one column for each sniffer
+    rssi_dbm: dict[str, Floats]  # for each scenario, one column for each sensor
 
 
 def shadowing_db(metres: Floats) -> Floats:
@@ -53,11 +53,11 @@ def make_scene(devices: Sequence[Device], rng: np.random.Generator) -> Scene:
     truth = np.array(senders)
     angles, radii = rng.uniform(0, math.tau, len(devices)), RADIUS_METRES * np.sqrt(rng.random(len(devices)))
     places = np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])[truth]
-    return Scene(probes, truth, {name: _signal(places, at, rng) for name, at in SNIFFER_PLACES.items()})
+    return Scene(probes, truth, {name: _signal(places, at, rng) for name, at in SENSOR_PLACES.items()})
 
 
-def _signal(places: Floats, sniffers: Floats, rng: np.random.Generator) -> Floats:
-    metres = np.linalg.norm(places[:, None] - sniffers, axis=2)
+def _signal(places: Floats, sensors: Floats, rng: np.random.Generator) -> Floats:
+    metres = np.linalg.norm(places[:, None] - sensors, axis=2)
     loss_db = 10 * Propagation.exponent * np.log10(np.maximum(metres, 1))
     return rng.normal(Propagation.dbm_at_one_metre - loss_db, shadowing_db(metres))
 

@@ -131,7 +131,6 @@ def test_the_papers_data_gives_its_table_ii_and_its_accuracy(public_data):
     assert scores["S3", "sniffd"].recall >= 90
 
 
-@pytest.mark.xfail(reason="a phone's second signature is a cluster of its own", strict=True)
 def test_without_a_signal_the_clusters_are_as_accurate_as_exact_signatures(public_data):
     scene = next(scenes_of(load_devices(public_data / "pintor2022"), 22))
     assert score_sniffd(scene, "S1").accuracy >= 94

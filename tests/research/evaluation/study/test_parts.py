@@ -117,7 +117,7 @@ def test_shadowing_follows_the_papers_cubic_and_stays_positive():
 def test_sniffd_sees_each_burst_once_for_each_sniffer():
     scene = make_scene([device(1, [0, 0.1, 90]), device(2, [0, 0.1, 0.2])], np.random.default_rng(0))
     window, rows = scene_window(scene, "S3")
-    assert np.bincount(window.bursts["sniffer"]).tolist() == [3, 3, 3]
+    assert np.bincount(window.bursts["sensor"]).tolist() == [3, 3, 3]
     assert adjusted_rand_score(window.bursts["address"][rows], scene.truth) == 1
     assert np.isnan(scene_window(scene, "S1")[0].bursts["rssi_dbm"]).all()
 

@@ -4,10 +4,12 @@ scipy.stats, and pandas where it is installed, would double the time that the im
 """
 
 import sys
-from functools import cache
+import threading
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+from sniffd.cli.background_writer import THREAD_NAME
 
 
 class _Deferred(ModuleType):
@@ -30,13 +32,16 @@ class _DeferredName:
         return self.__getattr__("__call__")(*arguments, **options)
 
 
-@cache
-def dbscan_class() -> Any:
+def import_dbscan() -> None:
+    """Only for the start of sniffd's own commands, since it changes for a moment what an import finds."""
+    # Another thread might import a stand-in. The log's imports nothing.
+    if sum(thread.name != THREAD_NAME for thread in threading.enumerate()) > 1:
+        return
     stand_ins: dict[str, Any] = {"scipy.stats": _Deferred("scipy.stats"), "pandas": None}
     absent = stand_ins.keys() - sys.modules.keys()
     sys.modules.update({name: stand_ins[name] for name in absent})
     try:
-        return import_module("sklearn.cluster").DBSCAN
+        import_module("sklearn.cluster")
     finally:
         for name in absent:
             del sys.modules[name]
