@@ -86,7 +86,7 @@ def take_set_up(browser, url):
     for path, selector, words in (
         ("/set-up#room", "#progress", "Step 1"),
         ("/set-up#head-count", "#question", "How many"),
-        ("/", "#range", "Probably"),
+        ("/", "#legend", "people"),
     ):
         browser.get("about:blank")  # or a change of the step alone would scroll the page
         browser.get(url + path)
