@@ -60,6 +60,7 @@ def calendar_routes(site: Site, rooms: Sequence[Room], name: str = "", prefix: s
             title="The building" if site.is_hub and not name else room_title(name, settings),
             is_building=site.is_hub and not name,
             room=settings.room,
+            inherited_hours=site.settings.room.opening_hours if name else (),
             fixed=site.fixed(name)
             if site.folder
             else dict.fromkeys(map("room.{}".format, RULES), "the settings"),

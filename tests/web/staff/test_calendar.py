@@ -107,6 +107,13 @@ def test_a_rule_holds_from_today_or_also_for_the_past(hub):
         assert hub.figures("hours_over_capacity") == {"lab": 312, "hall": 168, "All rooms": 168}
 
 
+def test_a_rooms_empty_hours_are_shown_as_the_buildings(hub):
+    with hub.running() as owner:
+        owner.ask("/settings", {"values": {"room.opening_hours": ["Mon-Fri 8-18"]}})
+        pages = [owner.get(f"{prefix}/calendar") for prefix in ("/rooms/lab", "")]
+    assert ['placeholder="Mon-Fri 8-18"' in page for page in pages] == [True, False]
+
+
 def test_closed_days_are_corrected_whether_or_not_the_settings_still_list_them(hub):
     hub.clock.now = MONDAY - 2 * DAY
     with hub.running() as owner:
