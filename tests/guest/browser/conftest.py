@@ -23,7 +23,8 @@ def phone(owners_phone):
 @pytest.fixture(scope="session")
 def sensor():
     """What the installer printed."""
-    guest.unbox()
+    guest.plug_in_cable()
+    guest.plug_in_adapter()
     return guest.run(guest.INSTALL)
 
 

@@ -36,13 +36,18 @@ def _send(command):
     draft.rename(EXCHANGE / "command")
 
 
-def unbox():
-    """A machine with a cable and a Wi-Fi adapter, both of which are there at every boot."""
-    senders = ",".join(f"mac:{address}" for address in _MHZ_BY_SENDER)
+def plug_in_cable():
     run(f"""
         nmcli connection add type ethernet con-name cable connection.autoconnect-priority 1 \
             ipv4.method manual ipv4.addresses {ADDRESS}/24 ipv4.gateway {ROUTER} ipv6.method disabled
         nmcli connection up cable
+    """)
+
+
+def plug_in_adapter():
+    """It is there at every boot."""
+    senders = ",".join(f"mac:{address}" for address in _MHZ_BY_SENDER)
+    run(f"""
         printf '[device-air]\\nmatch-device={senders}\\nmanaged=0\\n' >/etc/NetworkManager/conf.d/air.conf
         systemctl reload NetworkManager
         echo options mac80211_hwsim channels=2 radios=4 >/etc/modprobe.d/radios.conf

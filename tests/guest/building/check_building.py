@@ -1,9 +1,13 @@
-"""A hub of the last release, which is a sensor too, is upgraded by the playbook. Then it loses its power."""
+"""A hub of the last release is upgraded by the playbook, loses its power, and then becomes a sensor too.
 
-import json
+Its sensors run on the host, since they must go on while the guest does not.
+"""
+
 import os
 import re
 import socket
+import subprocess
+import sys
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +16,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from sniffd.core.reasons import FILLED_IN
 from sniffd.core.version import __version__
+from sniffd.history.file import open_history
 from sniffd.hub.join_messages import JoinRequest, seal_request
 from sniffd.research.simulation.crowds import steady_crowd
 from sniffd.settings.page import PageSettings
@@ -26,12 +32,10 @@ from tests.support.owner import NAME, PASSWORD, Visitor
 from tests.support.program import Daemon, eventually
 from tests.support.recorded_sensor import hearing
 
-INTERVAL_SECONDS, OUTAGE_SECONDS = 10, 600
-RESTART_SECONDS = 120  # of both services, on an emulated processor
+INTERVAL_SECONDS, OUTAGE_SECONDS, RECORDED_SECONDS = 10, 600, 3600
+RESTART_SECONDS = 120  # on an emulated processor
 INVENTORY = """
 [hubs]
-guest
-[sensors]
 guest
 [all:vars]
 ansible_connection=guest
@@ -39,6 +43,7 @@ ansible_user=root
 ansible_pipelining=true
 ansible_python_interpreter=/usr/bin/python3
 sniffd_options=--wheels /srv/wheels
+[sensors]
 """
 
 
@@ -46,73 +51,95 @@ def patiently(condition):
     return eventually(condition, guest.PATIENCE_SECONDS)
 
 
-def install_the_last_release(option, settings, port):
-    """Gives the owner."""
-    guest.run(
-        f"mkdir -p /etc/sniffd; echo window.interval_seconds = {INTERVAL_SECONDS} >/etc/sniffd/{settings}"
-    )
-    said = guest.run(f"cd /root/released && {guest.INSTALL} --set-up {option}")
-    TRUSTING.load_verify_locations(
-        cadata=guest.run(f"cat /etc/sniffd/{'hub' if option == '--hub' else 'sensor'}-cert.pem")
-    )
-    owner = Visitor(SimpleNamespace(url=f"https://127.0.0.1:{guest.PORTS[port]}"))
-    chosen = {"code": re.search(r"Code +(\S+)", said)[1], "name": NAME, "password": PASSWORD}
-    assert owner.ask("/first-password", chosen)[0] == 200
-    return owner
-
-
-def code_for(hub, room, address=""):
-    status, given = hub.ask("/hub/code", {"room.name": room, "address": address})
-    assert status == 200, given
-    patiently(lambda: room in (hub.ask("/rooms.json")[1] or ()))
-    return given["code"]
-
-
 def await_count(hub, room):
     patiently(lambda: (answer := hub.ask("/rooms.json"))[0] == 200 and answer[1][room]["latest"])
 
 
-def stored_ticks(room):
-    """The warnings by time."""
-    query = f"SELECT time, warnings FROM ticks WHERE room = '{room}' ORDER BY time"
-    rows = f'sqlite3.connect("building.db").execute("{query}").fetchall()'
-    code = f"import json, sqlite3; print(json.dumps({rows}))"
-    guest.run(f"cat >/run/query.py <<'END'\n{code}\nEND")
-    return dict(json.loads(guest.run("cd /var/lib/sniffd; runuser -u sniffd python3 /run/query.py")))
+def stored_ticks(room, folder):
+    """The warnings by time. A backup has the latest ticks too."""
+    guest.run("sniffd backup --hub /run/hub.zip; cp /run/hub.zip /exchange/; rm /run/hub.zip")
+    with open_history(
+        Path(ZipFile(guest.EXCHANGE / "hub.zip").extract("history.db", folder)), room
+    ) as history:
+        return {tick.time: tick.warnings for tick in history.ticks()}
 
 
-def run_playbook(name, folder):
+def run_playbook(name, folder, sensors=""):
     plugins = Path(__file__).with_name("connection_plugins")
-    done = play(name, folder, INVENTORY, ANSIBLE_CONNECTION_PLUGINS=str(plugins))
+    done = play(name, folder, INVENTORY + sensors, ANSIBLE_CONNECTION_PLUGINS=str(plugins))
     print(done.stdout)
     assert done.returncode == 0, done.stderr
     return done
 
 
+def join(hub, room, folder, version=None):
+    """As a sensor's page would, but with the port that leads to the guest's broker. Gives the command."""
+    status, given = hub.ask("/hub/code", {"room.name": room, "address": hub.daemon.url})
+    assert status == 200, given
+    patiently(lambda: room in (hub.ask("/rooms.json")[1] or ()))
+    code = JoinCode.read(given["code"])
+    message, open_answer = seal_request(JoinRequest(sniffer="door", version=version), code.key)
+    answer = open_answer(patiently(lambda: post_to_hub(code.hub, message)))
+    assert not answer.refusal
+    own = {"mqtt.port": int(guest.PORTS[8883]), "mqtt.name": "door", "mqtt.home_assistant": False}
+    PageSettings().changed(answer.settings | own).write(folder)
+    (config := folder / "sniffd.toml").write_text(
+        f'capture = {{ interface = "recorded0", manage = false }}\nstate.folder = "{folder}"\n'
+        f"window.interval_seconds = {INTERVAL_SECONDS}"
+    )
+    (folder / "heard.pcap").write_bytes(pcap_bytes(steady_crowd(10, time.time(), RECORDED_SECONDS, 1)[0]))
+    return ["run", "--config", config]
+
+
 @pytest.fixture(scope="module")
 def hub():
-    guest.unbox()
-    guest.run("tar -xf /exchange/released.tar -C /root")
-    hub = install_the_last_release("--hub", "fuser.toml", 9803)
-    sensor = install_the_last_release("--listen 0.0.0.0:9802", "sniffd.toml", 9802)
-    assert sensor.ask("/hub/join", {"code": code_for(hub, "lab", guest.ADDRESS)})[0] == 200
+    """Its owner."""
+    guest.plug_in_cable()
+    said = guest.run(f"""
+        tar -xf /exchange/released.tar -C /root
+        mkdir /etc/sniffd; echo window.interval_seconds = {INTERVAL_SECONDS} >/etc/sniffd/fuser.toml
+        cd /root/released && {guest.INSTALL} --hub --set-up
+    """)
+    TRUSTING.load_verify_locations(cadata=guest.run("cat /etc/sniffd/hub-cert.pem"))
+    owner = Visitor(SimpleNamespace(url=f"https://127.0.0.1:{guest.PORTS[9803]}"))
+    chosen = {"code": re.search(r"Code +(\S+)", said)[1], "name": NAME, "password": PASSWORD}
+    assert owner.ask("/first-password", chosen)[0] == 200
+    return owner
+
+
+@pytest.fixture(scope="module")
+def released_sensor(hub, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    subprocess.run(["tar", "-xf", guest.EXCHANGE / "released.tar", "-C", folder], check=True)
+    python = ["env", "-C", folder / "released", sys.executable]
+    prefix = [*python, "-m", "tests.support.recorded_sniffer", folder / "heard.pcap", "0"]
+    sensor = Daemon(join(hub, "lab", folder), folder / "log", prefix)
+    yield sensor
+    sensor.stop()
+    print(sensor.log)
+
+
+@pytest.fixture
+def new_sensor(hub, tmp_path):
+    command = join(hub, "hall", tmp_path, __version__)
+    sensor = Daemon(command, tmp_path / "log", patch=hearing(tmp_path / "heard.pcap"))
+    yield
+    sensor.stop()
+    print(sensor.log)
+
+
+def test_the_playbook_upgrades_the_hub_and_the_building_goes_on_counting(hub, released_sensor, tmp_path):
     await_count(hub, "lab")
-    return hub
-
-
-def test_the_playbook_upgrades_from_the_last_release_and_the_building_goes_on_counting(hub, tmp_path):
     began = time.time()
     assert changes(run_playbook("install", tmp_path))["guest"] > 0
     await_count(hub, "lab")
     ended = time.time()
-    [row] = patiently(lambda: [row for row in hub.get("/hub.json")["sensors"] if row.get("page")])
-    assert (row["version"], row["has_own_key"], row["problem"]) == (__version__, False, None)
+    assert f'version="{__version__}"' in hub.get("/metrics")
+    assert 'version="0.3.0"' in released_sensor.get("/metrics")[1]
+    [row] = hub.get("/hub.json")["sensors"]
+    assert (row["is_behind"], row["has_own_key"], row["problem"]) == (True, False, None)
 
-    run_playbook("backup", tmp_path)  # which has the latest ticks saved
-    backups = {path.name.split("-")[1]: ZipFile(path).namelist() for path in (tmp_path / "backups").iterdir()}
-    assert "sensors.json" in backups["hub"]
-    assert "history.db" in backups["sensor"]
-    times = [*stored_ticks("lab")]
+    times = [*stored_ticks("lab", tmp_path)]
     pause = max(later - earlier for earlier, later in pairwise(times))
     print(f"The upgrade took {ended - began:.0f} s, and the longest time between two counts was {pause} s.")
     assert times[0] < began
@@ -121,33 +148,13 @@ def test_the_playbook_upgrades_from_the_last_release_and_the_building_goes_on_co
 
 
 def test_a_second_run_changes_nothing(hub, tmp_path):
-    state = "systemctl show -p InvocationID sniffd sniffd-fuse sniffd-broker; sha256sum /etc/sniffd/*"
+    state = "systemctl show -p InvocationID sniffd-fuse sniffd-broker; sha256sum /etc/sniffd/*"
     before = guest.run(state)
     assert changes(run_playbook("install", tmp_path)) == {"guest": 0}
     assert guest.run(state) == before
 
 
-@pytest.fixture
-def sensor_on_the_host(hub, tmp_path):
-    """It joins as its page would, but reaches the broker by the port that leads into the guest."""
-    code = JoinCode.read(code_for(hub, "hall", hub.daemon.url))
-    message, open_answer = seal_request(JoinRequest(sniffer="door", version=__version__), code.key)
-    given = patiently(lambda: post_to_hub(code.hub, message))
-    own = {"mqtt.port": int(guest.PORTS[8883]), "mqtt.name": "door", "mqtt.home_assistant": False}
-    PageSettings().changed(open_answer(given).settings | own).write(tmp_path)
-    (config := tmp_path / "sniffd.toml").write_text(
-        f'capture = {{ interface = "recorded0", manage = false }}\nstate.folder = "{tmp_path}"\n'
-        f"window.interval_seconds = {INTERVAL_SECONDS}"
-    )
-    (tmp_path / "heard.pcap").write_bytes(pcap_bytes(steady_crowd(10, time.time(), 3 * OUTAGE_SECONDS, 1)[0]))
-    sensor = Daemon(["run", "--config", config], tmp_path / "log", patch=hearing(tmp_path / "heard.pcap"))
-    yield
-    sensor.stop()
-    print(sensor.log)
-
-
-def test_ten_minutes_without_power_leave_no_gap(hub, sensor_on_the_host):
-    guest.run("systemctl disable --now sniffd; sync")
+def test_ten_minutes_without_power_leave_no_gap(hub, released_sensor, new_sensor, tmp_path):
     await_count(hub, "hall")
     counting_from = time.time()
     time.sleep(3 * INTERVAL_SECONDS)
@@ -158,15 +165,20 @@ def test_ten_minutes_without_power_leave_no_gap(hub, sensor_on_the_host):
         time.sleep(OUTAGE_SECONDS)
         monitor.sendall(b"system_reset\ncont\n")
         await_count(hub, "hall")
-    wanted = range(
-        round(counting_from / INTERVAL_SECONDS) * INTERVAL_SECONDS, int(time.time()), INTERVAL_SECONDS
-    )
-
-    def all_ticks():
-        guest.run("sniffd backup --hub /run/hub.zip; rm /run/hub.zip")  # which has the latest ticks saved
-        return set(wanted) <= (stored := stored_ticks("hall")).keys() and stored
-
-    ticks = patiently(all_ticks)
-    filled = [at for at in wanted if "filled_in" in ticks[at]]
+    first = round(counting_from / INTERVAL_SECONDS) * INTERVAL_SECONDS
+    wanted = range(first, int(time.time()), INTERVAL_SECONDS)
+    ticks = patiently(lambda: set(wanted) <= (stored := stored_ticks("hall", tmp_path)).keys() and stored)
+    filled = [at for at in wanted if FILLED_IN in ticks[at]]
     print(f"All {len(wanted)} ticks are there, and {len(filled)} of them were filled in.")
     assert {at for at in wanted if cut_at < at < cut_at + OUTAGE_SECONDS} <= set(filled)
+    await_count(hub, "lab")
+
+
+def test_the_playbooks_install_a_sensor_and_back_both_up(hub, tmp_path):
+    guest.plug_in_adapter()
+    assert f"https://{guest.ADDRESS}:9802/" in run_playbook("install", tmp_path, sensors="guest").stdout
+    patiently(lambda: guest.run("systemctl show --value -p StatusText sniffd") == "counting")
+    run_playbook("backup", tmp_path, sensors="guest")
+    backups = {path.name.split("-")[1]: ZipFile(path).namelist() for path in (tmp_path / "backups").iterdir()}
+    assert {"sensors.json", "sensor-keys.json"} <= set(backups["hub"])
+    assert "history.db" in backups["sensor"]

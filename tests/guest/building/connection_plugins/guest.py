@@ -23,7 +23,10 @@ class Connection(ConnectionBase):
     def exec_command(self, cmd, in_data=None, sudoable=True):
         (EXCHANGE / "in").write_bytes(in_data or b"")
         streams = "</exchange/in >/exchange/out 2>/exchange/err"
-        status = run(f"HOME=/root sh -c {shlex.quote(cmd)} {streams} && echo 0 || echo $?")
+        # The guest has the build backend, and would spend minutes on an isolated copy of it.
+        status = run(
+            f"HOME=/root PIP_NO_BUILD_ISOLATION=0 sh -c {shlex.quote(cmd)} {streams} && echo 0 || echo $?"
+        )
         return int(status), (EXCHANGE / "out").read_bytes(), (EXCHANGE / "err").read_bytes()
 
     def put_file(self, in_path, out_path):
