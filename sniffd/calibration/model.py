@@ -25,7 +25,7 @@ _LIMITS_DBM = np.maximum(SIGNAL_LIMITS_DBM, -95)  # no limit is taken as two ste
 # Past a quantile of the head counts, people grow with a power of the devices. The first is a straight line.
 _LEVELLINGS = np.array([(0.5, 1), (0.25, 0.5), (0.5, 0.5), (0.5, 0), (0.75, 0)], np.float32)
 _QUANTILES, _POWERS = _LEVELLINGS[:, 0], _LEVELLINGS[:, 1, None, None]
-_BACKGROUNDS = np.array([0, 0.5, 1, 2, 3, 5, 7, 10, 14, 20], np.float32)[:, None]
+_BACKGROUNDS = np.array([0, 0.5, *range(1, 13), 14, 16, 18, 20], np.float32)[:, None]
 _RATIOS = np.exp(np.linspace(-1.6, 1.6, 33, dtype=np.float32))
 
 # These were chosen on days of the Brno lab. The first three say how far a room tends to be from the usual.
