@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.accuracy.phone_models import by_model, split_by_model
 from sniffd.counting.clusters.observations import PERSISTENT_SECONDS
-from sniffd.counting.estimator import Count
 from sniffd.counting.groups import Groups
+from sniffd.counting.ranges import Count
 from sniffd.research.evaluation.baselines import count_signatures
 from sniffd.research.training.crowds import crowd_window
 from sniffd.research.training.scenes import Scene

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,18 +12,12 @@ from sniffd.counting.background.sources import by_address
 from sniffd.counting.background.stays import Stays
 from sniffd.counting.groups import Floats
 from sniffd.counting.model import Model, shipped_model
-from sniffd.counting.ranges import ends, with_unheard
+from sniffd.counting.ranges import Count, ends, with_unheard
 from sniffd.counting.smoothing import MovingAverage
 from sniffd.counting.window.alignment import align
 from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.counting.window.signal_faults import SignalFaults
 from sniffd.counting.window_count import PreparedWindow, WindowCount, count_windows
-
-
-class Count(NamedTuple):
-    devices: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
-from sniffd.counting.estimator import Count
+from sniffd.counting.ranges import Count
 from sniffd.settings.counting import Calibration
 
 _DRIFT_IN_A_YEAR = 0.3  # as a share of the people; it grows with the root of the time

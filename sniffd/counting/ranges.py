@@ -1,6 +1,14 @@
 """The range around a count, which is meant to hold the truth 80% of the time."""
 
+from typing import NamedTuple
+
 MIN_LISTENED_FRACTION = 0.03
+
+
+class Count(NamedTuple):
+    devices: float
+    low: float
+    high: float
 
 
 def ends(devices: float, relative_margin: float) -> tuple[float, float]:

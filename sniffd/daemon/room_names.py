@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
 from sniffd.core.errors import UserError
 from sniffd.core.state_files import read_state, write_state
-from sniffd.daemon.room import Room
 from sniffd.settings.rooms import room_title
+
+if TYPE_CHECKING:  # every command reads this module, and most need no room
+    from sniffd.daemon.room import Room
 
 NAMES_FILE = "room-names.json"
 
@@ -23,7 +25,7 @@ class StoredNames(BaseModel):
 class RoomNames:
     """The count matters more than these, so a file that cannot be read or written stops nothing."""
 
-    def __init__(self, folder: Path | None, rooms: Sequence[Room]) -> None:
+    def __init__(self, folder: Path | None, rooms: Sequence["Room"]) -> None:
         self._path, self._rooms = folder and folder / NAMES_FILE, rooms
         self.ids: dict[str, str] = {}  # by name, in lower case
         with suppress(UserError):

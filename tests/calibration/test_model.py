@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from benchmarks import calibration as benchmark
 from sniffd.calibration.model import Usual, fit
 from sniffd.core.tick import SIGNAL_LIMITS_DBM
-from sniffd.counting.estimator import Count
 from sniffd.counting.people import people_of
+from sniffd.counting.ranges import Count
 from sniffd.settings.counting import Calibration
 from sniffd.settings.loading import settings_from
 from tests.support.observations import DAY, HOUR, USUAL, heard, observed, said

@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 
 from sniffd.core.errors import UserError
-from sniffd.counting.estimator import Count
 from sniffd.counting.groups import Floats, Groups
 from sniffd.counting.model import Model
+from sniffd.counting.ranges import Count
 from sniffd.counting.window.rolling import BurstTable, strongest_mean_dbm
 from sniffd.research.evaluation.baselines import count_addresses, count_signatures
 from sniffd.research.evaluation.days import DECIMALS, Row, intervals

@@ -11,8 +11,8 @@ from statistics import fmean
 import numpy as np
 
 from sniffd.core.reasons import MAX_TESTED_DEVICES
-from sniffd.counting.estimator import Count
 from sniffd.counting.model import Model
+from sniffd.counting.ranges import Count
 from sniffd.research.training.chance import log_uniform
 from sniffd.research.training.labelled import LabelledWindow, together
 from sniffd.research.training.plain_crowds import (

@@ -5,8 +5,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from sniffd.core.tick import NO_SIGNAL_LIMIT_DBM
-from sniffd.counting.estimator import Count, Estimator
+from sniffd.counting.estimator import Estimator
 from sniffd.counting.model import Model
+from sniffd.counting.ranges import Count
 from sniffd.counting.replay.workers import Workers
 from sniffd.counting.window.rolling import WindowView
 from sniffd.counting.window_count import count_windows
