@@ -104,7 +104,7 @@ def test_a_history_of_format_1_opens_whole(tmp_path):
     rows = sniffd("report", path, "--by", "hour", "--format", "csv").stdout.splitlines()
     assert rows[3] == (
         "Café 6,2027-01-15T10:00:00+01:00,17.95,23.9,2027-01-15T10:59:30+01:00,"
-        "8.97,11.95,2027-01-15T10:59:30+01:00,0.748,0.996,1.0,1.0,0.0,0.0,devices,"
+        "8.97,11.95,2027-01-15T10:59:30+01:00,0.748,0.996,1.0,1.0,0.0,0.0,devices,,17.95"
     )
 
 

@@ -54,7 +54,9 @@ def test_a_calibration_puts_the_whole_past_in_people_and_a_scrape_makes_no_forec
     assert f"sniffd_forecast_people {count.expected}\n" in metrics
     assert f"sniffd_forecast_people_high {count.high}\n" in metrics
     assert "forecast_devices" not in metrics
-    assert read(room, "/chart.json")["forecast"]["steps"][3]["forecast"] == count._asdict()
+    charted = read(room, "/chart.json")["forecast"]["steps"][3]["forecast"]
+    assert (charted["expected"], charted["usual"]) == (count.expected, count.usual)
+    assert charted["low"] < count.low < count.high < charted["high"], "the page adds the count's own error"
     assert read(room, "/chart.json", back=1)["forecast"]["steps"] == []
 
 

@@ -155,7 +155,7 @@ def test_a_new_code_offers_the_owner_and_replaces_the_lost_password(browser, ser
 def test_signing_in_leads_to_the_place_that_was_wanted(browser, server):
     browser.get(f"{server.url}/set-up#limit")
     submit(browser, "#with-password", {"name": NAME, "password": PASSWORD})
-    await_text(browser, "#progress", "Step 4")
+    await_text(browser, "#progress", "Step 5")
 
     browser.get(f"{server.url}/?a=1#limit")
     browser.delete_all_cookies()

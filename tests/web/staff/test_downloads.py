@@ -69,8 +69,8 @@ def test_every_download_arrives_and_an_error_stays_on_the_page(saving_browser, h
     certificate = INSTALLED_HTTP["cert_file"].read_text()
     assert download("#prometheus [href$=token]", "sniffd-*.token").read_text() == f"{TOKEN}\n"
     assert download("#prometheus [href$=pem]", "sniffd-*.pem").read_text() == certificate
-    assert download("#mqtt [href$=pem]", "broker-cert.pem").read_text() == certificate
-    assert download("#mqtt [href$=txt]", "broker-password.txt").read_text() == "the broker's\n"
+    assert download("#sensors-broker [href$=pem]", "broker-cert.pem").read_text() == certificate
+    assert download("#sensors-broker [href$=txt]", "broker-password.txt").read_text() == "the broker's\n"
 
     open_page(hub, "/backup")
     click(browser, "#make button.primary")
