@@ -12,7 +12,7 @@ from sniffd.capture.frames.records import Frame
 from sniffd.core.errors import UserError
 from tests.support.counted_room import COUNTS, write_capture, write_counts
 from tests.support.frames import START, pcap_bytes
-from tests.support.program import assert_refused, sniffd
+from tests.support.program import FIXTURES, assert_refused, sniffd
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +20,7 @@ def room(tmp_path_factory):
     folder = tmp_path_factory.mktemp("room")
     write_capture(folder / "room.pcap")
     write_counts(folder / "counts.csv")
+    (folder / "short.pcap").symlink_to(FIXTURES / "hwsim.pcap")
     return folder
 
 
@@ -83,8 +84,8 @@ def test_a_rooms_temperature_is_not_a_room(tmp_path):
     "command",
     [
         "replay loop.svg",
-        "replay room.pcap --config loop.svg",
-        "replay room.pcap --plot loop.svg",
+        "replay short.pcap --config loop.svg",
+        "replay short.pcap --plot loop.svg",
         "calibrate room.pcap --counts counts.csv --output loop.svg",
         "calibrate room.pcap --counts counts.csv --output loop.svg/site.toml",
         "simulate --devices 1 --output loop.svg/crowd.pcap",
@@ -98,7 +99,7 @@ def test_a_loop_of_links_is_named(room, command):
 
 @pytest.mark.parametrize(
     ("command", "name"),
-    [("simulate --devices 9 --force --output", "full.pcap"), ("replay room.pcap --plot", "full.png")],
+    [("simulate --devices 9 --force --output", "full.pcap"), ("replay short.pcap --plot", "full.png")],
 )
 def test_a_full_disk_names_the_file(room, command, name):
     (room / name).symlink_to("/dev/full")
@@ -107,5 +108,5 @@ def test_a_full_disk_names_the_file(room, command, name):
 
 def test_or_standard_output(room):
     with Path("/dev/full").open("w") as full:
-        done = run(room, "replay room.pcap", capture_output=False, stdout=full, stderr=subprocess.PIPE)
+        done = run(room, "replay short.pcap", capture_output=False, stdout=full, stderr=subprocess.PIPE)
     assert_refused(done, "standard output: No space left")
