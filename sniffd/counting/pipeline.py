@@ -1,4 +1,4 @@
-"""Frames in, ticks out. Live capture, replay, the demo and the fuser all go through here."""
+"""Frames in, ticks out. Live capture, replay, the demo and the hub all go through here."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -61,7 +61,7 @@ class Pipeline:
         self._station_window = Window(length)  # apart, so that a flood of stations evicts no probe request
         self._station_watch = StationWatch()
         self._access_points = AccessPoints(self._tokenizer, length)
-        # The fuser has no sensor of its own, and learns from the messages whether data frames are read.
+        # A hub has no sensor of its own, and learns from the messages whether data frames are read.
         self._data_frames_until = math.inf if sensors and settings.capture.data_frames else -math.inf
         self._frames = RecentFrames(settings.window.length_seconds)
         self._estimator = Estimator(

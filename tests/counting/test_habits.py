@@ -79,7 +79,6 @@ def twenty_unlike_phones(rng):
     return [frame for body in bodies for frame in scans(rng, 40, rng.gauss(-55, 6), bodies=[body])]
 
 
-@pytest.mark.xfail(reason="the range is a little wider", strict=False)
 def test_the_range_is_narrow_where_the_evidence_is_good_and_wide_where_it_is_not():
     def width(frames, **window):
         counted = estimate(frames, limit=-128, **window)
@@ -91,7 +90,6 @@ def test_the_range_is_narrow_where_the_evidence_is_good_and_wide_where_it_is_not
     assert width([frame for frame in unlike if frame.time < START + 10], seconds=10) > 3
 
 
-@pytest.mark.xfail(reason="the high end allows for too few phones that have yet to scan", strict=False)
 def test_the_range_holds_the_crowd_after_ten_seconds():
     just_begun = [frame for frame in twenty_unlike_phones(random.Random(0)) if frame.time < START + 10]
     assert estimate(just_begun, seconds=10).high >= 20

@@ -37,7 +37,8 @@ def one_device_is_one(model: Model, rng: np.random.Generator) -> str | None:
 
 def twice_the_phones_count_twice(model: Model, rng: np.random.Generator) -> str | None:
     habit, phones = crowd_habit(rng), round(log_uniform(rng, 5, MAX_TESTED_DEVICES / 2))
-    crowds = _crowds(habit, 2 * phones, rng)
+    # A ratio of two small counts swings the most.
+    crowds = [each for _ in range(4 if phones < 10 else 1) for each in _crowds(habit, 2 * phones, rng)]
     halves = [crowd._replace(heard=crowd.heard.only(crowd.heard.device < phones)) for crowd in crowds]
     ratio = _mean_count(model, crowds).devices / _mean_count(model, halves).devices
     return (

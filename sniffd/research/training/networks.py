@@ -16,7 +16,6 @@ from sniffd.research.training.examples import PairExamples, ShareExamples
 
 _PAIR_UNITS, _SHARE_UNITS = (32, 16), (64, 32)
 _PAIR_SCHEDULE, _SHARE_SCHEDULE = Schedule(10, 0.015, 0.05), Schedule(28, 0.008, 0.08)
-_FROM_A_TRAINED_NETWORK = 0.3  # of the learning rate, so that it keeps what it knows
 _PAIRS_IN_BATCH = 1024
 _SHARE_WEIGHT, _ERROR_WEIGHT = 0.12, 0.03  # beside the window's count, which weighs 1
 _SMALL = 0.03  # an error of this fraction hardly matters, so the loss is rounded off there
@@ -66,17 +65,17 @@ def share_loss(weights: Weights, batch: ShareExamples) -> Any:
 
 
 def fit_pair_network(
-    examples: Sequence[PairExamples], start: Network | None, rng: np.random.Generator
+    examples: Sequence[PairExamples], start: Network | None, pace: float, rng: np.random.Generator
 ) -> Network:
     features, same_device = map(np.concatenate, zip(*examples, strict=True))
     scaling, layers = start or _untrained(features[::10], [*_PAIR_UNITS, PAIR_OUTPUTS], rng)
     parts = np.array_split(rng.permutation(len(features)), max(len(features) // _PAIRS_IN_BATCH, 1))
     batches = [PairExamples(scaling.apply(features[rows]), same_device[rows]) for rows in parts]
-    return Network(scaling, descend("pairs", pair_loss, layers, batches, _paced(_PAIR_SCHEDULE, start), rng))
+    return Network(scaling, descend("pairs", pair_loss, layers, batches, _paced(_PAIR_SCHEDULE, pace), rng))
 
 
 def fit_share_network(
-    examples: Sequence[ShareExamples], start: Network | None, rng: np.random.Generator
+    examples: Sequence[ShareExamples], start: Network | None, pace: float, rng: np.random.Generator
 ) -> Network:
     features = np.concatenate([batch.features[::10] for batch in examples])
     scaling, layers = start or _untrained(features, [*_SHARE_UNITS, SHARE_OUTPUTS], rng)
@@ -84,7 +83,7 @@ def fit_share_network(
         layers[-1].bias[:] = -1.5
     batches = [batch._replace(features=scaling.apply(batch.features)) for batch in examples]
     return Network(
-        scaling, descend("shares", share_loss, layers, batches, _paced(_SHARE_SCHEDULE, start), rng)
+        scaling, descend("shares", share_loss, layers, batches, _paced(_SHARE_SCHEDULE, pace), rng)
     )
 
 
@@ -92,5 +91,5 @@ def _untrained(features: Matrix, units: Sequence[int], rng: np.random.Generator)
     return Network(Scaling.fitted_to(features), random_layers([features.shape[1], *units], rng))
 
 
-def _paced(schedule: Schedule, start: Network | None) -> Schedule:
-    return schedule._replace(learning_rate=schedule.learning_rate * (_FROM_A_TRAINED_NETWORK if start else 1))
+def _paced(schedule: Schedule, pace: float) -> Schedule:
+    return schedule._replace(learning_rate=schedule.learning_rate * pace)

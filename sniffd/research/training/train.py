@@ -40,6 +40,8 @@ HELD_OUT_EVERY = 6
 _WINDOWS_PER_DEVICE, _MIN_WINDOWS, _MAX_WINDOWS = 12, 1000, 15_000
 _WINDOWS_IN_BATCH, _FULL_ROOMS_IN_BATCH = 48, 8
 _PLAIN_CROWDS, _FULL_ROOMS = 0.25, 0.08  # for each of those windows
+# Of the learning rate, so that a network keeps what it knows: from earlier rounds, or from a whole model.
+_LATER_ROUND_PACE, _TRAINED_PACE = 0.3, 0.02
 _HELD_OUT_WINDOWS, _RATIO_WINDOWS = 600, 1000
 _ROUNDING_HOLDS_UP_TO = 5  # devices; so small a count is mostly within half a device of the truth
 
@@ -68,15 +70,17 @@ def train(bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | No
 
     pairs = _fit_pairs(windows, start.pair_network if start else None, rng)
     examples = _in_batches(partial(share_examples, pairs), map(LabelledWindow.counted, windows))
-    shares = start.share_network if start else None
+    shares, pace = (start.share_network, _TRAINED_PACE) if start else (None, 1.0)
     # A first, rough fit counts the parts of the full rooms.
-    model = Model(pairs, fit_share_network(examples[::4], shares, rng), range_factor=1, unheard_exponent=0)
+    model = Model(
+        pairs, fit_share_network(examples[::4], shares, pace, rng), range_factor=1, unheard_exponent=0
+    )
     addresses = known.bursts["address"][is_held_out]
     rooms = full_rooms(
         bursts.compress(~np.isin(bursts["address"], addresses)), model, round(_FULL_ROOMS * count), rng
     )
     examples += _in_batches(partial(share_examples, pairs), rooms, _FULL_ROOMS_IN_BATCH)
-    model = replace(model, share_network=fit_share_network(examples, shares, rng))
+    model = replace(model, share_network=fit_share_network(examples, shares, pace, rng))
 
     unseen = KnownDeviceWindows(known.only(is_held_out))
     held_out = [unseen.draw(rng) for _ in range(_HELD_OUT_WINDOWS)]
@@ -118,10 +122,10 @@ def _fit_pairs(
     windows: Sequence[LabelledWindow], network: Network | None, rng: np.random.Generator
 ) -> Network:
     """In rounds, since each network chooses the examples for the next."""
-    examples = []
+    examples, pace = [], _TRAINED_PACE if network else 1.0
     for part in (windows[::12], windows[1::4], windows[::2], windows[3::4]):
         examples += _in_batches(partial(pair_examples, network), part)
-        network = fit_pair_network(examples, network, rng)
+        network, pace = fit_pair_network(examples, network, pace, rng), min(pace, _LATER_ROUND_PACE)
     assert network
     return network
 
