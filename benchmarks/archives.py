@@ -1,15 +1,15 @@
-"""Times replays of long captures, beside tshark. Times are of the clock.
+"""Times replays of long captures, beside tshark. Times are of the processor.
 
 python -m benchmarks.archives channel
 python -m benchmarks.archives days FILE... --counts FILE --config FILE
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from sniffd.research.simulation.crowds import START, steady_crowd, write_capture
@@ -29,9 +29,11 @@ with open(sys.argv[1], "rb") as file:
 
 def timed(command):
     """The seconds and the output."""
-    started = time.monotonic()
+    before = os.times()
     done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, check=True)
-    return time.monotonic() - started, done.stdout
+    after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return seconds, done.stdout
 
 
 def write_channel(path, seconds):
