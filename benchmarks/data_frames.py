@@ -68,7 +68,8 @@ def main():
     with own_network(), tempfile.TemporaryDirectory() as folder:
         tap, config = Tap(), Path(folder, "sniffd.toml")
         config.write_text(SETTINGS.format(NAME, folder))
-        daemon = Daemon(["run", "--config", config], Path(folder, "sniffd.log"))
+        # With a prefix it starts anew. A fork would have the memory of the tests' imports too.
+        daemon = Daemon(["run", "--config", config], Path(folder, "sniffd.log"), prefix=["env"])
         try:
             eventually(lambda: daemon.metrics().get("sniffd_capture_up"))
             tap.send(*few[:300], *stations[:10] * 2)
