@@ -11,7 +11,7 @@ from sniffd.counting.network import Network
 from sniffd.research.training.laws import LAWS, breaches
 from sniffd.research.training.plain_crowds import Habit, plain_crowd, training_crowd
 from sniffd.research.training.scores import count_alone
-from sniffd.research.training.train import check_laws
+from sniffd.research.training.train import lawful
 
 
 @pytest.mark.parametrize("law", LAWS)
@@ -47,7 +47,7 @@ def test_not_even_a_network_that_gives_no_shares_can_take_a_hall_for_a_few():
 
 def test_training_refuses_such_a_model():
     with pytest.raises(UserError, match="breaks a law of counting, so it is not written: twice"):
-        check_laws(without_shares())
+        lawful(without_shares())
 
 
 def test_a_window_counts_the_same_alone_and_among_others():

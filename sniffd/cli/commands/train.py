@@ -54,8 +54,9 @@ def train(
     recorded = load_phones([*map(expand_home, phones or ())])
     with recordings_with_progress(named) as recordings:
         bursts = read_bursts(recordings, settings.filter.ignored_prefixes())
-    model, devices, held_out = training.train(bursts, recorded, None if from_scratch else shipped_model())
-    training.check_laws(model)
+    start = None if from_scratch else shipped_model()
+    model, devices, held_out = training.train(bursts, recorded, start)
+    model = training.lawful(model, start)
 
     models = {_NEW: model}
     with suppress(UserError):  # after a change to the features, the shipped model no longer loads

@@ -76,6 +76,8 @@ class BurstBuilder:
         time, address, sequence, rssi_dbm, _, ssid, signature, _ = probe
         token = self._tokenizer.token(address)
         burst = self._open.get(token)
+        if not burst and (burst := self._open.pop(self._tokenizer.former_token(address), None)):
+            self._open[token] = burst  # it began before the key was replaced
         too_long = burst and time - burst.opened.start > MAX_BURST_SECONDS
         if not burst or too_long or time - burst.end >= BURST_GAP_SECONDS:
             if burst:

@@ -12,7 +12,7 @@ import numpy as np
 from sniffd.core.errors import UserError
 from sniffd.core.tick import COVERAGE
 from sniffd.counting.model import Model
-from sniffd.counting.network import Network
+from sniffd.counting.network import Layer, Network
 from sniffd.counting.ranges import MIN_LISTENED_FRACTION
 from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.research.simulation.recorded_phones import RecordedPhone
@@ -42,6 +42,7 @@ _WINDOWS_IN_BATCH, _FULL_ROOMS_IN_BATCH = 48, 8
 _PLAIN_CROWDS, _FULL_ROOMS = 0.25, 0.08  # for each of those windows
 # Of the learning rate, so that a network keeps what it knows: from earlier rounds, or from a whole model.
 _LATER_ROUND_PACE, _TRAINED_PACE = 0.3, 0.02
+_STEPS = (0.5, 0.25, 0.1)  # the parts of its training that a model may keep, to keep the laws too
 _HELD_OUT_WINDOWS, _RATIO_WINDOWS = 600, 1000
 _ROUNDING_HOLDS_UP_TO = 5  # devices; so small a count is mostly within half a device of the truth
 
@@ -88,14 +89,31 @@ def train(bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | No
     return Trained(replace(model, range_factor=factor, unheard_exponent=exponent), devices, held_out)
 
 
-def check_laws(model: Model) -> None:
-    log.info("checking the laws")
-    for law in LAWS:
-        for breach in breaches(law, model):
-            raise UserError(
-                f"the new model breaks a law of counting, so it is not written: {breach}\n"
-                "Keep the shipped model, or add captures of more days."
-            )
+def lawful(model: Model, start: Model | None = None) -> Model:
+    """The model or, if it breaks a law, the nearest on its way from `start` that keeps them all."""
+    for candidate in [model, *(_part_way(start, model, step) for step in _STEPS if start)]:
+        log.info("checking the laws")
+        if not (breach := next((each for law in LAWS for each in breaches(law, candidate)), None)):
+            return candidate
+    raise UserError(
+        f"the new model breaks a law of counting, so it is not written: {breach}\n"
+        "Keep the shipped model, or add captures of more days."
+    )
+
+
+def _part_way(start: Model, end: Model, step: float) -> Model:
+    def between(first: Network, last: Network) -> Network:
+        layers = [
+            Layer(*(old + step * (new - old) for old, new in zip(*pair, strict=True)))
+            for pair in zip(first.layers, last.layers, strict=True)
+        ]
+        return Network(first.scaling, layers)
+
+    return replace(
+        end,
+        pair_network=between(start.pair_network, end.pair_network),
+        share_network=between(start.share_network, end.share_network),
+    )
 
 
 def measure_ratio(

@@ -149,12 +149,8 @@ def test_a_capture_counts_the_same_after_one_of_another_day():
     assert column(ticks(at(1, 2, 3), crowd), "devices")[-len(alone) :] == alone
 
 
-@pytest.mark.parametrize(
-    "bound",
-    [0.45, pytest.param(0.05, marks=pytest.mark.xfail(reason="it moves 34 devices by 0.4", strict=True))],
-)
-def test_a_key_rotation_moves_no_count(monkeypatch, bound):
+def test_a_key_rotation_moves_no_count(monkeypatch):
     (crowd,) = steady_crowd(30, START, 900)
     unrotated = column(ticks(crowd), "devices")
     monkeypatch.setattr("sniffd.counting.window.tokens.KEY_LIFETIME_SECONDS", 500)
-    assert column(ticks(crowd), "devices") == pytest.approx(unrotated, abs=bound)
+    assert column(ticks(crowd), "devices") == pytest.approx(unrotated, abs=0.05)
