@@ -131,7 +131,7 @@ def measure(options, folder, port):
     settings = Settings.model_validate({"mqtt": {"host": "127.0.0.1", "port": port}})
     broker, stop = Broker(settings.mqtt), threading.Event()
     threading.Thread(target=broker.serve, args=[stop]).start()
-    fuser = Daemon(["fuse", "--config", folder / "fuser.toml"], folder / "fuser.log")
+    fuser = Daemon(["fuse", "--config", folder / "fuser.toml"], folder / "fuser.log", prefix=["env"])
     os.sched_setaffinity(fuser.process.pid, {max(os.sched_getaffinity(0))})  # one core, for all its threads
     try:
         eventually(lambda: broker.connected and fuser.metrics().get("sniffd_mqtt_connected"))

@@ -131,7 +131,7 @@ def main():
     with own_network(), tempfile.TemporaryDirectory() as folder:
         tap, config = Tap(), Path(folder, "sniffd.toml")
         config.write_text(f'[capture]\ninterface = "{NAME}"\nmanage = false\n')
-        daemon = Daemon(["run", "--config", config], Path(folder, "sniffd.log"))
+        daemon = Daemon(["run", "--config", config], Path(folder, "sniffd.log"), prefix=["env"])
         try:
             eventually(lambda: daemon.metrics().get("sniffd_capture_up"))
             measure_idle(daemon, tap)

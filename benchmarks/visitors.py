@@ -102,7 +102,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         port, settings = free_port(), Path(folder, "sniffd.toml")
         settings.write_text(f'[public]\nlisten = "127.0.0.1:{port}"')
-        daemon = Daemon(["demo", "--building", "--config", settings], Path(folder, "log"))
+        daemon = Daemon(["demo", "--building", "--config", settings], Path(folder, "log"), prefix=["env"])
         try:
             eventually(lambda: is_ready(port), 300)
             print("Times are in ms; a pair is the median and the 99th percentile.")

@@ -20,7 +20,7 @@ def room(tmp_path_factory):
     folder = tmp_path_factory.mktemp("room")
     write_capture(folder / "room.pcap")
     write_counts(folder / "counts.csv")
-    (folder / "short.pcap").symlink_to(FIXTURES / "hwsim.pcap")
+    (folder / "short.pcap").symlink_to(FIXTURES / "crowd.pcap.gz")
     return folder
 
 

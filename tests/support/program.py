@@ -139,7 +139,7 @@ class Daemon:
         self.start()
 
     def start(self):
-        """After `stop`, it comes back on the same port."""
+        """After `stop`, it comes back on the same port. A fork also has the memory of the tests."""
         if not self._prefix:
             self.process = Fork(self._arguments, self.log_path, self.log_path, patch=self._patch)
             return
