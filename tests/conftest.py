@@ -17,8 +17,9 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The files that wait longest start first, so that the others fill the cores meanwhile."""
-    items.sort(key=lambda item: item.path.name not in ("test_hub.py", "test_home_assistant.py"))
+    """Long files and those that wait start first, so that both cores are busy to the end."""
+    longest = "test_train.py", "test_command.py", "test_hub.py", "test_status_page.py"
+    items.sort(key=lambda item: (item.path.name not in longest, "web" not in item.path.parts))
 
 
 def pytest_unconfigure(config):

@@ -211,7 +211,7 @@ def test_another_sites_page_cannot_post_or_frame_the_form(browser, visit, full_r
         await_words(browser, "#obstacle", "on its own")
         assert not browser.find_element(By.ID, "people").is_displayed()
         browser.switch_to.default_content()
-    assert len(full_room.calibrator.head_counts) == 9
+    assert len(full_room.calibrator.head_counts) == 2
 
 
 def test_a_problem_takes_the_place_of_the_count(browser, visit):
