@@ -26,6 +26,7 @@ FIXTURES = ROOT / "fixtures"
 STORED = ROOT / "tests" / "stored"
 PUBLIC_DATA = Path(os.environ.get("PUBLIC_CAPTURES", ROOT.parent / "shared" / "data"))
 SNIFFD = [sys.executable, "-m", "sniffd"]
+_HUNG_SECONDS = 900  # training and the study take minutes while other tests share the cores
 _PORT_COUNTER = itertools.count(os.getpid())
 
 
@@ -37,13 +38,13 @@ def needs(*programs):
 def sniffd(*arguments, cwd=None, **options):
     """With other options, which are those of subprocess.run, it is started anew and not forked."""
     if options:
-        options = {"capture_output": True, "text": True, "timeout": 300} | options
+        options = {"capture_output": True, "text": True, "timeout": _HUNG_SECONDS} | options
         return subprocess.run([*SNIFFD, *map(str, arguments)], cwd=cwd, **options)
     with TemporaryDirectory() as folder:
         streams = Path(folder, "stdout"), Path(folder, "stderr")
         process = Fork(arguments, *streams, cwd)
         try:
-            status = process.wait(300)
+            status = process.wait(_HUNG_SECONDS)
         finally:
             process.kill()
         return subprocess.CompletedProcess(process.args, status, *(path.read_text() for path in streams))

@@ -27,9 +27,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("train")
     crowd = simulate_crowd(keeping_its_address, 30, START, 900, 1, Propagation(channels_mhz=(2412,)), 0)
     write_capture(folder / "day.pcap", *by_sensor(crowd))
-    done = sniffd(
-        "train", folder / "day.pcap", "--output", folder / "model.json", "--workers", 1, timeout=400
-    )
+    done = sniffd("train", folder / "day.pcap", "--output", folder / "model.json", "--workers", 1, text=True)
     assert done.returncode == 0, done.stderr
     return done, folder / "model.json"
 
