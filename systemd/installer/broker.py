@@ -39,6 +39,11 @@ def start() -> None:
         )
 
 
+def forget_changes() -> None:
+    """An earlier hub needs the shared account, which a later one may have withdrawn."""
+    succeeds("systemctl", "try-restart", _UNIT.name)
+
+
 def _add_mosquitto() -> None:
     say("Installing Mosquitto")
     had_settings = Path("/etc/mosquitto").exists()

@@ -1,13 +1,16 @@
-"""Fails if a settings file does not load. It runs in the environment of the version to switch to."""
+"""Fails if a settings file does not load.
+
+It runs in the environment of the version to switch to, so it may import only what earlier releases have too.
+"""
 
 import sys
 from pathlib import Path
 
-from sniffd.core.errors import UserError
+from sniffd import Error
 from sniffd.settings.loading import load_settings
 
 try:
     for path in sys.argv[1:]:
         load_settings(Path(path))
-except UserError as error:
+except Error as error:
     sys.exit(str(error))

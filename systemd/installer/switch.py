@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+import broker
 import going_back
 import services
 import site_files
@@ -70,6 +71,8 @@ def _check_settings(version: Path, names: Collection[str]) -> None:
 def _put_files_back(version: Path, names: Collection[str]) -> str:
     for name in names:
         run("systemctl", "stop", name)
+    if site_files.HUB.service in names:
+        broker.forget_changes()
     return going_back.put_back(version, names)
 
 

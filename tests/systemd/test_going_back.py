@@ -92,6 +92,20 @@ def test_each_version_gets_its_files_back_and_the_later_one_all_the_counts(going
     assert sorted(path.name for path in tmp_path.glob("history*")) == ["history.db", "history.db.format-2"]
 
 
+@pytest.mark.parametrize("is_released", [True, False])
+def test_either_version_can_check_the_settings_before_a_switch(old, tmp_path, is_released):
+    def check(text):
+        (path := tmp_path / "sniffd.toml").write_text(text)
+        command = [version / "bin/python", ROOT / "systemd/installer/check_settings.py", path]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode, done.stderr.replace(str(path), "")
+
+    version = old if is_released else environment(tmp_path / "0.4.0-b", ROOT)
+    assert check("room.capacity = 40") == (0, "")
+    status, said = check("[from_the_future]")
+    assert (status, "unknown setting from_the_future" in said, "Traceback" in said) == (1, True, False)
+
+
 def test_a_history_that_began_after_the_upgrade_is_set_aside(going_back, old, tmp_path):
     with open_history(tmp_path / "history.db", write=True):
         pass

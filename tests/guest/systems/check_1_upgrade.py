@@ -104,7 +104,7 @@ def test_a_rollback_is_refused_while_the_earlier_version_cannot_use_the_settings
     with unknown_setting(), ends_as_it_began(VERSION):
         done = attempt("systemd/rollback")
     assert done.returncode == 1
-    assert re.search(rf"{RELEASED}-\w+ cannot use the settings", done.stdout)
+    assert re.search(rf"{RELEASED}-\w+ cannot use the settings: .*from_the_future", done.stdout)
 
 
 def test_a_rollback_puts_back_the_files_from_before_the_upgrade_and_says_so(site):
