@@ -1,6 +1,7 @@
-"""A hub of the last release is upgraded by the playbook, loses its power, and then becomes a sensor too.
+"""A hub of the last release is upgraded by the playbook, loses its power, goes back, and gains a sensor.
 
-Its sensors run on the host, since they must go on while the guest does not.
+Then the machine is wiped, and is a sensor of the last release, which the playbook upgrades.
+The hub's sensors run on the host, since they must go on while the guest does not.
 """
 
 import os
@@ -34,16 +35,14 @@ from tests.support.recorded_sensor import hearing
 
 INTERVAL_SECONDS, OUTAGE_SECONDS, RECORDED_SECONDS = 10, 600, 3600
 RESTART_SECONDS = 120  # on an emulated processor
+BOTH = "hubs", "sensors"
 INVENTORY = """
-[hubs]
-guest
 [all:vars]
 ansible_connection=guest
 ansible_user=root
 ansible_pipelining=true
 ansible_python_interpreter=/usr/bin/python3
 sniffd_options=--wheels /srv/wheels
-[sensors]
 """
 
 
@@ -55,6 +54,10 @@ def await_count(hub, room):
     patiently(lambda: (answer := hub.ask("/rooms.json"))[0] == 200 and answer[1][room]["latest"])
 
 
+def sensor_counts():
+    return guest.run("systemctl show --value -p StatusText sniffd") == "counting"
+
+
 def stored_ticks(room, folder):
     """The warnings by time. A backup has the latest ticks too."""
     guest.run("sniffd backup --hub /run/hub.zip; cp /run/hub.zip /exchange/; rm /run/hub.zip")
@@ -64,9 +67,10 @@ def stored_ticks(room, folder):
         return {tick.time: tick.warnings for tick in history.ticks()}
 
 
-def run_playbook(name, folder, sensors=""):
+def run_playbook(name, folder, groups=("hubs",)):
     plugins = Path(__file__).with_name("connection_plugins")
-    done = play(name, folder, INVENTORY + sensors, ANSIBLE_CONNECTION_PLUGINS=str(plugins))
+    inventory = INVENTORY + "".join(f"[{group}]\nguest\n" for group in groups)
+    done = play(name, folder, inventory, ANSIBLE_CONNECTION_PLUGINS=str(plugins))
     print(done.stdout)
     assert done.returncode == 0, done.stderr
     return done
@@ -174,11 +178,33 @@ def test_ten_minutes_without_power_leave_no_gap(hub, released_sensor, new_sensor
     await_count(hub, "lab")
 
 
+def test_a_rollback_counts_again_although_the_sites_secret_was_withdrawn(hub, released_sensor):
+    assert hub.ask("/hub/withdraw-secret", {})[0] == 200
+    patiently(lambda: "sniffd_mqtt_connected 0" in released_sensor.get("/metrics")[1])
+    assert "history.db.format-3" in guest.run("/opt/sniffd-versions/source/systemd/rollback")
+    patiently(lambda: hub.sign_in() == 200)
+    assert 'version="0.3.0"' in hub.get("/metrics")
+    patiently(lambda: 'sniffd_devices{room="lab"}' in hub.get("/metrics"))
+
+
 def test_the_playbooks_install_a_sensor_and_back_both_up(hub, tmp_path):
     guest.plug_in_adapter()
-    assert f"https://{guest.ADDRESS}:9802/" in run_playbook("install", tmp_path, sensors="guest").stdout
-    patiently(lambda: guest.run("systemctl show --value -p StatusText sniffd") == "counting")
-    run_playbook("backup", tmp_path, sensors="guest")
+    assert f"https://{guest.ADDRESS}:9802/" in run_playbook("install", tmp_path, BOTH).stdout
+    patiently(sensor_counts)
+    run_playbook("backup", tmp_path, BOTH)
     backups = {path.name.split("-")[1]: ZipFile(path).namelist() for path in (tmp_path / "backups").iterdir()}
     assert {"sensors.json", "sensor-keys.json"} <= set(backups["hub"])
     assert "history.db" in backups["sensor"]
+
+
+def test_the_playbook_upgrades_a_sensor_once_and_keeps_its_settings(hub, tmp_path):
+    guest.run(f"""
+        systemd/uninstall --purge; ln -s /srv/dependencies /opt/sniffd
+        cd /root/released && {guest.INSTALL}
+    """)
+    patiently(sensor_counts)
+    settings = guest.run("sha256sum /etc/sniffd/*")
+    assert changes(run_playbook("install", tmp_path, ["sensors"]))["guest"] > 0
+    assert (guest.run("sniffd --version"), sensor_counts()) == (f"sniffd {__version__}", True)
+    assert guest.run("sha256sum /etc/sniffd/*") == settings
+    assert changes(run_playbook("install", tmp_path, ["sensors"])) == {"guest": 0}
