@@ -25,7 +25,7 @@ from sniffd.web.server import HttpServer
 from sniffd.web.staff.health import Finding
 from sniffd.web.staff.heavy_work import wait_for_turn
 from sniffd.web.staff.joining import follow_restored_hub
-from sniffd.web.staff.routes import Clashes, staff_routes
+from sniffd.web.staff.routes import MqttWarnings, staff_routes
 
 log = logging.getLogger(__name__)
 
@@ -52,20 +52,20 @@ def _serve_until_restart(site: Site, source: Source) -> bool:
     site.broker, site.home_assistant = source.broker, None
     brokers = {"broker": source.broker} if source.broker else {}
     connection = settings.home_assistant if settings.home_assistant.host else mqtt
-    clashes: Clashes = dict
+    mqtt_warnings: MqttWarnings = dict
     if connection.host and mqtt.home_assistant and rooms:
         if not (broker := source.broker if connection is mqtt else None):
             broker = brokers["Home Assistant's broker"] = Broker(connection)
         actions = [Actions(room.equipment.learn, room.equipment.undo) for room in rooms]
         site.home_assistant = HomeAssistant(broker, mqtt, readers, actions, site.folder, connection)
         chores.append(Chore(1, [site.home_assistant.publish]))
-        clashes = site.home_assistant.clashes
+        mqtt_warnings = site.home_assistant.warnings
     workers |= {name: broker.serve for name, broker in brokers.items()}
     collectors += list(brokers.values())[:1]  # its metrics have no label that would tell two apart
     if settings.fusion.hub:
         chores.append(Chore(15, [partial(follow_restored_hub, site)]))
 
-    routes = staff_routes(rooms, collectors, site, partial(_check_machine, site), clashes)
+    routes = staff_routes(rooms, collectors, site, partial(_check_machine, site), mqtt_warnings)
     server = HttpServer(settings.http, routes, state_folder=site.folder)
     workers["http"] = server.serve_until
     names = RoomNames(site.folder, rooms)

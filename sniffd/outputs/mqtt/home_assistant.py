@@ -167,8 +167,13 @@ class HomeAssistant:
         for device in self._devices:
             broker.listen(f"{device.topic}/state", partial(self._receive_state, device))
 
-    def clashes(self) -> dict[str, str]:
-        """What to tell the owner, for each room whose topic somebody else publishes to."""
+    def warnings(self) -> dict[str, str]:
+        """What to tell the owner, by room. A fault of the broker is told once, with the first room."""
+        if problem := self._broker.problem:
+            first_room = self._devices[0].read_status().name
+            return {
+                first_room: f"Home Assistant gets no counts, because of the broker {self._host}: {problem}."
+            }
         return {
             device.read_status().name: _CLASHES[device.kind].format(device.name)
             for device in filter(self._has_namesake, self._devices)

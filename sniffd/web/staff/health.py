@@ -21,7 +21,7 @@ class Finding(NamedTuple):
     text: str
 
 
-def assess(status: Status, now: float, clash: str | None = None) -> list[Finding]:
+def assess(status: Status, now: float, mqtt_warning: str | None = None) -> list[Finding]:
     """Worst first. The page shows what stands between backticks as code."""
     findings = [
         *_of_capture(status, now),
@@ -30,8 +30,8 @@ def assess(status: Status, now: float, clash: str | None = None) -> list[Finding
         *_of_estimates(status),
         *(Finding("warning", warning) for warning in status.calibration_warnings),
     ]
-    if clash:
-        findings.append(Finding("warning", clash))
+    if mqtt_warning:
+        findings.append(Finding("warning", mqtt_warning))
     if status.history and (problem := status.history.problem):
         findings.append(Finding("warning", f"The history is not being saved: {problem}."))
     return sorted(findings, key=lambda finding: ("problem", "warning", "good").index(finding.level))

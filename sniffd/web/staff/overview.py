@@ -37,12 +37,12 @@ def layout(rooms: Sequence[Status]) -> str:
     return sha256(repr(described).encode()).hexdigest()[:16]
 
 
-def overview_data(rooms: Sequence[Status], clashes: Mapping[str, str]) -> dict[str, object]:
+def overview_data(rooms: Sequence[Status], mqtt_warnings: Mapping[str, str]) -> dict[str, object]:
     return {
         "building": _figures(Total(rooms)),
         "sections": [_figures(total) for _, total in sections(rooms)],
         "layout": layout(rooms),
-        "rooms": {room.name: status_report(room, clashes.get(room.name)) for room in rooms},
+        "rooms": {room.name: status_report(room, mqtt_warnings.get(room.name)) for room in rooms},
     }
 
 

@@ -31,7 +31,7 @@ from sniffd.web.staff.sign import door_sign
 from sniffd.web.staff.sign_in import sign_in_routes
 from sniffd.web.staff.status_json import last_day, status_report
 
-Clashes = Callable[[], Mapping[str, str]]  # as from HomeAssistant.clashes
+MqttWarnings = Callable[[], Mapping[str, str]]  # as from HomeAssistant.warnings
 
 
 def staff_routes(
@@ -39,7 +39,7 @@ def staff_routes(
     collectors: Iterable[Collector] = (),
     site: Site | None = None,
     check_machine: Callable[[], list[Finding]] = list,
-    clashes: Clashes = dict,
+    mqtt_warnings: MqttWarnings = dict,
 ) -> list[Route]:
     """A daemon's only room is at /. Rooms with names have a page of them all there, and /rooms/NAME/."""
     site = site or Site.unchangeable(rooms[0].settings, is_hub=bool(rooms[0].name))
@@ -55,7 +55,7 @@ def staff_routes(
         *notifications_routes(site),
     ]
     if not site.is_hub:
-        return routes + joining_routes(site) + _room_routes(site, rooms[0], "", clashes)
+        return routes + joining_routes(site) + _room_routes(site, rooms[0], "", mqtt_warnings)
 
     from sniffd.web.staff.hub import hub_routes  # its cryptography takes 6 MiB
 
@@ -73,13 +73,14 @@ def staff_routes(
         )
 
     def briefly(_: Request) -> Response:
-        return JSONResponse(overview_data(statuses(), clashes())["rooms"], headers=NO_STORE)
+        return JSONResponse(overview_data(statuses(), mqtt_warnings())["rooms"], headers=NO_STORE)
 
     routes += [
         Route("/", overview),
         Route("/head-counts", round_of_rooms),
         Route(
-            "/overview.json", lambda _: JSONResponse(overview_data(statuses(), clashes()), headers=NO_STORE)
+            "/overview.json",
+            lambda _: JSONResponse(overview_data(statuses(), mqtt_warnings()), headers=NO_STORE),
         ),
         Route("/rooms.json", briefly),
         *report_routes(rooms, "", is_building=True),
@@ -89,7 +90,7 @@ def staff_routes(
     ]
     for room in rooms:
         routes.append(Route(f"/rooms/{room.name}", RedirectResponse(f"{room.name}/", 301)))
-        routes += _room_routes(site, room, f"/rooms/{room.name}", clashes)
+        routes += _room_routes(site, room, f"/rooms/{room.name}", mqtt_warnings)
         routes += settings_routes(site, room.name, f"/rooms/{room.name}")
     return routes
 
@@ -106,7 +107,7 @@ def metrics_route(collectors: Iterable[Collector]) -> Route:
     return Route("/metrics", scrape)
 
 
-def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[Route]:
+def _room_routes(site: Site, room: Room, prefix: str, mqtt_warnings: MqttWarnings) -> list[Route]:
     """The page links to its neighbours by relative URLs, so they work under any prefix."""
 
     def as_json(answer: Callable[[Request], object], request: Request) -> Response:
@@ -127,7 +128,7 @@ def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[
 
     return [
         Route(f"{prefix}/", page),
-        Route(f"{prefix}/status.json", partial(as_json, partial(_status, clashes, room))),
+        Route(f"{prefix}/status.json", partial(as_json, partial(_status, mqtt_warnings, room))),
         Route(f"{prefix}/chart.json", partial(as_json, partial(chart_data, room))),
         Route(f"{prefix}/healthz", lambda _: _health(filter(None, [room.status().problem]))),
         Route(f"{prefix}/sign.html", partial(door_sign, room.status)),
@@ -140,11 +141,11 @@ def _room_routes(site: Site, room: Room, prefix: str, clashes: Clashes) -> list[
     ]
 
 
-def _status(clashes: Clashes, room: Room, request: Request) -> dict[str, object]:
+def _status(mqtt_warnings: MqttWarnings, room: Room, request: Request) -> dict[str, object]:
     """A `brief` one leaves out the history, which is nearly all of its size."""
     status = room.status()
     past = {} if "brief" in request.query_params else {"history": last_day(room.store, status.now)}
-    return status_report(status, clashes().get(room.name)) | past
+    return status_report(status, mqtt_warnings().get(room.name)) | past
 
 
 def _checkup(check_machine: Callable[[], list[Finding]], request: Request) -> Response:

@@ -11,8 +11,7 @@ from sniffd.web.staff.health import assess
 FORMAT_VERSION = 1
 
 
-def status_report(status: Status, clash: str | None = None) -> dict[str, object]:
-    """`clash` says that another has the room's name at the broker."""
+def status_report(status: Status, mqtt_warning: str | None = None) -> dict[str, object]:
     settings, tick = status.settings, status.tick
     return {
         "format_version": FORMAT_VERSION,
@@ -31,7 +30,7 @@ def status_report(status: Status, clash: str | None = None) -> dict[str, object]
         "history_problem": status.history and status.history.problem,
         "warnings": status.warnings,
         "latest": tick and vars(tick),
-        "health": [finding._asdict() for finding in assess(status, time.time(), clash)],
+        "health": [finding._asdict() for finding in assess(status, time.time(), mqtt_warning)],
         "sniffers": status.reception.sniffers,
     }
 

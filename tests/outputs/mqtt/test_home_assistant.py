@@ -196,10 +196,10 @@ def test_a_namesake_is_reported_once_and_keeps_the_device_when_we_take_another_n
 ):
     with announcing(make_tick(), name="door") as ours:
         eventually(lambda: shown(home))
-        assert ours.clashes() == {}
+        assert ours.warnings() == {}
         for _ in range(2):
             home.publish(f"{TOPIC}/state", json.dumps({"format_version": 1, "devices": 12}))
-        assert "same name at the MQTT broker, door" in eventually(ours.clashes)[""]
+        assert "same name at the MQTT broker, door" in eventually(ours.warnings)[""]
         eventually(lambda: "door" not in (tmp_path / "home-assistant.json").read_text())
     assert caplog.text.count("mqtt.name") == 1
     with announcing(make_tick(), name="gate"):
@@ -241,3 +241,7 @@ def test_a_hubs_page_names_home_assistants_own_broker(mosquitto, home, start_dae
             sensor.publish("sniffd/bursts/lab/door", b"rubbish")
             eventually(lambda: 'sniffer="door"' in hub.get("/metrics")[1])
             assert sensor.latest("sniffd/rooms/lab/connection") != b"online"
+        mosquitto.stop()
+        eventually(lambda: "Home Assistant gets no counts" in json.dumps(owner.get("/overview.json")))
+        mosquitto.start()
+        eventually(lambda: "Home Assistant" not in json.dumps(owner.get("/overview.json")))

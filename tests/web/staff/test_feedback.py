@@ -104,5 +104,5 @@ def test_an_open_overview_follows_a_room_to_another_floor(browser, visit):
 
 
 def test_health_names_a_clash_at_the_broker(browser, visit):
-    visit(staff_routes(hub_rooms(), clashes=lambda: {"cafe": "It has a namesake."}), "#attention li")
+    visit(staff_routes(hub_rooms(), mqtt_warnings=lambda: {"cafe": "It has a namesake."}), "#attention li")
     assert "Cafe: It has a namesake." in texts(browser, "#attention li")
