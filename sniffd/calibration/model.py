@@ -35,6 +35,9 @@ _NOISE, _DEGREES_OF_FREEDOM, _SMALL_CROWD = 0.3, 2, 12
 _SLIP = 0.002  # no number is less likely than this, so that a mistyped one does little harm
 _ODD_NOISES = 6
 _SAME_DAY_CORRELATION = 0.25
+# In a regular room, as where each person is given a tablet, one map meets every head count with this part of
+# the noise. Then one day is as good as another, so each weighs in full. Few rooms are like that.
+_REGULAR_NOISE, _REGULAR_CHANCE = 0.4, 0.02
 # The chance that the room has become another, as when its sensor is moved. This is how old counts fade.
 _CHANGE_PER_COUNT, _CHANGE_PER_YEAR = 0.002, 0.3
 # The range starts at the lab's, which weighs as a few head counts, and then follows the room's latest misses.
@@ -79,26 +82,24 @@ def fit(observations: Sequence[Observation], usual: Usual) -> Fit:
     knees = np.quantile(crowds, _QUANTILES).astype(np.float32)[:, None, None]
     noise, weights = float(_noise(np.median(crowds))), _weights(times)
 
-    belief = _prior(usual, len(joined_weights))
-    after_a_change = _normalised(np.sqrt(belief))  # a room that has changed may well be unusual
+    belief = _Belief(_prior(usual, len(joined_weights)))
     years = np.diff(times, prepend=times[0]) / _YEAR_SECONDS
     unchanged = np.exp(-_CHANGE_PER_COUNT * weights - _CHANGE_PER_YEAR * years).tolist()
     expected = np.zeros(len(people))
     for at, weight in enumerate(weights.tolist()):
-        belief = unchanged[at] * belief + (1 - unchanged[at]) * after_a_change
+        belief.allow_for_a_change(unchanged[at])
         predicted = _people(devices[at], not_fixed[at], knees)
-        expected[at] = np.vdot(belief, predicted)
-        misses = (np.sqrt(predicted + 1) - math.sqrt(people[at] + 1)) / noise
-        likelihood = (1 + misses**2 / _DEGREES_OF_FREEDOM) ** (-(_DEGREES_OF_FREEDOM + 1) / 2) + _SLIP
-        belief = _normalised(belief * likelihood**weight)
+        expected[at] = np.vdot(belief.chances, predicted)
+        belief.update((np.sqrt(predicted + 1) - math.sqrt(people[at] + 1)) / noise, weight)
+    chances = belief.chances
 
     # A calibration has one weight and one limit: the likeliest, and the median.
-    joined = int(belief.sum(axis=(1, 2, 3, 4)).argmax())
-    limit_chances = _normalised(belief[joined].sum(axis=(1, 2, 3)))
+    joined = int(chances.sum(axis=(1, 2, 3, 4)).argmax())
+    limit_chances = _normalised(chances[joined].sum(axis=(1, 2, 3)))
     limit = int(np.searchsorted(limit_chances.cumsum(), 0.5))
-    belief, devices = _normalised(belief[joined, limit]), devices[:, joined, limit]
+    devices = devices[:, joined, limit]
     equipment = max(float((devices - not_fixed[:, joined, limit])[-_LATEST:].min()), 0)
-    mapping = _Mapping.of(belief, devices, equipment, knees)
+    mapping = _Mapping.of(_normalised(chances[joined, limit]), devices, equipment, knees)
     calibration = Calibration(
         format_version=CALIBRATION_FORMAT,
         signal_limit_dbm=SIGNAL_LIMITS_DBM[limit],
@@ -111,8 +112,35 @@ def fit(observations: Sequence[Observation], usual: Usual) -> Fit:
     )
     in_hindsight = np.array([people_of(calibration, each.heard, each.time).people for each in observations])
     odd = _are_far_apart(people, expected) & _are_far_apart(people, in_hindsight)
-    chances = dict(zip(SIGNAL_LIMITS_DBM, limit_chances.tolist(), strict=True))
-    return Fit(calibration, mapping.ratio, chances, odd.tolist())
+    by_limit = dict(zip(SIGNAL_LIMITS_DBM, limit_chances.tolist(), strict=True))
+    return Fit(calibration, mapping.ratio, by_limit, odd.tolist())
+
+
+class _Belief:
+    """The probability of each combination on the grid, in an ordinary room and in a regular one."""
+
+    def __init__(self, prior: Grid) -> None:
+        self._if_ordinary = self._if_regular = prior
+        self._regular = _REGULAR_CHANCE
+        self._after_a_change = _normalised(np.sqrt(prior))  # a room that has changed may well be unusual
+
+    @property
+    def chances(self) -> Grid:
+        return (1 - self._regular) * self._if_ordinary + self._regular * self._if_regular
+
+    def allow_for_a_change(self, unchanged: float) -> None:
+        self._if_ordinary = unchanged * self._if_ordinary + (1 - unchanged) * self._after_a_change
+        self._regular *= unchanged
+
+    def update(self, misses: Grid, weight: float) -> None:
+        """`misses` has how far each combination is from one head count, in units of the noise."""
+        ordinary = (1 + misses**2 / _DEGREES_OF_FREEDOM) ** (-(_DEGREES_OF_FREEDOM + 1) / 2) + _SLIP
+        regular = np.exp(-((misses / _REGULAR_NOISE) ** 2) / 2) / _REGULAR_NOISE + _SLIP
+        for_regular = self._regular * float(np.vdot(self._if_regular, regular))
+        for_ordinary = (1 - self._regular) * float(np.vdot(self._if_ordinary, ordinary))
+        self._regular = for_regular / (for_regular + for_ordinary)
+        self._if_ordinary = _normalised(self._if_ordinary * ordinary**weight)
+        self._if_regular = _normalised(self._if_regular * regular)
 
 
 class _Mapping(NamedTuple):

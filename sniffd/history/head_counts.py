@@ -37,7 +37,9 @@ def carried_over(entries: Sequence[EnteredCount], settings: Settings, setup: Set
     """`entries` are in time order. They are converted to the counts that `setup` shapes."""
     changes = {entry.id: names for entry in entries if (names := setup.changes_since(entry.setup))}
     usable = [entry for entry in entries if entry.id not in changes]
-    ratios = [ratio_from(entry.setup.estimator, settings) for entry in usable]
+    ratios = {entry.id: ratio_from(entry.setup.estimator, settings) for entry in usable}
+    unconverted = [number for number, ratio in ratios.items() if ratio is None]
+    set_aside = {number: changed(names) for number, names in changes.items()}
     warnings = []
     if changes and len(usable) < _ENOUGH_NEW:
         every_name = sorted({name for names in changes.values() for name in names})
@@ -45,15 +47,18 @@ def carried_over(entries: Sequence[EnteredCount], settings: Settings, setup: Set
             f"Head counts set aside, as they were taken before {changed(every_name)}: {len(changes)}. "
             "Undo that, or take new ones."
         )
-    if None in ratios[-_ENOUGH_NEW:]:
+    if len(usable) - len(unconverted) >= _ENOUGH_NEW:
+        set_aside |= dict.fromkeys(unconverted, "newer head counts replace those of another model")
+        usable = [entry for entry in usable if entry.id not in set_aside]
+    elif unconverted:
         warnings.append(
-            f"Head counts made with another model, whose counts cannot be converted: {ratios.count(None)}. "
+            f"Head counts made with another model, whose counts cannot be converted: {len(unconverted)}. "
             f"They stay in use as they are, so `people` may be off until there are {_ENOUGH_NEW} new ones."
         )
     return Carried(
-        {each.id: _observation(each, ratio or 1, setup) for each, ratio in zip(usable, ratios, strict=True)},
+        {each.id: _observation(each, ratios[each.id] or 1, setup) for each in usable},
         (usable[0].setup.min_rssi_dbm if usable else None) or settings.filter.min_rssi_dbm,
-        {number: changed(names) for number, names in changes.items()},
+        set_aside,
         warnings,
     )
 

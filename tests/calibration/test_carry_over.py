@@ -129,18 +129,14 @@ def test_entries_of_an_earlier_model_are_carried_over_by_its_ratio(tmp_path):
     assert not any("another model" in text for text in told(after))
 
 
-_ONE_DAY = pytest.mark.xfail(strict=True, reason="the head counts of one day weigh as only a few")
-
-
-@pytest.mark.parametrize("off_by", [0.55, pytest.param(0.5, marks=_ONE_DAY)])
-def test_entries_of_an_unknown_model_stay_in_use_until_new_ones_replace_them(path, tmp_path, caplog, off_by):
+def test_entries_of_an_unknown_model_stay_in_use_until_new_ones_replace_them(path, tmp_path, caplog):
     old = write_history(tmp_path / "old.db", head_counts=head_counts_of(TWO_EACH, START), setup=OLD_MODEL)
     room = counting_room(history=old)
     assert room.calibrator.calibration == counting_room(history=path).calibrator.calibration
     assert all("another model" in text for text in [*told(room), caplog.text])
     write_history(old, head_counts=head_counts_of([(n, 4 * n) for n, _ in TWO_EACH], START + 86_400))
     room = counting_room(history=old)
-    assert people_at(room.calibrator.calibration, 40) == pytest.approx(10, abs=off_by)
+    assert people_at(room.calibrator.calibration, 40) == pytest.approx(10, abs=0.5)
     assert not any("another model" in text for text in told(room))
 
 

@@ -69,21 +69,13 @@ def test_the_filters_limit_changes_the_devices_and_not_the_people(room, counted,
     assert sum(tick["devices"] for tick, _ in stricter) < sum(tick["devices"] for tick, _ in counted) / 2
 
 
-@pytest.fixture(scope="module")
-def unsteadied_error(room):
+def test_a_room_that_changes_with_every_window_is_counted_better_unsteadied(room):
     (room / "quick.toml").write_text("[window]\nsteady = false\n")
     run(room, "calibrate room.pcap --config quick.toml --output quick.toml")
     assert load_settings(room / "quick.toml").calibration.signal_limit_dbm in (-65, -60, -55)
     ticks = replay_ticks(room / "room.pcap", "--config", room / "quick.toml")
-    return fmean(abs(tick["people"] - people) for tick, people in at_head_counts(ticks, room / "counts.csv"))
-
-
-_ONE_DAY = pytest.mark.xfail(strict=True, reason="the head counts of one day weigh as only a few")
-
-
-@pytest.mark.parametrize("bound", [1.1, pytest.param(0.6, marks=_ONE_DAY)])
-def test_the_error_in_a_room_that_changes_with_every_window(unsteadied_error, bound):
-    assert unsteadied_error < bound
+    counted = at_head_counts(ticks, room / "counts.csv")
+    assert fmean(abs(tick["people"] - people) for tick, people in counted) < 0.6
 
 
 def test_the_range_of_people_is_the_fitted_one(room, counted):

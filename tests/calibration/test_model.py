@@ -70,6 +70,14 @@ def test_more_head_counts_narrow_the_range_and_those_of_one_day_do_so_less():
     assert width(4 * three, DAY) < width(4 * three, HOUR / 2) < width(three, HOUR / 2)
 
 
+def test_one_day_settles_the_map_only_if_its_head_counts_all_lie_on_it():
+    def doubt(misses):
+        pairs = [(people + miss, 2 * people) for people, miss in zip(range(4, 16), misses, strict=True)]
+        return calibration_of(pairs, apart=HOUR / 2).relative_spread
+
+    assert doubt(12 * [0]) < doubt(3 * [3, -2, -3, 2]) / 2
+
+
 def test_fixed_clutter_is_taken_off():
     calibration = calibration_of([(people % 30, people % 30 + 10) for people in range(120)], apart=HOUR)
     assert [said(calibration, devices).people for devices in (10, 30)] == pytest.approx([0, 20], abs=1.5)

@@ -101,13 +101,9 @@ def test_the_calibration_that_a_daemon_used_serves_the_earlier_ticks(path):
     assert figures == ["people", 8, 1.2, 24]
 
 
-_ONE_DAY = pytest.mark.xfail(strict=True, reason="one day's head counts leave open whether people level off")
-
-
-@pytest.mark.parametrize("off_by", [2, pytest.param(1, marks=_ONE_DAY)])
-def test_head_counts_alone_serve_the_earlier_ticks(path, off_by):
+def test_head_counts_alone_serve_the_earlier_ticks(path):
     calibrated_late(path, head_counts=head_counts_of(TWO_EACH, MONDAY))
-    assert float(rows(path)[0]["people_mean"]) == pytest.approx(15, abs=off_by)
+    assert float(rows(path)[0]["people_mean"]) == pytest.approx(15, abs=1)
 
 
 def test_a_mean_is_weighted_by_time(path):
