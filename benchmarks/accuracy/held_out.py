@@ -9,6 +9,7 @@ from benchmarks.accuracy.phone_models import by_model, split_by_model
 from sniffd.counting.clusters.observations import PERSISTENT_SECONDS
 from sniffd.counting.groups import Groups
 from sniffd.counting.ranges import Count
+from sniffd.counting.replay.workers import Workers
 from sniffd.research.evaluation.baselines import count_signatures
 from sniffd.research.training.crowds import crowd_window
 from sniffd.research.training.scenes import Scene
@@ -67,7 +68,7 @@ def score_model(model, windows):
 
 
 def _fold(bursts, seen, unseen):
-    model, sources = train(bursts, seen, None).model, [*map(recorded_source, unseen)]
+    model, sources = train(bursts, seen, None, Workers(1)).model, [*map(recorded_source, unseen)]
     usual = crowds(USUAL, sources)
     table = {
         "sniffd": [score_model(model, windows) for windows in usual],

@@ -93,12 +93,9 @@ def test_signal_splits_two_identical_phones_into_two_clusters():
     assert len(set(zip(place, labels, strict=True))) == len(set(labels)) == 3
 
 
-@pytest.mark.parametrize(
-    "bound", [0.6, pytest.param(0.5, marks=pytest.mark.xfail(reason="ten count as 15.8", strict=True))]
-)
-def test_more_identical_phones_count_as_more(bound):
+def test_more_identical_phones_count_as_more():
     counts = [estimate(identical_phones(count)).devices for count in (10, 30, 100)]
-    assert counts == pytest.approx([10, 30, 100], rel=bound)
+    assert counts == pytest.approx([10, 30, 100], rel=0.5)
 
 
 def test_a_window_that_is_still_filling_is_judged_by_the_time_listened():

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from sniffd.cli.options import Captures, Config, Phones, Sensors, TimeOffsets
-from sniffd.cli.recordings import named_sensors, recordings_with_progress
+from sniffd.cli.options import Captures, Config, Phones, Sensors, TimeOffsets, WorkerCount
+from sniffd.cli.recordings import named_sensors, recordings_with_progress, worker_count
 from sniffd.core.errors import UserError
 from sniffd.core.user_files import expand_home, replace_file, writing
 from sniffd.settings.loading import load_settings
@@ -31,9 +31,7 @@ def train(
     from_scratch: Annotated[
         bool, typer.Option("--from-scratch", help="Start from random weights, not from the shipped model.")
     ] = False,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Has no effect: training takes one core.")
-    ] = None,
+    workers: WorkerCount = None,
 ) -> None:
     """Fit a model to your own captures. It needs no head counts.
 
@@ -45,6 +43,7 @@ def train(
     _check_output(output := expand_home(output))
 
     from sniffd.counting.model import model_text, shipped_model
+    from sniffd.counting.replay.workers import Workers
     from sniffd.research.evaluation.known_devices import count_every_way, score_rows
     from sniffd.research.evaluation.tables import write_known_device_scores
     from sniffd.research.simulation.recorded_phones import load_phones
@@ -55,7 +54,8 @@ def train(
     with recordings_with_progress(named) as recordings:
         bursts = read_bursts(recordings, settings.filter.ignored_prefixes())
     start = None if from_scratch else shipped_model()
-    model, devices, held_out = training.train(bursts, recorded, start)
+    with Workers(worker_count(workers, named)) as pool:
+        model, devices, held_out = training.train(bursts, recorded, start, pool)
     model = training.lawful(model, start)
 
     models = {_NEW: model}

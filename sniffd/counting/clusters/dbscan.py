@@ -21,6 +21,7 @@ from sniffd.counting.network import Network, measure
 EPS = 0.65
 _BENEFIT_OF_DOUBT = 1.5  # in log odds, for two scans of one kind
 _SIGNAL_GAP_DB, _LOG_IFAT_GAP = 12, 3
+_KINDS_GAP_DB = 24  # wider, since a phone's second signature may come from the channel next door
 _IFAT_FLOOR_SECONDS = 0.005  # it keeps the logarithm finite
 
 
@@ -46,7 +47,10 @@ def _plainly_apart(pairs: Pairs) -> Mask:
     across_gap = np.any([abs(pairs.difference(side)) > 0 for side in sides], axis=0)
     ht = ht_on_any_band(observations.signatures)
     other_ht = (pairs.difference(ht) != 0) & (pairs.how_many(has_ht(observations.signatures)) == 2)
-    return np.asarray(np.where(pairs.kind == pairs.other_kind, across_gap, other_ht))
+    weakest, strongest = kinds.extent(observations.level_dbm)
+    one, other = pairs.kind, pairs.other_kind
+    elsewhere = np.fmax(weakest[one] - strongest[other], weakest[other] - strongest[one]) > _KINDS_GAP_DB
+    return np.asarray(np.where(one == other, across_gap, other_ht | elsewhere))
 
 
 def dbscan(pairs: Pairs, distance: Floats) -> Indices:

@@ -113,7 +113,7 @@ PAIR_FEATURES: Sequence[Feature[Pairs]] = (
     ),
     Feature(
         "kind_signal_difference", "dB", "Two signatures of one phone have the same mean signal.",
-        lambda pairs: abs(pairs.kinds.level_dbm[pairs.kind] - pairs.kinds.level_dbm[pairs.other_kind]),
+        lambda pairs: pairs.kind_signal_difference_db,
     ),
     Feature(
         "shortest_gap", "s", "One phone never scans twice at once, and two may.",

@@ -13,7 +13,8 @@ from sniffd.counting.clusters.signatures import family_parts, stable_parts
 from sniffd.counting.groups import Floats, Groups, Indices, Mask, positions
 
 # Among more scans of one kind, some are always alike by chance. So those are one cluster, and are not paired.
-DENSE_SCANS = 32
+# Each further sensor that hears them is another way to tell them apart.
+_DENSE_SCANS_PER_SENSOR, _MOST_SENSORS = 32, 3
 _SCANS_ACROSS = 4  # of each kind, that are paired with other kinds
 _MAX_KINDS_ACROSS = 3000  # in a window; it bounds the memory that a flood takes
 _TIMER_JITTER_SECONDS, _TIMER_DRIFT = 0.2, 0.008
@@ -28,6 +29,8 @@ class Pairs:
         first = self.kinds.first_rows
         self.windows = Groups(observations.window[first])  # of the kinds
         self.families = Groups.within(self.windows.labels, family_parts(observations.signatures[first]))
+        readings = self.kinds.mean(np.isfinite(observations.levels_dbm).sum(axis=1))
+        self.dense_kinds = self.kinds.sizes > _DENSE_SCANS_PER_SENSOR * readings.clip(1, _MOST_SENSORS)
         one, other = map(np.concatenate, zip(self._within_kinds(), self._across_kinds(), strict=True))
         # A device has one lasting address at a time.
         start, end, persistent = observations.start, observations.end, observations.persistent
@@ -39,7 +42,7 @@ class Pairs:
     @cached_property
     def points(self) -> Groups:
         """What DBSCAN takes as one point: an observation, or all those of a dense kind."""
-        return self.kinds.isolate(self.kinds.sizes[self.kinds.labels] <= DENSE_SCANS)
+        return self.kinds.isolate(~self.dense_kinds[self.kinds.labels])
 
     def difference(self, values: NDArray[Any]) -> Floats:
         """Takes a value for each observation, and gives the other's less this one's."""
@@ -85,6 +88,12 @@ class Pairs:
         extent = np.fmax.reduce(self._signal_differences) - np.fmin.reduce(self._signal_differences)
         return np.asarray(np.fmax(extent, 0))
 
+    @property
+    def kind_signal_difference_db(self) -> Floats:
+        """Between the means of their kinds: of the strongest readings, or at any sensor if that is more."""
+        means = np.column_stack([self.kinds.level_dbm, self.kinds.mean(self.observations.levels_dbm)]).T
+        return np.asarray(np.fmax.reduce([abs(mean[self.kind] - mean[self.other_kind]) for mean in means]))
+
     @cached_property
     def sequence_step(self) -> Indices:
         """From the earlier scan to the later."""
@@ -110,7 +119,7 @@ class Pairs:
     def _within_kinds(self) -> tuple[Indices, Indices]:
         kinds = self.kinds
         scans = kinds.sizes.repeat(kinds.sizes)
-        later = (scans - 1 - positions(kinds.sizes)) * (scans <= DENSE_SCANS)
+        later = (scans - 1 - positions(kinds.sizes)) * ~self.dense_kinds.repeat(kinds.sizes)
         place = np.arange(len(later)).repeat(later)
         return kinds.in_order[place], kinds.in_order[place + 1 + positions(later)]
 

@@ -62,6 +62,11 @@ class ScanGroups(Groups):
         sides[order] = parted.cumsum()
         return np.asarray(np.where(np.isnan(values), np.nan, sides))
 
+    def extent(self, values: Floats) -> tuple[Floats, Floats]:
+        """The least value and the greatest, or NaN in a group without several."""
+        known = np.where(self.sum(~np.isnan(values)) >= _SEVERAL, 0, np.nan)
+        return self.min(values) + known, self.max(values) + known
+
     def rows_of(self, groups: Indices) -> Indices:
         """The observations of each of these groups in turn."""
         sizes = self.sizes[groups]

@@ -43,7 +43,7 @@ class Scans:
         """For each scan, how many of those that it is paired with in its cluster should be its device's."""
         scans = len(self.observations)
         matches = np.bincount(self._scan, self._same_device * self._inside, scans)
-        dense = self.clusters.sum(self.pairs.points.sizes[self.pairs.points.labels] > 1) > 0
+        dense = self.clusters.sum(self.pairs.dense_kinds[self.pairs.kinds.labels]) > 0
         return np.where(dense[self.clusters.labels], np.nan, matches)
 
     @property

@@ -1,4 +1,4 @@
-"""Does the slow steps of a replay in batches, and those of a long one on several cores."""
+"""Does the slow steps of a replay or a training in batches, and those of a long one on several cores."""
 
 import multiprocessing
 import os

@@ -44,6 +44,10 @@ class LabelledWindow(NamedTuple):
     seconds: float
 
     @property
+    def bursts(self) -> BurstTable:
+        return self.heard.bursts
+
+    @property
     def devices(self) -> int:
         return len(np.unique(self.heard.device))
 

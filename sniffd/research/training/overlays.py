@@ -16,7 +16,7 @@ from sniffd.research.training.known_devices import disguise
 from sniffd.research.training.labelled import CountedWindow, LabelledBursts, LabelledWindow, together
 
 _LONGEST_PAUSE_SECONDS = 300  # a longer one is a gap between two captures
-_MOST_PARTS = 24
+_MOST_PARTS, _DAY_SECONDS = 24, 86_400
 _GAIN_DB = 3.0  # a standard deviation; adapters differ, and so do rooms
 
 
@@ -73,8 +73,11 @@ def full_rooms(
 
     That needs no labels, so it also reaches the phones that change their address.
     """
+    # Each day is drawn equally often, and within it the times at which most was heard.
+    days = Groups(bursts["start"] // _DAY_SECONDS)
+    drawn = rng.choice(len(bursts), count, p=1 / days.sizes[days.labels] / len(days))
     parts = []
-    for middle in bursts.take(rng.integers(len(bursts), size=count)):
+    for middle in bursts.take(drawn):
         start = middle["start"] - rng.uniform(0, USUAL_WINDOW_SECONDS)
         part = bursts[slice(*bursts["start"].searchsorted([start, start + USUAL_WINDOW_SECONDS]))]
         parts.append(part := part.compress(part["sensor"] == middle["sensor"]))
@@ -85,6 +88,9 @@ def full_rooms(
     by_burst = (counted / np.bincount(observations.of_burst))[observations.of_burst]
     counts_for = np.split(by_burst, np.cumsum([*map(len, parts)])[:-1])
     for _ in range(count):
-        chosen = rng.permutation(count)[: round(pick(rng, (1.0, 1), (log_uniform(rng, 3, _MOST_PARTS), 1)))]
+        # One from each day, or a phone would be there twice with one signal, and count as two.
+        shuffled = rng.permutation(count)
+        chosen = shuffled[Groups(days.labels[drawn[shuffled]]).first_rows]
+        chosen = chosen[: round(pick(rng, (1.0, 1), (log_uniform(rng, 3, _MOST_PARTS), 1)))]
         laid = concatenate([parts[each] for each in chosen])
         yield CountedWindow(laid, USUAL_WINDOW_SECONDS, np.concatenate([counts_for[each] for each in chosen]))

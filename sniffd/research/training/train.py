@@ -14,13 +14,14 @@ from sniffd.core.tick import COVERAGE
 from sniffd.counting.model import Model
 from sniffd.counting.network import Layer, Network
 from sniffd.counting.ranges import MIN_LISTENED_FRACTION
+from sniffd.counting.replay.workers import Workers
 from sniffd.counting.window.rolling import BurstTable, WindowView
 from sniffd.research.simulation.recorded_phones import RecordedPhone
 from sniffd.research.training.chance import log_uniform, window_seconds
 from sniffd.research.training.crowds import crowd_window
 from sniffd.research.training.examples import pair_examples, share_examples
 from sniffd.research.training.known_devices import KNOWN_AFTER_SECONDS, find_known_devices
-from sniffd.research.training.labelled import LabelledWindow
+from sniffd.research.training.labelled import CountedWindow, LabelledWindow
 from sniffd.research.training.laws import LAWS, breaches
 from sniffd.research.training.material import Material
 from sniffd.research.training.networks import fit_pair_network, fit_share_network
@@ -32,14 +33,14 @@ from sniffd.research.training.traces import Source
 
 log = logging.getLogger(__name__)
 
-Window = TypeVar("Window")
+Window = TypeVar("Window", LabelledWindow, CountedWindow)
 Examples = TypeVar("Examples")
 
 MIN_DEVICES, ENOUGH_DEVICES = 20, 300
 HELD_OUT_EVERY = 6
 _WINDOWS_PER_DEVICE, _MIN_WINDOWS, _MAX_WINDOWS = 12, 1000, 15_000
 _WINDOWS_IN_BATCH, _FULL_ROOMS_IN_BATCH = 48, 8
-_PLAIN_CROWDS, _FULL_ROOMS = 0.25, 0.08  # for each of those windows
+_PLAIN_CROWDS, _FULL_ROOMS = 0.25, 0.1  # for each of those windows
 # Of the learning rate, so that a network keeps what it knows: from earlier rounds, or from a whole model.
 _LATER_ROUND_PACE, _TRAINED_PACE = 0.3, 0.02
 _STEPS = (0.5, 0.25, 0.1)  # the parts of its training that a model may keep, to keep the laws too
@@ -53,7 +54,9 @@ class Trained(NamedTuple):
     held_out: Sequence[LabelledWindow]  # of devices that the networks have not seen
 
 
-def train(bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | None) -> Trained:
+def train(
+    bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | None, workers: Workers
+) -> Trained:
     """`start` is a model to go on from."""
     known, rng = find_known_devices(bursts), np.random.default_rng(0)
     if (devices := len(np.unique(known.device))) < MIN_DEVICES:
@@ -69,8 +72,8 @@ def train(bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | No
     windows += [training_crowd(rng, window_seconds(rng)) for _ in range(round(_PLAIN_CROWDS * count))]
     windows = [windows[at] for at in rng.permutation(len(windows)) if len(windows[at].heard.device)]
 
-    pairs = _fit_pairs(windows, start.pair_network if start else None, rng)
-    examples = _in_batches(partial(share_examples, pairs), map(LabelledWindow.counted, windows))
+    pairs = _fit_pairs(windows, start.pair_network if start else None, rng, workers)
+    examples = _in_batches(partial(share_examples, pairs), map(LabelledWindow.counted, windows), workers)
     shares, pace = (start.share_network, _TRAINED_PACE) if start else (None, 1.0)
     # A first, rough fit counts the parts of the full rooms.
     model = Model(
@@ -80,7 +83,7 @@ def train(bursts: BurstTable, phones: Sequence[RecordedPhone], start: Model | No
     rooms = full_rooms(
         bursts.compress(~np.isin(bursts["address"], addresses)), model, round(_FULL_ROOMS * count), rng
     )
-    examples += _in_batches(partial(share_examples, pairs), rooms, _FULL_ROOMS_IN_BATCH)
+    examples += _in_batches(partial(share_examples, pairs), rooms, workers, _FULL_ROOMS_IN_BATCH)
     model = replace(model, share_network=fit_share_network(examples, shares, pace, rng))
 
     unseen = KnownDeviceWindows(known.only(is_held_out))
@@ -137,23 +140,32 @@ def measure_ratio(
 
 
 def _fit_pairs(
-    windows: Sequence[LabelledWindow], network: Network | None, rng: np.random.Generator
+    windows: Sequence[LabelledWindow], network: Network | None, rng: np.random.Generator, workers: Workers
 ) -> Network:
     """In rounds, since each network chooses the examples for the next."""
     examples, pace = [], _TRAINED_PACE if network else 1.0
     for part in (windows[::12], windows[1::4], windows[::2], windows[3::4]):
-        examples += _in_batches(partial(pair_examples, network), part)
+        examples += _in_batches(partial(pair_examples, network), part, workers)
         network, pace = fit_pair_network(examples, network, pace, rng), min(pace, _LATER_ROUND_PACE)
     assert network
     return network
 
 
 def _in_batches(
-    make: Callable[[list[Window]], Examples], windows: Iterable[Window], size: int = _WINDOWS_IN_BATCH
+    make: Callable[[list[Window]], Examples],
+    windows: Iterable[Window],
+    workers: Workers,
+    size: int = _WINDOWS_IN_BATCH,
 ) -> list[Examples]:
     log.info("measuring windows")
     windows = iter(windows)
-    return [make(batch) for batch in iter(lambda: list(islice(windows, size)), [])]
+    jobs = ((None, batch) for batch in iter(lambda: list(islice(windows, size)), []))
+    made = workers.map(partial(_for_each, make), jobs, lambda batch: sum(len(each.bursts) for each in batch))
+    return [examples for _, examples in made]
+
+
+def _for_each(make: Callable[[list[Window]], Examples], batches: list[list[Window]]) -> list[Examples]:
+    return [*map(make, batches)]
 
 
 def _range_factor(model: Model, held_out: Sequence[LabelledWindow]) -> float:

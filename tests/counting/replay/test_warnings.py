@@ -115,17 +115,7 @@ def test_no_signal_matters_only_where_a_limit_is_claimed():
     assert warnings([bare], filter={"min_rssi_dbm": -128}) == {""}
 
 
-@pytest.mark.parametrize(
-    "least",
-    [
-        0.6,
-        pytest.param(
-            0.75,
-            marks=pytest.mark.xfail(reason="the one inside shares a cluster with an outsider", strict=True),
-        ),
-    ],
-)
-def test_0_dbm_on_some_frames_lets_no_outsider_in(least):
+def test_0_dbm_on_some_frames_lets_no_outsider_in():
     rng, frames = random.Random(0), []
     for phone, dbm in enumerate([-50, -88, -86, -90, -87, -89]):
         body = BODY[:10] + bytes([16 * phone]) + BODY[11:]
@@ -134,7 +124,7 @@ def test_0_dbm_on_some_frames_lets_no_outsider_in(least):
             frames.append(probe_frame(second, rng.getrandbits(32), level, body))
     assert warnings([sorted(frames)]) == {""}
     counts = devices([sorted(frames)])
-    assert len(counts) == 39 and least <= min(counts) <= max(counts) <= 1.25
+    assert len(counts) == 39 and 0.75 <= min(counts) <= max(counts) <= 1.25
 
 
 def test_two_sniffers_given_as_one():

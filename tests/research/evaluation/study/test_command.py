@@ -129,13 +129,9 @@ def test_the_papers_data_gives_its_table_ii_and_its_accuracy(public_data):
     assert scores["S3.3", "dbscan"].accuracy >= 85
 
 
-_LESS_ACCURATE = pytest.mark.xfail(reason="phones of one type share a cluster", strict=True)
-
-
-@pytest.mark.parametrize(("accuracy", "recall"), [(93, 85), pytest.param(95, 90, marks=_LESS_ACCURATE)])
-def test_with_three_sensors_the_clusters_are_accurate(public_data, accuracy, recall):
+def test_with_three_sensors_the_clusters_are_accurate(public_data):
     scores = score_sniffd(next(scenes_of(load_devices(public_data / "pintor2022"), 22)), "S3")
-    assert scores.accuracy >= accuracy and scores.recall >= recall
+    assert scores.accuracy >= 95 and scores.recall >= 90
 
 
 def test_without_a_signal_the_clusters_are_as_accurate_as_exact_signatures(public_data):
