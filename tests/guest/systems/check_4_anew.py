@@ -36,6 +36,8 @@ def test_a_site_whose_program_is_no_link_is_installed_anew_with_its_settings_and
 
 
 def test_a_site_that_is_set_up_later_gets_https_and_a_new_scrape_job_and_keeps_its_login(site):
+    # Sites that began with 0.2.0 have no certificate.
+    run(f"sed -i -E 's/^(cert_file|key_file) =/#&/' {service.SETTINGS}; rm /etc/sniffd/sensor-*.pem")
     output = run(f"{service.INSTALL} --set-up")
     assert "A scrape now needs HTTPS, so replace" in output
     assert "scheme: https" in output
