@@ -1,7 +1,7 @@
 """Times replays of long captures, beside tshark. Times are of the processor.
 
 python -m benchmarks.archives channel
-python -m benchmarks.archives days FILE... --counts FILE --config FILE
+python -m benchmarks.archives days FILE... --counts FILE --config FILE [--beside PROGRAM]
 """
 
 import argparse
@@ -80,6 +80,9 @@ def time_days(options, folder):
     seconds, ticks = timed([*replay, "--workers", 1])
     which = "the same" if ticks == outputs["replay"] else "OTHER"
     print(f"replay on one core: {seconds:.0f} s, with {which} ticks")
+    if options.beside:
+        theirs = timed([options.beside, *replay[len(SNIFFD) :], "--workers", 1])[0]
+        print(f"{options.beside}: {theirs:.0f} s ({theirs / seconds:.1f} times)")
 
 
 def main():
@@ -93,6 +96,7 @@ def main():
     days.add_argument("files", type=absolute, nargs="+")
     for option in ("--counts", "--config"):
         days.add_argument(option, type=absolute, required=True)
+    days.add_argument("--beside", type=absolute, metavar="PROGRAM", help="the sniffd of another version")
     days.set_defaults(run=time_days)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from sniffd.cli.light_import import import_dbscan
+from sniffd.core.allocator import free_large_blocks_at_once
 from sniffd.core.errors import UserError
 from sniffd.daemon.backup.control import answering_commands
 from sniffd.daemon.chores import Chore, run_chores
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 def serve(site: Site, make_source: Callable[[], Source]) -> None:
     """Runs until a signal arrives, or raises an error if a thread fails."""
     import_dbscan()
+    free_large_blocks_at_once()
     with answering_commands(site):
         while _serve_until_restart(site, make_source()):
             log.info("starting again, with the changed settings")

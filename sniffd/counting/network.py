@@ -26,7 +26,11 @@ class Feature(Generic[Evidence]):
 
 def measure(features: Sequence[Feature[Evidence]], evidence: Evidence) -> Matrix:
     """(rows, features)"""
-    return np.array([feature.measure(evidence).astype(np.float32) for feature in features]).T
+    first, *others = features
+    table = np.tile(first.measure(evidence).astype(np.float32), (len(features), 1))
+    for row, feature in zip(table[1:], others, strict=True):  # in place, since a flood makes the table large
+        row[:] = feature.measure(evidence)
+    return table.T
 
 
 class Scaling(NamedTuple):

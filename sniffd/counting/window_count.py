@@ -51,10 +51,7 @@ class WindowCount(NamedTuple):
 
 def count_windows(windows: Sequence[PreparedWindow]) -> list[WindowCount]:
     """They share one model and one list of limits."""
-    probes = [
-        each.bursts[: each.first_station].compress(each.fixed_device[: each.first_station] < 0)
-        for each in windows
-    ]
+    probes = [*map(_probes_to_count, windows)]
     heard = [
         (bursts, each.listened_seconds) for bursts, each in zip(probes, windows, strict=True) if len(bursts)
     ]
@@ -63,6 +60,12 @@ def count_windows(windows: Sequence[PreparedWindow]) -> list[WindowCount]:
         _sum_up(each, next(scanning) if len(bursts) else None)
         for bursts, each in zip(probes, windows, strict=True)
     ]
+
+
+def _probes_to_count(window: PreparedWindow) -> BurstTable:
+    """They are copied only if some must go, since in a flood the copy is large."""
+    probes, is_fixed = window.bursts[: window.first_station], window.fixed_device[: window.first_station] >= 0
+    return probes.compress(~is_fixed) if is_fixed.any() else probes
 
 
 def _count_scans(

@@ -33,25 +33,33 @@ class Devices(NamedTuple):
     variance: Floats  # its part of the square of the likely error, at the first limit
 
 
+class _Sizes(NamedTuple):
+    labels: Indices  # DBSCAN's, for each observation
+    clusters: Groups  # the same, but with each certain observation by itself
+    part: Floats  # of its cluster, for each observation
+    devices: Floats  # for each cluster
+    error: Floats  # likewise
+
+
 def count_devices(observations: Observations, model: Model, limits_dbm: Floats) -> Devices:
     """Scans of any signal are clustered. A limit then keeps a part of each cluster."""
+    labels, clusters, part, devices, error = _size_clusters(observations, model)
+    in_range = probability_in_range(observations, labels, limits_dbm)
+    in_range *= part[:, None]
+    variance = (error * clusters.sum(in_range[:, 0])) ** 2
+    return Devices(labels, devices[clusters.labels, None] * in_range, variance[clusters.labels] * part)
+
+
+def _size_clusters(observations: Observations, model: Model) -> _Sizes:
     found = find_clusters(observations, model.pair_network)
     scans = Scans(found)
     clusters, outputs = scans.clusters, model.share_network.outputs(measure(SHARE_FEATURES, scans))
     share = expit(outputs[:, 0] - window_offset(observations.window_seconds))
     shares, least = clusters.sum(share), _least_by_rate(scans)
-    devices = np.where(
-        clusters.certain, 1, np.maximum(shares, np.maximum(least, 1)) - beside_certain(scans, found.labels)
-    )
-    error = (
-        np.maximum(clusters.mean(expit(outputs[:, 1])) * (devices + 1), _ERROR_BY_RATE * least)
-        * ~clusters.certain
-    )
-
-    part = share / shares[clusters.labels]  # of its cluster
-    in_range = part[:, None] * probability_in_range(observations, clusters.labels, limits_dbm)
-    variance = (error * clusters.sum(in_range[:, 0])) ** 2
-    return Devices(found.labels, devices[clusters.labels, None] * in_range, variance[clusters.labels] * part)
+    estimated = np.maximum(shares, np.maximum(least, 1)) - beside_certain(scans, found.labels)
+    devices = np.where(clusters.certain, 1, estimated)
+    error = np.maximum(clusters.mean(expit(outputs[:, 1])) * (devices + 1), _ERROR_BY_RATE * least)
+    return _Sizes(found.labels, clusters, share / shares[clusters.labels], devices, error * ~clusters.certain)
 
 
 def window_offset(window_seconds: Floats) -> Floats:
@@ -71,7 +79,7 @@ def _least_by_rate(scans: Scans) -> Floats:
     """
     clusters = scans.clusters
     signs = [
-        *np.hstack(scans.rhythm).T,
+        *(each.max(axis=1) for each in scans.rhythm),
         scans.further_addresses - 0.1,
         8 * (abs(clusters.unevenness - _UNEVEN_BY_CHANCE) - 0.1),
         _CROWD_SPREAD_DB - clusters.spread_db,
@@ -93,7 +101,8 @@ def probability_in_range(observations: Observations, cluster: Indices, limits_db
     if np.isnan(dbm).any():
         for alike in map(Groups, (cluster, observations.kind, observations.window)):
             above = np.where(np.isnan(above), alike.mean(read)[alike.labels], above)
-    return np.where(np.isnan(above) | (limits_dbm == NO_SIGNAL_LIMIT_DBM), 1, above)
+    above[np.isnan(above) | (limits_dbm == NO_SIGNAL_LIMIT_DBM)] = 1
+    return np.asarray(above)
 
 
 def _signal_dbm(observations: Observations) -> Floats:

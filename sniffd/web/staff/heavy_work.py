@@ -1,17 +1,17 @@
 """Work that takes much time and memory. It is done one at a time, and only for a reader who still waits."""
 
 import asyncio
-import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+
+from sniffd.core.allocator import give_memory_back
 
 Checkpoint = Callable[[], None]  # raises an error once the reader has gone
 Result = TypeVar("Result")
@@ -30,7 +30,7 @@ async def in_turn(request: Request, work: Callable[[Checkpoint], Response]) -> R
     if not _PLACES.acquire(blocking=False):
         raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, "many reports are waiting; try again in a minute")
     answer = asyncio.wrap_future(_THREAD.submit(work, checkpoint))
-    _THREAD.submit(_give_memory_back)
+    _THREAD.submit(give_memory_back)
     # The request's body has been read, so the next message is that its connection has closed.
     leaving = asyncio.ensure_future(request.receive())
     try:
@@ -47,11 +47,5 @@ async def in_turn(request: Request, work: Callable[[Checkpoint], Response]) -> R
 def wait_for_turn(work: Callable[[], Result]) -> Result:
     """For work that no request has asked for."""
     result = _THREAD.submit(work)
-    _THREAD.submit(_give_memory_back)
+    _THREAD.submit(give_memory_back)
     return result.result()
-
-
-def _give_memory_back() -> None:
-    """glibc keeps what is freed, and it would count towards the service's limit."""
-    with suppress(AttributeError):  # other C libraries need no asking
-        ctypes.CDLL(None).malloc_trim(0)

@@ -123,10 +123,11 @@ def released_sensor(hub, tmp_path_factory):
     print(sensor.log)
 
 
-@pytest.fixture
-def new_sensor(hub, tmp_path):
-    command = join(hub, "hall", tmp_path, __version__)
-    sensor = Daemon(command, tmp_path / "log", patch=hearing(tmp_path / "heard.pcap"))
+@pytest.fixture(scope="module")
+def new_sensor(hub, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hall")
+    command = join(hub, "hall", folder, __version__)
+    sensor = Daemon(command, folder / "log", patch=hearing(folder / "heard.pcap"))
     yield
     sensor.stop()
     print(sensor.log)
@@ -178,10 +179,11 @@ def test_ten_minutes_without_power_leave_no_gap(hub, released_sensor, new_sensor
     await_count(hub, "lab")
 
 
-def test_a_rollback_counts_again_although_the_sites_secret_was_withdrawn(hub, released_sensor):
+def test_a_rollback_counts_again_although_the_sites_secret_was_withdrawn(hub, released_sensor, new_sensor):
+    await_count(hub, "hall")
     assert hub.ask("/hub/withdraw-secret", {})[0] == 200
     patiently(lambda: "sniffd_mqtt_connected 0" in released_sensor.get("/metrics")[1])
-    assert "history.db.format-3" in guest.run("/opt/sniffd-versions/source/systemd/rollback")
+    assert "building.db.format-3" in guest.run("/opt/sniffd-versions/source/systemd/rollback")
     patiently(lambda: hub.sign_in() == 200)
     assert 'version="0.3.0"' in hub.get("/metrics")
     patiently(lambda: 'sniffd_devices{room="lab"}' in hub.get("/metrics"))
