@@ -1,6 +1,6 @@
-"""A hub of the last release is upgraded by the playbook, loses its power, goes back, and gains a sensor.
+"""A hub of the last release is upgraded by the playbook, loses its power, and goes back.
 
-Then the machine is wiped, and is a sensor of the last release, which the playbook upgrades.
+Then the machine is wiped. It becomes a sensor of the last release, which is upgraded and made a hub too.
 The hub's sensors run on the host, since they must go on while the guest does not.
 """
 
@@ -35,7 +35,6 @@ from tests.support.recorded_sensor import hearing
 
 INTERVAL_SECONDS, OUTAGE_SECONDS, RECORDED_SECONDS = 10, 600, 3600
 RESTART_SECONDS = 120  # on an emulated processor
-BOTH = "hubs", "sensors"
 INVENTORY = """
 [all:vars]
 ansible_connection=guest
@@ -96,11 +95,15 @@ def join(hub, room, folder, version=None):
 
 
 @pytest.fixture(scope="module")
-def hub():
-    """Its owner."""
+def machine():
     guest.plug_in_cable()
+    guest.run("tar -xf /exchange/released.tar -C /root")
+
+
+@pytest.fixture(scope="module")
+def hub(machine):
+    """Its owner."""
     said = guest.run(f"""
-        tar -xf /exchange/released.tar -C /root
         mkdir /etc/sniffd; echo window.interval_seconds = {INTERVAL_SECONDS} >/etc/sniffd/fuser.toml
         cd /root/released && {guest.INSTALL} --hub --set-up
     """)
@@ -189,24 +192,21 @@ def test_a_rollback_counts_again_although_the_sites_secret_was_withdrawn(hub, re
     patiently(lambda: 'sniffd_devices{room="lab"}' in hub.get("/metrics"))
 
 
-def test_the_playbooks_install_a_sensor_and_back_both_up(hub, tmp_path):
+def test_the_playbook_upgrades_a_sensor_once_and_keeps_its_settings(machine, tmp_path):
+    guest.run("systemd/uninstall --purge; ln -s /srv/dependencies /opt/sniffd")
     guest.plug_in_adapter()
-    assert f"https://{guest.ADDRESS}:9802/" in run_playbook("install", tmp_path, BOTH).stdout
-    patiently(sensor_counts)
-    run_playbook("backup", tmp_path, BOTH)
-    backups = {path.name.split("-")[1]: ZipFile(path).namelist() for path in (tmp_path / "backups").iterdir()}
-    assert {"sensors.json", "sensor-keys.json"} <= set(backups["hub"])
-    assert "history.db" in backups["sensor"]
-
-
-def test_the_playbook_upgrades_a_sensor_once_and_keeps_its_settings(hub, tmp_path):
-    guest.run(f"""
-        systemd/uninstall --purge; ln -s /srv/dependencies /opt/sniffd
-        cd /root/released && {guest.INSTALL}
-    """)
+    guest.run(f"cd /root/released && {guest.INSTALL}")
     patiently(sensor_counts)
     settings = guest.run("sha256sum /etc/sniffd/*")
     assert changes(run_playbook("install", tmp_path, ["sensors"]))["guest"] > 0
     assert (guest.run("sniffd --version"), sensor_counts()) == (f"sniffd {__version__}", True)
     assert guest.run("sha256sum /etc/sniffd/*") == settings
     assert changes(run_playbook("install", tmp_path, ["sensors"])) == {"guest": 0}
+
+
+def test_the_playbooks_install_a_new_hub_and_back_both_up(machine, tmp_path):
+    assert f"https://{guest.ADDRESS}:9803/" in run_playbook("install", tmp_path).stdout
+    run_playbook("backup", tmp_path, ["hubs", "sensors"])
+    backups = {path.name.split("-")[1]: ZipFile(path).namelist() for path in (tmp_path / "backups").iterdir()}
+    assert backups.keys() == {"hub", "sensor"}
+    assert "history.db" in backups["sensor"]
