@@ -132,7 +132,7 @@ class _Belief:
         self._if_ordinary = unchanged * self._if_ordinary + (1 - unchanged) * self._after_a_change
         self._regular *= unchanged
 
-    def update(self, misses: Grid, weight: float) -> None:
+    def update(self, misses: NDArray[np.floating], weight: float) -> None:
         """`misses` has how far each combination is from one head count, in units of the noise."""
         ordinary = (1 + misses**2 / _DEGREES_OF_FREEDOM) ** (-(_DEGREES_OF_FREEDOM + 1) / 2) + _SLIP
         regular = np.exp(-((misses / _REGULAR_NOISE) ** 2) / 2) / _REGULAR_NOISE + _SLIP
@@ -215,7 +215,7 @@ def _are_far_apart(people: Floats, estimates: Floats) -> NDArray[np.bool_]:
     return np.asarray(misses > _ODD_NOISES * _noise(np.minimum(people, estimates)))
 
 
-def _normalised(chances: Grid) -> Grid:
+def _normalised(chances: NDArray[np.floating]) -> Grid:
     return np.asarray(chances / chances.sum())
 
 
