@@ -50,7 +50,10 @@ def _write_backup(
     page, models, left_out = settings_to_back_up(installation.configuration, secrets)
     files: dict[str, bytes | Path] = {f"models/{name}.json": content for name, content in models.items()}
     notes = [f"It holds the {installation.kind}'s settings{' and its own model' * bool(models)}."]
-    if installation.history:
+    has_no_rooms = installation.is_hub and installation.has_folder and not page.rooms
+    if has_no_rooms and installation.history and not installation.history.exists():
+        notes.append("It holds no counts, since the history begins with the first room.")
+    elif installation.history:
         notes += _copy_history(installation.history, copy, rooms)
         files[HISTORY], contents = copy, checked_contents(copy)
         zone = RoomSettings.model_validate({"timezone": page.settings.get("room.timezone")})

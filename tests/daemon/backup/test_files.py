@@ -31,6 +31,7 @@ from tests.support.backups import (
     fail_at,
     files_in,
     forged,
+    hub_card,
     installation,
     members,
     restore,
@@ -200,6 +201,13 @@ def test_an_error_takes_back_a_file_that_replaced_none(tmp_path, new, monkeypatc
     with pytest.raises(UserError, match="nothing was changed"):
         restore(backup, new)
     assert list(new.parent.glob(f"state/{NAMES_FILE}*")) == []
+
+
+def test_a_hub_that_has_no_room_yet_is_backed_up_without_a_history(tmp_path):
+    old, new = hub_card(tmp_path / "old"), hub_card(tmp_path / "new")
+    PageSettings(settings={"room.timezone": "Europe/Prague"}).write(old.parent / "state")
+    restore(back_up(old, is_hub=True), new, is_hub=True)
+    assert PageSettings.read(new.parent / "state").settings["room.timezone"] == "Europe/Prague"
 
 
 def test_a_damaged_state_file_does_not_prevent_a_backup(new):
