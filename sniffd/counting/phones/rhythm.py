@@ -128,7 +128,8 @@ def _runs(row: Indices, time_bin: Indices, sequence: Indices) -> Floats:
     scans = np.bincount(np.ravel_multi_index((row, time_bin + 1, step_bin), shape), minlength=np.prod(shape))
     earlier = scans.reshape(shape).cumsum(axis=1, dtype=np.int32)
     # Sequence numbers wrap around.
-    up_to = np.concatenate([earlier[..., -margin:], earlier, earlier[..., :margin]], axis=2).cumsum(axis=2)
+    up_to = np.concatenate([earlier[..., -margin:], earlier, earlier[..., :margin]], axis=2)
+    up_to.cumsum(axis=2, out=up_to)
 
     def pairs_between(low: int, high: int) -> Floats:
         """Those whose earlier scan is more than `low` bins ahead of the later, and at most `high`."""

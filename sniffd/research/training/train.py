@@ -20,6 +20,7 @@ from sniffd.research.simulation.recorded_phones import RecordedPhone
 from sniffd.research.training.chance import log_uniform, window_seconds
 from sniffd.research.training.crowds import crowd_window
 from sniffd.research.training.examples import pair_examples, share_examples
+from sniffd.research.training.hard_crowds import hard_crowds
 from sniffd.research.training.known_devices import KNOWN_AFTER_SECONDS, find_known_devices
 from sniffd.research.training.labelled import CountedWindow, LabelledWindow
 from sniffd.research.training.laws import LAWS, breaches
@@ -84,6 +85,9 @@ def train(
         bursts.compress(~np.isin(bursts["address"], addresses)), model, round(_FULL_ROOMS * count), rng
     )
     examples += _in_batches(partial(share_examples, pairs), rooms, workers, _FULL_ROOMS_IN_BATCH)
+    examples += _in_batches(
+        partial(share_examples, pairs), hard_crowds(material.synthetic, count, rng), workers
+    )
     model = replace(model, share_network=fit_share_network(examples, shares, pace, rng))
 
     unseen = KnownDeviceWindows(known.only(is_held_out))
