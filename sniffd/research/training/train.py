@@ -120,6 +120,7 @@ def _part_way(start: Model, end: Model, step: float) -> Model:
         end,
         pair_network=between(start.pair_network, end.pair_network),
         share_network=between(start.share_network, end.share_network),
+        range_factor=start.range_factor + step * (end.range_factor - start.range_factor),
     )
 
 
