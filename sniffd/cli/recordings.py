@@ -1,5 +1,6 @@
 """The captures named on a command line, opened with a progress bar."""
 
+import gc
 import os
 import re
 import signal
@@ -89,6 +90,7 @@ def progress_bar(wanted: bool = True) -> Progress:
 def recordings_with_progress(
     sensors: Sequence[Sensor], wanted: bool = True
 ) -> Iterator[list[list[Iterator[Frame]]]]:
+    gc.set_threshold(20_000)  # frames make millions of small objects, and no cycles to look for
     import_dbscan()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are ended too
     with progress_bar(wanted) as progress:
